@@ -1,0 +1,139 @@
+package egressdns
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"gvisor.dev/gvisor/pkg/tcpip"
+	"gvisor.dev/gvisor/pkg/tcpip/adapters/gonet"
+	"gvisor.dev/gvisor/pkg/tcpip/transport/tcp"
+	"gvisor.dev/gvisor/pkg/waiter"
+)
+
+const (
+	// The send buffer counts bytes, but each queued write costs the stack about
+	// a kilobyte more. So runs of small writes are flushed.
+	smallWriteSize       = 4096
+	maxQueuedSmallWrites = 128
+	// A guest forgets a connection that it has closed without telling anyone;
+	// probes find out.
+	orphanProbeDelay = time.Minute
+)
+
+// knock is a SYN from the guest that awaits its answer.
+type knock struct {
+	request  *tcp.ForwarderRequest
+	answered bool
+}
+
+func (k *knock) refuseIfUnanswered() {
+	if !k.answered {
+		k.request.Complete(true)
+	}
+}
+
+// accept completes the handshake. The connection is reset when the session
+// ends, and ends the session if the guest resets it.
+func (k *knock) accept(s *session) (guestStream, error) {
+	conn := &guestConn{ended: make(chan struct{})}
+	endpoint, err := k.request.CreateEndpoint(&conn.events)
+	if err != nil {
+		return nil, fmt.Errorf("accept connection: %s", err)
+	}
+	k.answered = true
+	k.request.Complete(false)
+
+	conn.TCPConn, conn.endpoint = gonet.NewTCPConn(&conn.events, endpoint), endpoint
+	conn.setSendBuffer(socketBufferSize)
+	onEnd := sync.OnceFunc(func() {
+		close(conn.ended)
+		if !conn.writeClosed.Load() {
+			s.cancel()
+		}
+	})
+	conn.events.EventRegister(new(waiter.NewFunctionEntry(waiter.EventHUp, func(waiter.EventMask) { onEnd() })))
+	if endpoint.Readiness(waiter.EventHUp)&waiter.EventHUp != 0 {
+		onEnd()
+	}
+	conn.detach = context.AfterFunc(s.ctx, endpoint.Abort)
+	conn.ctx = s.ctx
+	return conn, nil
+}
+
+// guestConn is the gate's end of a connection that the guest opened.
+type guestConn struct {
+	*gonet.TCPConn
+	endpoint tcpip.Endpoint
+	events   waiter.Queue
+	ctx      context.Context
+	detach   func() bool
+
+	ended       chan struct{} // closed once the stack is done with the connection
+	writeClosed atomic.Bool
+	smallWrites int
+}
+
+func (c *guestConn) Read(p []byte) (int, error) {
+	n, err := c.TCPConn.Read(p)
+	if errors.Is(err, io.EOF) && !c.writeClosed.Load() {
+		_ = c.endpoint.SetSockOpt(new(tcpip.KeepaliveIdleOption(orphanProbeDelay)))
+		c.endpoint.SocketOptions().SetKeepAlive(true)
+	}
+	return n, err
+}
+
+func (c *guestConn) Write(p []byte) (int, error) {
+	if len(p) < smallWriteSize {
+		if c.smallWrites++; c.smallWrites%maxQueuedSmallWrites == 0 {
+			c.Flush()
+		}
+	}
+	return c.TCPConn.Write(p)
+}
+
+// Flush has no counterpart in the stack, which does say when a send buffer has
+// room: the smallest one has room only when it is all but empty.
+func (c *guestConn) Flush() {
+	entry, writable := waiter.NewChannelEntry(waiter.WritableEvents | waiter.EventHUp)
+	c.events.EventRegister(&entry)
+	defer c.events.EventUnregister(&entry)
+	c.setSendBuffer(2)
+	defer c.setSendBuffer(socketBufferSize)
+	for c.endpoint.Readiness(waiter.WritableEvents)&waiter.WritableEvents == 0 {
+		select {
+		case <-writable:
+		case <-c.ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *guestConn) setSendBuffer(size int64) {
+	c.endpoint.SocketOptions().SetSendBufferSize(size, true)
+}
+
+func (c *guestConn) CloseWrite() error {
+	c.writeClosed.Store(true)
+	return c.TCPConn.CloseWrite()
+}
+
+// Close waits for the stack to let go, so that a connection counts against the
+// limit for as long as it holds memory.
+func (c *guestConn) Close() error {
+	if c.ctx.Err() != nil {
+		c.endpoint.Abort() // A plain close could get in first and look like a clean end.
+	}
+	c.writeClosed.Store(true)
+	c.endpoint.Close()
+	select {
+	case <-c.ended:
+		c.detach()
+	case <-c.ctx.Done():
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package egressdns
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"strconv"
+	"time"
+)
+
+const (
+	httpPort  = 80
+	httpsPort = 443
+	// greetingTimeout is how long a guest has to say which host it wants.
+	greetingTimeout = time.Minute
+)
+
+// guestStream is a connection from the guest. It is reset when its session ends.
+type guestStream interface {
+	net.Conn
+	CloseWrite() error
+	// Flush waits until the guest has received what was written.
+	Flush()
+}
+
+type acceptFunc func(*session) (guestStream, error)
+
+// proxy carries one admitted connection to the name that the guest dialled.
+type proxy struct {
+	*session
+	policy *policy
+	guard  *Guard
+
+	guest    guestStream
+	upstream net.Conn
+	detach   func() bool // parts upstream from the session
+}
+
+// serve returns when the connection is over. If it never calls accept, the
+// guest sees the connection refused.
+func (p *proxy) serve(accept acceptFunc) {
+	err := p.carry(accept)
+	if err != nil {
+		p.record(err)
+		p.cancel()
+	}
+	if p.upstream != nil && p.detach() {
+		if err != nil {
+			reset(p.upstream)
+		}
+		_ = p.upstream.Close()
+	}
+	if p.guest != nil {
+		_ = p.guest.Close()
+	}
+}
+
+func (p *proxy) carry(accept acceptFunc) (err error) {
+	// On the web's ports nothing is dialled until the guest has named its host.
+	// Elsewhere the server may be the first to speak.
+	if p.name != "" && p.port != httpPort && p.port != httpsPort {
+		if err := p.dial(); err != nil {
+			return err
+		}
+	}
+	if p.guest, err = accept(p.session); err != nil {
+		return err
+	}
+	switch {
+	case p.name == "":
+		p.policy.answerStream(p.guest)
+		return nil
+	case p.port == httpPort:
+		return p.carryHTTP()
+	case p.port == httpsPort:
+		return p.carryTLS()
+	default:
+		return p.carryBytes()
+	}
+}
+
+func (p *proxy) dial() error {
+	upstream, err := p.guard.DialContext(p.ctx, "tcp", net.JoinHostPort(p.name, strconv.Itoa(int(p.port))))
+	if err != nil {
+		return err
+	}
+	p.upstream = upstream
+	p.detach = context.AfterFunc(p.ctx, func() { reset(upstream) })
+	return nil
+}
+
+// record logs err if it is a refusal.
+func (p *proxy) record(err error) {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		p.policy.denials.record(cmp.Or(r.name, p.name), p.port, r.reason)
+	}
+}
+
+func (p *proxy) carryBytes() error {
+	return p.duplex(
+		func() error { return copyAll(p.upstream, p.guest) },
+		func() error { return copyAll(p.guest, p.upstream) },
+	)
+}
+
+// duplex runs both directions to their ends, passing each half-close on. If
+// send refuses something, the guest's side is left open for the explanation.
+func (p *proxy) duplex(send, receive func() error) error {
+	received := make(chan error, 1)
+	go func() {
+		err := receive()
+		if err == nil {
+			_ = p.guest.CloseWrite()
+		} else if !errors.Is(err, net.ErrClosed) {
+			p.guest.Flush() // What a server sent before its reset often says why.
+			p.cancel()
+		}
+		received <- err
+	}()
+
+	err := send()
+	if errors.As(err, new(*refusal)) {
+		reset(p.upstream)
+		<-received
+		return err
+	}
+	if half, ok := p.upstream.(interface{ CloseWrite() error }); ok && err == nil && p.ctx.Err() == nil {
+		_ = half.CloseWrite()
+	}
+	receiveErr := <-received
+	if err != nil {
+		p.guest.Flush()
+	}
+	return cmp.Or(err, receiveErr)
+}
+
+// reset closes conn so that its peer cannot take a cut stream for a whole one.
+func reset(conn net.Conn) {
+	if socket, ok := conn.(*net.TCPConn); ok {
+		_ = socket.SetLinger(0)
+	}
+	_ = conn.Close()
+}
