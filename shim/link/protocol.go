@@ -1,0 +1,184 @@
+// Package link is the protocol between gateways and shims: wire calls over
+// mutual TLS. Each side listens, and keeps its connections to the other open.
+//
+// Gateways call Open, Close, Act, SetEgress, Denied and Terminal on the shim
+// that hosts a rig. Shims call Report on any gateway.
+package link
+
+import (
+	"time"
+
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// Protocol is the link's version, agreed in the TLS handshake (ALPN).
+const Protocol = "rigs-link/1"
+
+// Calls that a shim answers. One that names a rig which the shim does not hold
+// fails with rig.NotFound.
+const (
+	// Open admits a rig and starts its machine, or fails with rig.NoCapacity or
+	// rig.Unsupported having started nothing.
+	Open wire.Method[OpenRequest, Status] = "open"
+	// Close answers once the machine and its files are gone.
+	Close wire.Method[CloseRequest, Status] = "close"
+	// Act runs one action. With Stream set, output arrives on wire.Data and
+	// wire.Stderr as it is written.
+	Act wire.Method[ActRequest, ActReply] = "act"
+	// SetEgress replaces a rig's allowlist.
+	SetEgress wire.Method[SetEgressRequest, wire.None] = "set_egress"
+	// Denied lists what the gate refused lately, newest first.
+	Denied wire.Method[Ref, []rig.Denial] = "denied"
+	// Terminal runs a shell on a PTY: wire.Data both ways, and wire.Resize from
+	// the caller. Cancelling the call hangs up.
+	Terminal wire.Method[TerminalRequest, TerminalExit] = "terminal"
+)
+
+// Report is the call that a gateway answers. It renews the host's lease.
+const Report wire.Method[HostReport, ReportAck] = "report"
+
+// Ref names a rig.
+type Ref struct {
+	Workspace string
+	ID        string
+}
+
+// Egress is a rig's allowlist. A shim ignores a revision older than the one it has.
+type Egress struct {
+	Revision    int64
+	Allow, Deny []string
+}
+
+// OpenRequest holds everything that a shim needs to run a rig.
+type OpenRequest struct {
+	Ref
+	Model     rig.Model
+	Backend   string
+	Size      rig.Size
+	Env       rig.Env
+	Egress    Egress
+	ExpiresAt time.Time
+	// Idle is how long the rig may go unused before it is parked. It is closed
+	// after twice that.
+	Idle time.Duration
+	// Wait is how long to queue for capacity and then hold the answer until the
+	// rig has left rig.Provisioning. Later changes arrive by Report.
+	Wait time.Duration
+}
+
+// Status is a rig's state on its host.
+type Status struct {
+	Ref
+	// Revision starts at 1 and rises with each change. Statuses can arrive twice
+	// and out of order; the highest stands.
+	Revision    int64
+	Phase       rig.Phase
+	Detail      string
+	CloseReason rig.CloseReason
+	Display     *rig.Display
+}
+
+// CloseRequest ends a rig.
+type CloseRequest struct {
+	Ref
+	Reason rig.CloseReason
+}
+
+// ActRequest is an action whose audit row is already written.
+type ActRequest struct {
+	Ref
+	// Seq is the row's number. A shim refuses one that it has run, unless Key
+	// shows the call to be a retry.
+	Seq  int64
+	Verb string
+	// Args is the verb's argument struct, encoded by wire.Marshal.
+	Args []byte
+	// Key is a digest of the principal, the Idempotency-Key and the batch step,
+	// or empty. A call with a known Key joins the first or gets its result.
+	Key string
+	// Fingerprint is a digest of the request. A known Key with another
+	// Fingerprint is refused.
+	Fingerprint string
+	// Stream asks for output as it is written. Cancelling a streamed call that
+	// has no Key ends the action; any other runs on.
+	Stream bool
+}
+
+// ActReply is a successful action's answer.
+type ActReply struct {
+	// Result is the rig.Result as JSON, ready to send on.
+	Result []byte
+}
+
+// SetEgressRequest replaces a rig's allowlist.
+type SetEgressRequest struct {
+	Ref
+	Egress Egress
+}
+
+// TerminalRequest opens a shell.
+type TerminalRequest struct {
+	Ref
+	Cols, Rows uint16
+}
+
+// TerminalExit is how a shell ended.
+type TerminalExit struct {
+	ExitCode int
+}
+
+// Offer is one model of rig that a host can run on one backend.
+type Offer struct {
+	Model          rig.Model     `json:"model"`
+	Backend        string        `json:"backend"`
+	Isolation      rig.Isolation `json:"isolation"`
+	EgressEnforced bool          `json:"egress_enforced"`
+}
+
+// Host describes a shim. Its id is the name in its certificate.
+type Host struct {
+	// Address is where gateways dial it.
+	Address string `json:"address"`
+	// Boot changes each time the shim starts. Machines die with their shim, so
+	// rigs placed under another Boot are gone.
+	Boot string `json:"boot"`
+	// Offers is in order of preference.
+	Offers       []Offer `json:"offers"`
+	FreeMemoryMB int     `json:"free_memory_mb"`
+	// Leaving is set once the shim is stopping and takes no more rigs.
+	Leaving bool `json:"leaving"`
+}
+
+// Outcome is how an action ended, for the audit log.
+type Outcome struct {
+	Ref
+	Seq int64
+	// Outcome is a value of rig.Outcome.
+	Outcome string
+}
+
+// HostReport is sent every ReportInterval, and at once when a Status changes.
+// Statuses and Outcomes are sent again until a Report succeeds.
+type HostReport struct {
+	Host Host
+	// Roll is set on the periodic reports, and then Live lists every rig that
+	// the shim holds.
+	Roll     bool
+	Live     []Ref
+	Statuses []Status
+	Outcomes []Outcome
+}
+
+// ReportAck answers a HostReport.
+type ReportAck struct {
+	// Close lists rigs that were closed or failed while the shim was out of reach.
+	Close []CloseRequest
+}
+
+// Timing of host leases.
+const (
+	ReportInterval = 2 * time.Second
+	// Lease is how long after its last report a host's rigs count as lost.
+	Lease = 30 * time.Second
+)
