@@ -1,0 +1,63 @@
+package schema
+
+import (
+	"time"
+
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// Settings are a workspace's. They answer every method of /v1/settings.
+type Settings struct {
+	// LogCommands keeps whole commands in the audit log.
+	LogCommands bool `json:"log_commands"`
+	// EgressGrantable is what agents may add to an allowlist.
+	EgressGrantable []string `json:"egress_grantable"`
+	// ProductSite is the host that browser rigs reach by default.
+	ProductSite string `json:"product_site"`
+	// EmbedOrigins are the web origins that may open WebSockets.
+	EmbedOrigins []string `json:"embed_origins"`
+	MaxMemoryMB  int      `json:"max_memory_mb"`
+	MaxVCPUs     int      `json:"max_vcpus"`
+	MaxDiskMB    int      `json:"max_disk_mb"`
+	MaxTTLS      int      `json:"max_ttl_s"`
+	// IdleS overrides the idle window of new rigs of a kind.
+	IdleS map[rig.Kind]int `json:"idle_s"`
+}
+
+// SettingsChange is the body of PATCH /v1/settings, where a field left out
+// stays as it is, and of PUT, where it returns to its default.
+type SettingsChange struct {
+	LogCommands     *bool            `json:"log_commands,omitzero"`
+	EgressGrantable []string         `json:"egress_grantable,omitzero" max:"1024"`
+	ProductSite     *string          `json:"product_site,omitzero" max:"1024"`
+	EmbedOrigins    []string         `json:"embed_origins,omitzero" max:"64"`
+	MaxMemoryMB     int              `json:"max_memory_mb,omitzero" min:"256" max:"4194304"`
+	MaxVCPUs        int              `json:"max_vcpus,omitzero" min:"1" max:"255"`
+	MaxDiskMB       int              `json:"max_disk_mb,omitzero" min:"256" max:"16777216"`
+	MaxTTLS         int              `json:"max_ttl_s,omitzero" min:"1" max:"31536000"`
+	IdleS           map[rig.Kind]int `json:"idle_s,omitzero"`
+}
+
+// Offer is one model of rig that a host can run on one backend.
+type Offer struct {
+	Model          rig.Model     `json:"model"`
+	Backend        string        `json:"backend"`
+	Isolation      rig.Isolation `json:"isolation"`
+	EgressEnforced bool          `json:"egress_enforced"`
+}
+
+// Host is a shim as the operator sees it.
+type Host struct {
+	ID           string  `json:"id"`
+	Address      string  `json:"address"`
+	Offers       []Offer `json:"offers"`
+	FreeMemoryMB int     `json:"free_memory_mb"`
+	// Live is set while the host holds its lease and takes rigs.
+	Live   bool      `json:"live"`
+	SeenAt time.Time `json:"seen_at"`
+}
+
+// HostList answers GET /v1/hosts.
+type HostList struct {
+	Hosts []Host `json:"hosts"`
+}
