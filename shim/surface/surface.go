@@ -1,0 +1,60 @@
+// Package surface is what the shim needs from each kind of rig. A surface
+// knows its guest, and nothing about the backend that runs it.
+package surface
+
+import (
+	"context"
+
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/pack"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// Surface makes the machines of one model.
+type Surface interface {
+	Recipe() pack.Recipe
+	// Prepare runs once on a newly booted guest, before any snapshot is taken.
+	// Whatever it starts, every clone inherits, secrets included.
+	Prepare(ctx context.Context, g *guest.Client) error
+	// Attach runs for each machine, once it has an identity of its own.
+	Attach(ctx context.Context, m Machine) (Driver, error)
+}
+
+// Machine is what a Driver may use of its machine.
+type Machine struct {
+	Guest *guest.Client
+	// Denied lists what the gate refused lately, newest first.
+	Denied func() []rig.Denial
+}
+
+// Driver runs verbs on one machine. Calls may overlap.
+type Driver interface {
+	// Warm runs while the machine waits in the pool, to take first-use costs
+	// off the first action.
+	Warm(ctx context.Context) error
+	// Act gives a result without Seq and Action.
+	Act(ctx context.Context, call Call) (rig.Result, error)
+	Close() error
+}
+
+// Call is one action.
+type Call struct {
+	Action rig.Action
+	// Env is what the rig was opened with.
+	Env rig.Env
+	// Output takes output as it is written. It is nil unless the caller streams.
+	Output wire.Sink
+}
+
+// Shell is a Driver that offers an interactive terminal.
+type Shell interface {
+	// Shell relays stream to a login shell until either ends.
+	Shell(ctx context.Context, request ShellRequest, stream *wire.Stream) (exitCode int, err error)
+}
+
+// ShellRequest opens a shell.
+type ShellRequest struct {
+	Cols, Rows uint16
+	Env        rig.Env
+}
