@@ -67,6 +67,9 @@ func (s *Session) Close() error { return s.mux.Close() }
 // Closed reports whether the connection has ended.
 func (s *Session) Closed() bool { return s.mux.IsClosed() }
 
+// Done is closed once the connection has ended.
+func (s *Session) Done() <-chan struct{} { return s.mux.CloseChan() }
+
 // sender writes whole frames to a stream from any goroutine.
 type sender struct {
 	mu     sync.Mutex

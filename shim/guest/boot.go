@@ -1,0 +1,79 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strings"
+)
+
+// ProbeMarker is what the agent prints on the console once a probe has run.
+const ProbeMarker = "rig-guest: probe passed"
+
+// Boot is what the agent is told when it starts.
+type Boot struct {
+	// Address is the machine's own, with its network's length.
+	Address netip.Prefix
+	// Gate is the router and resolver, and the only peer that the agent serves.
+	Gate    netip.Addr
+	GateMAC net.HardwareAddr
+	// Root is the root disk's device. It is empty in a container, whose runtime
+	// has set up the mounts and the network.
+	Root string
+	// Probe asks only for proof that the machine can run code.
+	Probe bool
+}
+
+// Argv gives the agent's arguments. None holds a space.
+func (b Boot) Argv() []string {
+	var argv []string
+	if b.Address.IsValid() {
+		argv = append(argv, "address="+b.Address.String())
+	}
+	if b.Gate.IsValid() {
+		argv = append(argv, "gate="+b.Gate.String())
+	}
+	if len(b.GateMAC) > 0 {
+		argv = append(argv, "gate-mac="+b.GateMAC.String())
+	}
+	if b.Root != "" {
+		argv = append(argv, "root-disk="+b.Root)
+	}
+	if b.Probe {
+		argv = append(argv, "probe")
+	}
+	return argv
+}
+
+// ParseBoot reads what Argv made. It skips words that it does not know, since a
+// kernel hands init the ones that it has no use for itself.
+func ParseBoot(argv []string) (Boot, error) {
+	var boot Boot
+	for _, arg := range argv {
+		var err error
+		switch name, value, _ := strings.Cut(arg, "="); name {
+		case "address":
+			boot.Address, err = netip.ParsePrefix(value)
+		case "gate":
+			boot.Gate, err = netip.ParseAddr(value)
+		case "gate-mac":
+			boot.GateMAC, err = net.ParseMAC(value)
+		case "root-disk":
+			boot.Root = value
+		case "probe":
+			boot.Probe = true
+		}
+		if err != nil {
+			return Boot{}, fmt.Errorf("parse %s: %w", arg, err)
+		}
+	}
+	switch {
+	case boot.Probe:
+	case !boot.Gate.IsValid():
+		return Boot{}, errors.New("gate is required")
+	case boot.Root != "" && (!boot.Address.IsValid() || boot.GateMAC == nil):
+		return Boot{}, errors.New("root-disk needs address and gate-mac")
+	}
+	return boot, nil
+}
