@@ -17,9 +17,10 @@ import (
 
 const (
 	// The send buffer counts bytes, but each queued write costs the stack about
-	// a kilobyte more. So runs of small writes are flushed.
-	smallWriteSize       = 4096
-	maxQueuedSmallWrites = 128
+	// a kilobyte more. So small writes go in batches, and a batch starts only
+	// when the one before last has arrived.
+	smallWriteSize      = 4096
+	smallWritesPerBatch = 64
 	// A guest forgets a connection that it has closed without telling anyone;
 	// probes find out.
 	orphanProbeDelay = time.Minute
@@ -75,7 +76,8 @@ type guestConn struct {
 
 	ended       chan struct{} // closed once the stack is done with the connection
 	writeClosed atomic.Bool
-	smallWrites int
+	smallWrites int // in this batch
+	batchBytes  int64
 }
 
 func (c *guestConn) Read(p []byte) (int, error) {
@@ -89,20 +91,25 @@ func (c *guestConn) Read(p []byte) (int, error) {
 
 func (c *guestConn) Write(p []byte) (int, error) {
 	if len(p) < smallWriteSize {
-		if c.smallWrites++; c.smallWrites%maxQueuedSmallWrites == 0 {
-			c.Flush()
-		}
+		c.smallWrites++
 	}
+	if c.smallWrites > smallWritesPerBatch {
+		c.awaitBacklog(c.batchBytes)
+		c.smallWrites, c.batchBytes = 0, 0
+	}
+	c.batchBytes = min(c.batchBytes+int64(len(p)), socketBufferSize)
 	return c.TCPConn.Write(p)
 }
 
-// Flush has no counterpart in the stack, which does say when a send buffer has
-// room: the smallest one has room only when it is all but empty.
-func (c *guestConn) Flush() {
+func (c *guestConn) Flush() { c.awaitBacklog(0) }
+
+// awaitBacklog waits until about size bytes or fewer are unacknowledged. The
+// stack tells only when a send buffer has room, so this shrinks the buffer.
+func (c *guestConn) awaitBacklog(size int64) {
 	entry, writable := waiter.NewChannelEntry(waiter.WritableEvents | waiter.EventHUp)
 	c.events.EventRegister(&entry)
 	defer c.events.EventUnregister(&entry)
-	c.setSendBuffer(2)
+	c.setSendBuffer(size + 2) // Writers wake at half, which must not round to zero.
 	defer c.setSendBuffer(socketBufferSize)
 	for c.endpoint.Readiness(waiter.WritableEvents)&waiter.WritableEvents == 0 {
 		select {

@@ -14,9 +14,6 @@ const (
 	// maxPipelined requests may await answers before the next is held back.
 	maxPipelined        = 64
 	maxResponseHeadSize = 128 << 10
-	// explainTimeout is how long a refused guest may go on sending. Closing on
-	// unread bytes would reset the connection and lose the explanation.
-	explainTimeout = 2 * time.Second
 )
 
 // exchange is a request that awaits its response.
@@ -48,7 +45,8 @@ func (p *proxy) carryHTTP() error {
 		return p.explainRefusal(err)
 	} else if err != nil {
 		// The error itself would show the guest the host's resolver and addresses.
-		return p.explain(http.StatusBadGateway, "Rigs could not reach "+p.name)
+		p.explain(http.StatusBadGateway, "Rigs could not reach "+p.name)
+		return nil
 	}
 
 	c := &conversation{pending: make(chan *exchange, maxPipelined), unframed: make(chan struct{})}
@@ -65,17 +63,16 @@ func (p *proxy) explainRefusal(err error) error {
 		return ignoreEOF(err)
 	}
 	p.record(r)
-	return p.explain(http.StatusForbidden, "Rigs refused this request: "+r.reason)
+	p.explain(http.StatusForbidden, "Rigs refused this request: "+r.reason)
+	return nil
 }
 
-func (p *proxy) explain(status int, message string) error {
+func (p *proxy) explain(status int, message string) {
 	const response = "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n"
 	// This fails only if the server has already ended the connection its own way.
 	_, _ = fmt.Fprintf(p.guest, response, status, http.StatusText(status), len(message)+1, message)
 	_ = p.guest.CloseWrite()
-	_ = p.guest.SetReadDeadline(time.Now().Add(explainTimeout))
-	_, _ = io.Copy(io.Discard, p.guest)
-	return nil
+	p.linger()
 }
 
 func (c *conversation) sendRequests(upstream io.Writer, guest *bufio.Reader, r *request, name string) error {
@@ -122,7 +119,6 @@ func (c *conversation) receiveResponses(guest io.Writer, upstream io.Reader) err
 	}
 	close(c.unframed)
 	limited.N = math.MaxInt64
-	responses.Reset(limited)
 	return copyRest(io.Discard, responses)
 }
 

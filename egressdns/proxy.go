@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"strconv"
 	"time"
@@ -14,6 +15,7 @@ const (
 	httpsPort = 443
 	// greetingTimeout is how long a guest has to say which host it wants.
 	greetingTimeout = time.Minute
+	lingerTimeout   = 2 * time.Second
 )
 
 // guestStream is a connection from the guest. It is reset when its session ends.
@@ -40,15 +42,11 @@ type proxy struct {
 // serve returns when the connection is over. If it never calls accept, the
 // guest sees the connection refused.
 func (p *proxy) serve(accept acceptFunc) {
-	err := p.carry(accept)
-	if err != nil {
+	if err := p.carry(accept); err != nil {
 		p.record(err)
 		p.cancel()
 	}
 	if p.upstream != nil && p.detach() {
-		if err != nil {
-			reset(p.upstream)
-		}
 		_ = p.upstream.Close()
 	}
 	if p.guest != nil {
@@ -130,9 +128,16 @@ func (p *proxy) duplex(send, receive func() error) error {
 	}
 	receiveErr := <-received
 	if err != nil {
-		p.guest.Flush()
+		p.linger()
 	}
 	return cmp.Or(err, receiveErr)
+}
+
+// linger lets a guest that is still sending read the last words meant for it,
+// which the reset caused by closing on unread bytes would destroy.
+func (p *proxy) linger() {
+	_ = p.guest.SetReadDeadline(time.Now().Add(lingerTimeout))
+	_ = copyAll(io.Discard, p.guest)
 }
 
 // reset closes conn so that its peer cannot take a cut stream for a whole one.

@@ -32,22 +32,21 @@ type request struct {
 // readRequest reads the head of a request for name. It refuses whatever a
 // server might frame or route differently than net/http does.
 func readRequest(src *bufio.Reader, name string) (*request, error) {
-	lines, err := readLines(src)
-	if err == nil && len(lines) == 0 { // Some clients end a body with a spare line.
-		lines, err = readLines(src)
-	}
-	if err != nil {
+	if err := seekMethod(src); err != nil {
 		return nil, err
 	}
-	if len(lines) == 0 {
-		return nil, errMalformed
+	lines, err := readLines(src)
+	if err != nil {
+		return nil, err
 	}
 	fields, kept, err := parseFields(lines[1:])
 	if err != nil {
 		return nil, err
 	}
 	head := joinLines(append(lines[:1], kept...))
-	parsed, err := http.ReadRequest(bufio.NewReaderSize(bytes.NewReader(head), len(head)))
+	// Browsers send stray percent signs in paths, which net/http would refuse.
+	tolerable := bytes.ReplaceAll(head, []byte("%"), []byte("!"))
+	parsed, err := http.ReadRequest(bufio.NewReaderSize(bytes.NewReader(tolerable), len(head)))
 	if err != nil || parsed.ProtoMajor != 1 || parsed.URL.Opaque != "" || parsed.URL.User != nil || parsed.URL.Scheme != "" && parsed.URL.Host == "" {
 		return nil, errMalformed
 	}
@@ -64,6 +63,22 @@ func readRequest(src *bufio.Reader, name string) (*request, error) {
 		}
 	}
 	return &request{head: head, method: parsed.Method, bodySize: parsed.ContentLength, websocket: fields["Upgrade"] != nil}, nil
+}
+
+// seekMethod skips the spare line end that some clients put after a body. It
+// refuses a binary protocol at once, as that may never end a line.
+func seekMethod(src *bufio.Reader) error {
+	for {
+		next, err := src.ReadByte()
+		switch {
+		case err != nil:
+			return err
+		case httpguts.IsTokenRune(rune(next)):
+			return src.UnreadByte()
+		case next != '\r' && next != '\n':
+			return errMalformed
+		}
+	}
 }
 
 // readLines reads up to a blank line, which it leaves out, as it does line ends.
