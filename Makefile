@@ -1,0 +1,48 @@
+# `make install PREFIX=~/.local` reaches make with its tilde unexpanded in some shells.
+PREFIX ?= /usr/local
+INSTALL_DIR = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
+BIN ?= bin
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+
+# Snapshots are keyed by the guest agent's bytes, so only its source may change them.
+GO_BUILD := go build -trimpath -buildvcs=false
+BACKENDS := $(if $(filter-out 0 no false,$(EMULATE)),qemu-tcg) $(BACKEND)
+
+.PHONY: build setup run test lint bench install dist
+.NOTPARALLEL:
+
+# RACE=1 builds rig with the race detector, which needs cgo.
+build:
+	CGO_ENABLED=0 $(GO_BUILD) -ldflags '-s -w' -o '$(BIN)/rig-guest' ./shim/cmd/rig-guest
+	$(if $(RACE),CGO_ENABLED=1 $(GO_BUILD) -race,CGO_ENABLED=0 $(GO_BUILD)) -ldflags '-X main.version=$(VERSION)' -o '$(BIN)/rig' ./gateway/cmd/rig
+
+setup:
+	@scripts/setup.sh
+
+run: setup build
+	@exec scripts/run.sh '$(BIN)/rig' $(BACKENDS)
+
+# One package at a time: their virtual machines would starve each other on two cores.
+test: setup build
+	'$(BIN)/rig' image build --allow-backend qemu-tcg
+	go test -race -count=1 -p 1 -timeout 30m ./...
+
+lint: setup $(GOLANGCI)
+	$(GOLANGCI) run ./...
+	shellcheck scripts/*.sh .ci/run
+
+$(GOLANGCI):
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+bench: setup build
+	go run ./scripts/bench
+
+install: build
+	install -d '$(INSTALL_DIR)'
+	install -m 0755 '$(BIN)/rig' '$(BIN)/rig-guest' '$(INSTALL_DIR)'
+
+dist: build
+	@scripts/dist.sh '$(BIN)' '$(VERSION)'

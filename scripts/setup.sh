@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# Installs what building, running and testing Rigs needs. Safe to run again.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(
+	ca-certificates
+	debian-archive-keyring
+	e2fsprogs
+	fakeroot
+	gcc
+	git
+	libc6-dev
+	mmdebstrap
+	qemu-system-x86
+	qemu-utils
+	shellcheck
+	uidmap
+)
+if ! command -v redis-server >/dev/null && ! command -v valkey-server >/dev/null; then
+	packages+=(redis-server)
+fi
+
+fail() {
+	echo "setup: $*" >&2
+	exit 1
+}
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	else
+		command -v sudo >/dev/null || fail "sudo is missing; ask an administrator to run: $*"
+		sudo "$@"
+	fi
+}
+
+check_go() {
+	local want have remedy
+	want=$(awk '$1 == "go" { print $2 }' go.mod)
+	remedy="install Go $want or later from https://go.dev/dl and put its bin folder on PATH"
+	command -v go >/dev/null || fail "Go is missing; $remedy"
+	have=$(go env GOVERSION) || fail "this Go cannot build Rigs; $remedy"
+	printf '%s\n' "go$want" "$have" | sort --check=quiet --version-sort || fail "$have is too old; $remedy"
+}
+
+# The package starts a Redis service. `rig up` runs a private one instead.
+disable_redis_service() {
+	if [[ -d /run/systemd/system ]]; then
+		as_root systemctl disable --now redis-server.service
+	else
+		as_root invoke-rc.d --quiet redis-server stop
+		as_root update-rc.d redis-server disable
+	fi
+}
+
+install_packages() {
+	command -v apt-get >/dev/null ||
+		fail "only Debian and Ubuntu are set up automatically. Install your system's equivalents of: ${packages[*]}; then run: make build && bin/rig up"
+	local package missing=()
+	for package in "${packages[@]}"; do
+		[[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+	done
+	((${#missing[@]} > 0)) || return 0
+
+	echo "setup: installing ${missing[*]}"
+	# One broken source fails the update, though the others may hold all we need.
+	as_root apt-get update -qq || echo "setup: some package lists are out of date" >&2
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
+	if [[ " ${missing[*]} " == *" redis-server "* ]]; then
+		disable_redis_service || echo "setup: could not turn off the system's redis-server service, which Rigs does not use" >&2
+	fi
+}
+
+# mmdebstrap builds packs in a user namespace, which needs ids to map.
+check_subordinate_ids() {
+	((EUID != 0)) || return 0
+	local user first range
+	user=$(id -un)
+	if grep -qs "^$user:" /etc/subuid && grep -qs "^$user:" /etc/subgid; then
+		return 0
+	fi
+	first=$({ cat /etc/subuid /etc/subgid 2>/dev/null || true; } | awk -F: 'BEGIN { end = 100000 } $2 + $3 > end { end = $2 + $3 } END { print end }')
+	range="$first-$((first + 65535))"
+	fail "$user has no subordinate ids, which building a pack needs; run: sudo usermod --add-subuids $range --add-subgids $range $user"
+}
+
+check_go
+install_packages
+check_subordinate_ids
