@@ -1,0 +1,103 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/coder/websocket"
+	"github.com/go-json-experiment/json"
+
+	"github.com/rigs/rigs/gateway/schema"
+)
+
+const (
+	// maxInputBytes keeps a paste well below the size at which the gateway hangs up.
+	maxInputBytes  = 32 << 10
+	maxOutputBytes = 16 << 20
+)
+
+// Terminal is a shell on a PTY in a rig.
+type Terminal struct {
+	ctx  context.Context
+	conn *websocket.Conn
+}
+
+// Terminal starts a shell, which lasts until it exits, ctx ends or Close is
+// called. It needs a person's token.
+func (c *Client) Terminal(ctx context.Context, id string, cols, rows int) (*Terminal, error) {
+	link, err := c.Link(ctx, id, schema.LinkRequest{Lane: schema.LaneControl})
+	if err != nil {
+		return nil, err
+	}
+	address := fmt.Sprintf("%s/rig/terminal/%s?%s&cols=%d&rows=%d", c.base, url.PathEscape(id), link.Query, cols, rows)
+	conn, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: c.http}) //nolint:bodyclose // Dial owns the body.
+	if err != nil {
+		if response != nil && response.StatusCode != http.StatusSwitchingProtocols {
+			return nil, c.problem(response)
+		}
+		if failure, ok := errors.AsType[*url.Error](err); ok {
+			err = failure.Err // The URL is a credential.
+		}
+		return nil, fmt.Errorf("open terminal: %w", err)
+	}
+	conn.SetReadLimit(maxOutputBytes)
+	return &Terminal{ctx: ctx, conn: conn}, nil
+}
+
+// Write types into the terminal.
+func (t *Terminal) Write(keys []byte) (int, error) {
+	sent := 0
+	for part := range slices.Chunk(keys, maxInputBytes) {
+		if err := t.conn.Write(t.ctx, websocket.MessageBinary, part); err != nil {
+			return sent, fmt.Errorf("type into terminal: %w", err)
+		}
+		sent += len(part)
+	}
+	return sent, nil
+}
+
+// Resize changes the terminal's size.
+func (t *Terminal) Resize(cols, rows int) error {
+	message, err := encode(schema.TerminalMessage{Type: schema.TerminalResize, Cols: cols, Rows: rows})
+	if err != nil {
+		return err
+	}
+	if err := t.conn.Write(t.ctx, websocket.MessageText, message); err != nil {
+		return fmt.Errorf("resize terminal: %w", err)
+	}
+	return nil
+}
+
+// Wait copies the terminal's output to screen, and gives the shell's exit code.
+func (t *Terminal) Wait(screen io.Writer) (int, error) {
+	for {
+		kind, data, err := t.conn.Read(t.ctx)
+		if closed, ok := errors.AsType[websocket.CloseError](err); ok && closed.Reason != "" {
+			return 0, fmt.Errorf("the terminal closed: %s", closed.Reason)
+		}
+		if err != nil {
+			return 0, fmt.Errorf("read terminal: %w", err)
+		}
+		if kind == websocket.MessageBinary {
+			if _, err := screen.Write(data); err != nil {
+				return 0, fmt.Errorf("write terminal output: %w", err)
+			}
+			continue
+		}
+		var message schema.TerminalMessage
+		if err := json.Unmarshal(data, &message); err != nil {
+			return 0, fmt.Errorf("read terminal: %w", err)
+		}
+		if message.Type == schema.TerminalExit && message.Code != nil {
+			return *message.Code, nil
+		}
+	}
+}
+
+// Close hangs up.
+func (t *Terminal) Close() error { return t.conn.CloseNow() }
