@@ -49,7 +49,7 @@ var refusedRequests = []string{
 	get("allowed.test\r\n .other.test"),
 	get("allowed.test\r\nX: 1\rHost: other.test"),
 	get("allowed.test\r\nX: " + strings.Repeat("x", maxHeadSize)),
-	get("allowed.test" + strings.Repeat("\r\nX: 1", maxHeadSize)),
+	get("allowed.test" + strings.Repeat("\r\nX: 1", maxHeadLines)),
 	"GET / HTTP/1.0\r\n\r\n",
 	"GET http://other.test/ HTTP/1.1\r\nHost: allowed.test\r\n\r\n",
 	"GET http://allowed.test/ HTTP/1.1\r\nHost: other.test\r\n\r\n",

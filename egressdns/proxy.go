@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -105,28 +106,27 @@ func (p *proxy) carryBytes() error {
 // duplex runs both directions to their ends, passing each half-close on. If
 // send refuses something, the guest's side is left open for the explanation.
 func (p *proxy) duplex(send, receive func() error) error {
-	received := make(chan error, 1)
-	go func() {
-		err := receive()
-		if err == nil {
+	var receiving sync.WaitGroup
+	var receiveErr error
+	receiving.Go(func() {
+		if receiveErr = receive(); receiveErr == nil {
 			_ = p.guest.CloseWrite()
-		} else if !errors.Is(err, net.ErrClosed) {
+		} else if !errors.Is(receiveErr, net.ErrClosed) {
 			p.guest.Flush() // What a server sent before its reset often says why.
 			p.cancel()
 		}
-		received <- err
-	}()
+	})
 
 	err := send()
 	if errors.As(err, new(*refusal)) {
 		reset(p.upstream)
-		<-received
+		receiving.Wait()
 		return err
 	}
 	if half, ok := p.upstream.(interface{ CloseWrite() error }); ok && err == nil && p.ctx.Err() == nil {
 		_ = half.CloseWrite()
 	}
-	receiveErr := <-received
+	receiving.Wait()
 	if err != nil {
 		p.linger()
 	}

@@ -13,11 +13,14 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-const maxHeadSize = 60 << 10
+const (
+	maxHeadSize  = 60 << 10
+	maxHeadLines = 1000
+)
 
 var (
 	errMalformed    = &refusal{reason: "port 80 carries only well-formed HTTP/1 requests"}
-	errHeadTooLarge = &refusal{reason: "the request's headers exceed 60 KiB"}
+	errHeadTooLarge = &refusal{reason: "the request's headers exceed 60 KiB or 1000 lines"}
 	errNoHost       = &refusal{reason: "the request has no Host header"}
 )
 
@@ -85,7 +88,7 @@ func seekMethod(src *bufio.Reader) error {
 func readLines(src *bufio.Reader) (lines []string, err error) {
 	for size := 0; ; {
 		raw, err := src.ReadSlice('\n')
-		if size += len(raw); size > maxHeadSize {
+		if size += len(raw); size > maxHeadSize || len(lines) > maxHeadLines {
 			return nil, errHeadTooLarge
 		}
 		line := strings.TrimSuffix(strings.TrimSuffix(string(raw), "\n"), "\r")

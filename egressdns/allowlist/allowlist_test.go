@@ -8,7 +8,7 @@ import (
 )
 
 var spellings = map[string]string{
-	" Example.COM.\r\n":    "example.com",
+	"\t Example.COM.\r\n":  "example.com",
 	"\ufeffexample.com":    "example.com",
 	"*.Example.com.:0022":  "*.example.com:22",
 	"*":                    "*",
