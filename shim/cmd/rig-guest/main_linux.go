@@ -1,0 +1,58 @@
+// Command rig-guest is the first process of every Linux machine. It boots the
+// machine, then serves the shim.
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/guest/agent"
+	"github.com/rigs/rigs/shim/guest/agent/boot"
+)
+
+func main() {
+	if os.Getpid() != 1 {
+		fmt.Fprintln(os.Stderr, "rig-guest runs only as the first process of a machine; the shim starts it")
+		os.Exit(2)
+	}
+	// The machine ends with its first process, so a stray kill must not end this
+	// one. Ignoring the signals instead would be inherited by every command.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT)
+	// One thread's worth of work at a time spares wake-ups across CPUs, which
+	// cost more than the work itself.
+	runtime.GOMAXPROCS(1)
+	fmt.Fprintln(os.Stderr, "rig-guest:", run())
+	os.Exit(1)
+}
+
+// run returns only on failure.
+func run() error {
+	args, err := guest.ParseBoot(os.Args[1:])
+	if err != nil {
+		return err
+	}
+	if args.Probe {
+		return boot.Probe()
+	}
+	ownKernel := args.Root != ""
+	if ownKernel {
+		if err := boot.System(args); err != nil {
+			return err
+		}
+	}
+	server, err := agent.New(args.Gate, ownKernel)
+	if err != nil {
+		return err
+	}
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{Port: guest.Port})
+	if err != nil {
+		return err
+	}
+	server.Serve(listener)
+	return nil
+}

@@ -1,0 +1,119 @@
+package process
+
+import (
+	"context"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/guest/agent/account"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// Emit takes a command's output, from one goroutine for each channel. It must
+// not keep the data. While it blocks, so do the command's writes.
+type Emit func(channel wire.Channel, data []byte)
+
+// Process is a command that has started.
+type Process struct {
+	*child
+	workload workload
+	timeout  time.Duration
+	stdin    *os.File
+	outlets  []*outlet
+}
+
+// Start runs a command. A program that cannot be run gives a Process that has
+// already failed, as it would in a shell. The caller must call Wait.
+func (r *Runner) Start(command guest.Command, emit Emit) (*Process, error) {
+	if len(command.Argv) == 0 {
+		return nil, rig.FieldError("argv", "must name a program")
+	}
+	p := &Process{workload: r.workload, timeout: command.Timeout}
+	name, dir := command.Argv[0], account.Resolve(command.Cwd)
+	path, err := findProgram(name, dir, command.Env)
+	if err == nil {
+		err = p.start(r, launch{path: path, argv: command.Argv, dir: dir, env: environ(command.Env)}, command.Stdin, emit)
+	}
+	if err == nil {
+		return p, nil
+	}
+	p.closePipes()
+	code, message, err := explain(err, name, dir)
+	if err != nil {
+		return nil, err
+	}
+	emit(wire.Stderr, []byte(message))
+	failed := &child{code: code, exited: make(chan struct{})}
+	close(failed.exited)
+	return &Process{child: failed}, nil
+}
+
+func (p *Process) start(r *Runner, l launch, input []byte, emit Emit) (err error) {
+	l.stdio[0] = r.null.Fd()
+	if len(input) > 0 {
+		ours, theirs, err := newPipe(writeEnd)
+		if err != nil {
+			return err
+		}
+		defer syscall.Close(theirs)
+		p.stdin, l.stdio[0] = ours, uintptr(theirs)
+		go func() {
+			_, _ = ours.Write(input) // a command need not read its input
+			_ = ours.Close()
+		}()
+	}
+	for i, channel := range []wire.Channel{wire.Data, wire.Stderr} {
+		ours, theirs, err := newPipe(readEnd)
+		if err != nil {
+			return err
+		}
+		defer syscall.Close(theirs)
+		l.stdio[1+i] = uintptr(theirs)
+		p.outlets = append(p.outlets, newOutlet(ours, func(data []byte) { emit(channel, data) }))
+	}
+	p.child, err = r.fork(l)
+	return err
+}
+
+// Wait returns once the first process has exited and all that was written until
+// then has been emitted. The timeout, or the end of ctx, kills the command.
+func (p *Process) Wait(ctx context.Context) guest.Exit {
+	var expired <-chan time.Time
+	if p.timeout > 0 {
+		timer := time.NewTimer(p.timeout)
+		defer timer.Stop()
+		expired = timer.C
+	}
+	timedOut := false
+	select {
+	case <-p.exited:
+	case <-expired:
+		timedOut = true
+		p.Kill()
+	case <-ctx.Done():
+		p.Kill()
+	}
+	<-p.exited
+	p.closePipes()
+	return guest.Exit{Code: p.code, TimedOut: timedOut}
+}
+
+func (p *Process) closePipes() {
+	if p.stdin != nil {
+		_ = p.stdin.Close()
+	}
+	for _, o := range p.outlets {
+		o.finish()
+		o.release()
+	}
+}
+
+// Kill ends the command and whatever it started, and waits until they have gone.
+func (p *Process) Kill() {
+	if p.cgroup != "" {
+		p.workload.kill(p.cgroup)
+	}
+}

@@ -1,0 +1,110 @@
+package process
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+const (
+	// hangUpWait is how long a shell may outlive its terminal before it is killed.
+	hangUpWait = 5 * time.Second
+	// endOfFile is Ctrl-D.
+	endOfFile = "\x04"
+)
+
+// Shell runs a login shell on a new terminal and gives its exit code. The end
+// of ctx hangs up, which jobs under nohup survive.
+func (r *Runner) Shell(ctx context.Context, request guest.ShellRequest, stream *wire.Stream) (int, error) {
+	master, slave, err := openTerminal(cmp.Or(request.Cols, 80), cmp.Or(request.Rows, 24))
+	if err != nil {
+		return 0, fmt.Errorf("open terminal: %w", err)
+	}
+	defer master.Close()
+	c, err := r.fork(launch{
+		path:     shell,
+		argv:     []string{"-bash"},
+		dir:      guest.Home,
+		env:      environ(rig.Env{"TERM": "xterm-256color"}, request.Env),
+		stdio:    [3]uintptr{slave.Fd(), slave.Fd(), slave.Fd()},
+		terminal: true,
+	})
+	_ = slave.Close()
+	if err != nil {
+		return 0, fmt.Errorf("start shell: %w", err)
+	}
+	screen := newOutlet(master, func(data []byte) { _ = stream.Send(wire.Data, data) })
+	go typeInto(master, stream)
+	select {
+	case <-c.exited:
+		screen.finish()
+		return c.code, nil
+	case <-ctx.Done():
+	}
+	_ = master.Close()
+	select {
+	case <-c.exited:
+	case <-time.After(hangUpWait):
+		r.workload.kill(c.cgroup)
+	}
+	return 0, context.Cause(ctx)
+}
+
+func openTerminal(cols, rows uint16) (master, slave *os.File, err error) {
+	blocking, slave, err := pty.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer blocking.Close()
+	// Only a file that is made non-blocking from the start can be closed mid-read.
+	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, errors.Join(err, slave.Close())
+	}
+	err = unix.SetNonblock(fd, true)
+	master = os.NewFile(uintptr(fd), "terminal")
+	if err = errors.Join(err, slave.Chown(guest.UID, -1), resize(master, cols, rows), useUTF8(slave)); err != nil {
+		return nil, nil, errors.Join(err, master.Close(), slave.Close())
+	}
+	return master, slave, nil
+}
+
+// useUTF8 makes backspace erase a whole character in programs that read lines.
+func useUTF8(terminal *os.File) error {
+	modes, err := unix.IoctlGetTermios(int(terminal.Fd()), unix.TCGETS)
+	if err != nil {
+		return err
+	}
+	modes.Iflag |= unix.IUTF8
+	return unix.IoctlSetTermios(int(terminal.Fd()), unix.TCSETS, modes)
+}
+
+func resize(master *os.File, cols, rows uint16) error {
+	return pty.Setsize(master, &pty.Winsize{Cols: cols, Rows: rows})
+}
+
+// typeInto ignores failed writes: they mean that the shell is ending.
+func typeInto(master *os.File, stream *wire.Stream) {
+	for {
+		channel, data, err := stream.Recv()
+		if err != nil {
+			_, _ = master.WriteString(endOfFile)
+			return
+		}
+		if channel == wire.Data {
+			_, _ = master.Write(data)
+		} else if cols, rows, ok := wire.ParseResize(data); ok {
+			_ = resize(master, cols, rows)
+		}
+	}
+}
