@@ -130,6 +130,8 @@ type OutputRequest struct {
 type OutputResult struct {
 	Output
 	NextOffset int64
+	// Age is the time since the process started.
+	Age time.Duration
 	// Exit is nil while the process runs.
 	Exit *Exit
 }

@@ -33,6 +33,7 @@ type job struct {
 	id      string
 	process *Process
 	done    chan struct{}
+	started time.Time
 	ended   time.Time // guarded by Background.mu
 
 	mu      sync.Mutex
@@ -54,7 +55,7 @@ func (b *Background) Start(command guest.Command) (string, error) {
 	if len(b.jobs)-len(b.finished) >= maxJobs {
 		return "", rig.Errorf(rig.ActionFailed, "%d background processes are running, which is the limit; end one with process_kill", maxJobs)
 	}
-	j := &job{done: make(chan struct{})}
+	j := &job{done: make(chan struct{}), started: time.Now()}
 	var err error
 	if j.process, err = b.runner.Start(command, j.add); err != nil {
 		return "", err
@@ -115,7 +116,12 @@ func (b *Background) Output(ctx context.Context, request guest.OutputRequest) (g
 	if request.Offset == j.backlog.end && request.Wait > 0 {
 		j.awaitLocked(ctx, request.Wait)
 	}
-	return guest.OutputResult{Output: j.backlog.read(request.Offset), NextOffset: j.backlog.end, Exit: j.exit}, nil
+	return guest.OutputResult{
+		Output:     j.backlog.read(request.Offset),
+		NextOffset: j.backlog.end,
+		Age:        time.Since(j.started),
+		Exit:       j.exit,
+	}, nil
 }
 
 // Kill ends a process and its children. One that has ended is not an error.

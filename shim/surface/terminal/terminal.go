@@ -1,0 +1,88 @@
+// Package terminal is the surface of a rig that runs commands and holds files.
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// preload reads the programs that most sessions start with into the page
+// cache, where every clone of the snapshot shares them.
+const preload = `set -e
+cd /usr/bin
+cat bash dash env cat ls echo grep sed mkdir rm cp mv head tail sleep uname id hostname git curl sudo >/dev/null
+ls -l / | grep -c . | cat
+git --version
+curl --version
+python3 -c pass
+sudo -n true`
+
+const warmUpTimeout = 2 * time.Minute
+
+// Surface implements surface.Surface.
+type Surface struct{}
+
+var (
+	_ surface.Surface = Surface{}
+	_ surface.Shell   = (*driver)(nil)
+)
+
+// Prepare implements surface.Surface.
+func (Surface) Prepare(ctx context.Context, g *guest.Client) error {
+	return warmUp(ctx, g, preload)
+}
+
+// Attach implements surface.Surface.
+func (Surface) Attach(_ context.Context, m surface.Machine) (surface.Driver, error) {
+	return &driver{guest: m.Guest, denied: m.Denied}, nil
+}
+
+func warmUp(ctx context.Context, g *guest.Client, line string) error {
+	result, err := g.Exec(ctx, guest.Command{Argv: guest.Bash(line), Timeout: warmUpTimeout}, nil)
+	if err != nil {
+		return fmt.Errorf("warm up: %w", err)
+	}
+	if result.Code != 0 {
+		return fmt.Errorf("warm up: exit code %d: %.500q", result.Code, result.Stderr)
+	}
+	return nil
+}
+
+type driver struct {
+	guest  *guest.Client
+	denied func() []rig.Denial
+}
+
+func (d *driver) Warm(ctx context.Context) error { return warmUp(ctx, d.guest, "echo; /bin/true") }
+
+func (d *driver) Act(ctx context.Context, call surface.Call) (rig.Result, error) {
+	switch args := call.Action.Args.(type) {
+	case *rig.ExecArgs:
+		if args.Background {
+			return d.start(ctx, command(args, call.Env))
+		}
+		return d.exec(ctx, command(args, call.Env), call.Output)
+	case *rig.ProcessOutputArgs:
+		return d.processOutput(ctx, args)
+	case *rig.ProcessKillArgs:
+		return d.processKill(ctx, args)
+	case *rig.ReadFileArgs:
+		return d.readFile(ctx, args)
+	case *rig.WriteFileArgs:
+		return d.writeFile(ctx, args)
+	}
+	return rig.Result{}, rig.Errorf(rig.Unsupported, "a terminal has no verb %s", call.Action.Verb.Name)
+}
+
+func (d *driver) Shell(ctx context.Context, request surface.ShellRequest, stream *wire.Stream) (int, error) {
+	return d.guest.Shell(ctx, guest.ShellRequest(request), stream)
+}
+
+// Close has nothing to end: the guest's client belongs to the machine.
+func (d *driver) Close() error { return nil }
