@@ -2,15 +2,20 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/libp2p/go-yamux/v5"
 
 	"github.com/rigs/rigs/shim/rig"
 )
+
+// stallCheck is how often a call whose handler is not reading looks for a cancel.
+const stallCheck = time.Second
 
 // Mux maps method names to handlers. Make one with Mux{}.
 type Mux map[string]func(ctx context.Context, request []byte, stream *Stream) (any, error)
@@ -104,18 +109,33 @@ func (s *Stream) pump(cancel context.CancelFunc) {
 	defer func() { _ = s.stream.Reset() }()
 	for {
 		channel, data, err := readFrame(s.stream, 0)
-		if err != nil {
+		if err != nil || !s.offer(frame{channel, data}) {
 			return
-		}
-		select {
-		case s.input <- frame{channel, data}:
-		case <-s.ctx.Done():
 		}
 	}
 }
 
-// Recv gives the caller's next data frame, or io.EOF after its CloseSend. A
-// caller that cancels is noticed only once its earlier frames are taken.
+// offer waits for the handler to take a frame. It reports false if the caller
+// cancels meanwhile, which yamux shows only to a read.
+func (s *Stream) offer(next frame) bool {
+	for {
+		select {
+		case s.input <- next:
+			return true
+		case <-s.ctx.Done():
+			return true
+		case <-time.After(stallCheck):
+		}
+		_ = s.stream.SetReadDeadline(time.Now())
+		_, err := s.stream.Read(nil)
+		_ = s.stream.SetReadDeadline(time.Time{})
+		if err != nil && !errors.Is(err, yamux.ErrTimeout) {
+			return false
+		}
+	}
+}
+
+// Recv gives the caller's next data frame, or io.EOF after its CloseSend.
 func (s *Stream) Recv() (Channel, []byte, error) {
 	if s.ended {
 		return 0, nil, io.EOF
