@@ -4,10 +4,23 @@ package gateway
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
+	"net/url"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rigs/rigs/certs"
+	"github.com/rigs/rigs/gateway/api"
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/fleet"
+	"github.com/rigs/rigs/gateway/live"
+	"github.com/rigs/rigs/gateway/rigs"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/gateway/workspace"
 )
 
 // Config is what a gateway needs to run.
@@ -30,6 +43,92 @@ type Config struct {
 
 // Run serves until ctx ends, then stops gracefully and closes both listeners.
 // It closes no rig.
-func Run(_ context.Context, _ Config) error {
-	return errors.ErrUnsupported
+func Run(ctx context.Context, config Config) error {
+	defer config.Listener.Close()
+	defer config.LinkListener.Close()
+	listener, err := config.publicListener()
+	if err != nil {
+		return err
+	}
+	// Redis has its own short time-outs, and a stop during start-up is no failure.
+	db, err := store.Open(context.WithoutCancel(ctx), config.RedisURL)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	server, err := config.assemble(db)
+	if err != nil {
+		return err
+	}
+	defer server.Fleet.Disconnect()
+
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error { return server.Serve(ctx, listener) })
+	tasks.Go(func() error { return server.Fleet.Serve(ctx, config.LinkListener) })
+	tasks.Go(func() error {
+		server.Fleet.KeepLeases(ctx)
+		return nil
+	})
+	return tasks.Wait()
+}
+
+func (c Config) assemble(db *store.Store) (*api.Server, error) {
+	if role := c.Identity.Role(); role != certs.Gateway {
+		return nil, fmt.Errorf("the identity is for a %s, not a gateway", role)
+	}
+	public, err := c.publicURL()
+	if err != nil {
+		return nil, err
+	}
+	keys, err := auth.DeriveKeys(c.Secret)
+	if err != nil {
+		return nil, err
+	}
+	authenticator, err := auth.New(db, keys, c.OperatorToken)
+	if err != nil {
+		return nil, err
+	}
+	hosts := fleet.New(db, c.Identity)
+	service, err := rigs.New(db, authenticator, hosts)
+	if err != nil {
+		return nil, err
+	}
+	return &api.Server{
+		Store: db, Auth: authenticator, Fleet: hosts, Rigs: service, PublicURL: public,
+		Workspaces: &workspace.Service{Store: db, Auth: authenticator, Rigs: service},
+		Lanes:      &live.Lanes{Auth: authenticator, Rigs: service, Fleet: hosts},
+	}, nil
+}
+
+func (c Config) publicListener() (net.Listener, error) {
+	if c.TLSCert == "" && c.TLSKey == "" {
+		return c.Listener, nil
+	}
+	if c.TLSCert == "" || c.TLSKey == "" {
+		return nil, errors.New("HTTPS needs both a certificate and its key")
+	}
+	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+	if err != nil {
+		return nil, fmt.Errorf("load TLS certificate: %w", err)
+	}
+	return tls.NewListener(c.Listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}), nil
+}
+
+// publicURL has no Host for a listener on every address, which has no one name.
+func (c Config) publicURL() (url.URL, error) {
+	if c.PublicURL != "" {
+		public, err := url.Parse(strings.TrimSpace(c.PublicURL))
+		if err != nil || public.Scheme != "http" && public.Scheme != "https" || public.Host == "" || public.User != nil || public.RawQuery+public.Fragment != "" {
+			return url.URL{}, errors.New("the public URL must read like https://rigs.example.com, with no credentials or query")
+		}
+		return *public, nil
+	}
+	public := url.URL{Scheme: "http"}
+	if c.TLSCert != "" {
+		public.Scheme = "https"
+	}
+	if address, ok := c.Listener.Addr().(*net.TCPAddr); ok && !address.IP.IsUnspecified() {
+		public.Host = address.String()
+	}
+	return public, nil
 }

@@ -1,0 +1,70 @@
+package api
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/rigs"
+	"github.com/rigs/rigs/gateway/schema"
+)
+
+const (
+	maxActionBytes = 32 << 20
+	// smallBodyBytes is the most that is read for a token that may have been revoked.
+	smallBodyBytes = 64 << 10
+)
+
+func (s *Server) act(c *fiber.Ctx) error {
+	caller, err := s.actor(c)
+	if err != nil {
+		return err
+	}
+	body, attempt, err := s.readAttempt(c, caller.ID, maxActionBytes)
+	if err != nil {
+		return err
+	}
+	plan, err := s.Rigs.Plan(s.work, caller, c.Params("id"), body, attempt)
+	if err != nil {
+		return err
+	}
+	if !plan.Batch && strings.Contains(strings.ToLower(c.Get(fiber.HeaderAccept)), schema.NDJSON) {
+		return s.stream(c, plan)
+	}
+	results, failure := plan.Run(s.work)
+	if failure != nil && (!plan.Batch || len(results) == 0 && failure.Seq == 0) {
+		return failure.Error
+	}
+	c.Response().Header.SetContentType(fiber.MIMEApplicationJSON)
+	if !plan.Batch {
+		return c.Send(results[0])
+	}
+	return sendBatch(c, results, failure)
+}
+
+// actor saves the round trip for a known token with a small body, since the
+// action's own script checks the token.
+func (s *Server) actor(c *fiber.Ctx) (auth.Caller, error) {
+	token, err := bearer(c)
+	if err != nil {
+		return auth.Caller{}, err
+	}
+	if size := c.Request().Header.ContentLength(); size >= 0 && size <= smallBodyBytes {
+		return s.Auth.Recall(s.work, token)
+	}
+	return s.Auth.Authenticate(s.work, token)
+}
+
+func sendBatch(c *fiber.Ctx, results [][]byte, failure *rigs.Failure) error {
+	if failure != nil {
+		last, err := marshal(failure)
+		if err != nil {
+			return err
+		}
+		results = append(results, last)
+	}
+	return c.Send(slices.Concat([]byte(`{"results":[`), bytes.Join(results, []byte(",")), []byte(`]}`)))
+}

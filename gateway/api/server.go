@@ -1,0 +1,171 @@
+// Package api is the gateway's HTTP front. It reads requests and writes
+// answers; what they mean is decided in the packages that it calls.
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/valyala/fasthttp"
+
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/fleet"
+	"github.com/rigs/rigs/gateway/live"
+	"github.com/rigs/rigs/gateway/rigs"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/gateway/workspace"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+const (
+	maxHeaderBytes = 16 << 10
+	headerTimeout  = 10 * time.Second
+	// idleTimeout outlasts a load balancer's usual minute.
+	idleTimeout = 2 * time.Minute
+	// transferTimeout bounds reading a body and writing an answer, but not the
+	// action between them.
+	transferTimeout = 5 * time.Minute
+	// When stopping, requests get stopGrace to finish, and then stopFlush to
+	// say that they were cut short.
+	stopGrace = 2 * time.Second
+	stopFlush = time.Second
+)
+
+// Server serves the public API. Set its exported fields, then call Serve once.
+type Server struct {
+	Store      *store.Store
+	Auth       *auth.Authenticator
+	Fleet      *fleet.Fleet
+	Rigs       *rigs.Service
+	Workspaces *workspace.Service
+	Lanes      *live.Lanes
+	// PublicURL has no Host if clients' own Host header should stand in.
+	PublicURL url.URL
+
+	loopback bool
+	// Fiber gives a request no context that ends. The work of all requests ends
+	// with work, and all sockets with sockets.
+	work, sockets context.Context
+}
+
+// Serve answers requests until ctx ends, and closes listener.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	work, stopWork := context.WithCancelCause(context.WithoutCancel(ctx))
+	sockets, stopSockets := context.WithCancelCause(work)
+	address, _ := listener.Addr().(*net.TCPAddr)
+	s.work, s.sockets, s.loopback = work, sockets, address != nil && address.IP.IsLoopback()
+
+	server := s.httpServer()
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+	var err error
+	select {
+	case err = <-served:
+		err = fmt.Errorf("serve HTTP: %w", errors.Join(err, net.ErrClosed))
+	case <-ctx.Done():
+	}
+
+	stopSockets(live.ErrStopping)
+	defer stopWork(live.ErrStopping)
+	defer time.AfterFunc(stopGrace, func() { stopWork(live.ErrStopping) }).Stop()
+	flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace+stopFlush)
+	defer cancel()
+	if errors.Is(server.ShutdownWithContext(flush), context.DeadlineExceeded) {
+		slog.Warn("stopped with requests unfinished")
+	}
+	_ = listener.Close() // Shutdown misses a listener that Serve had not yet taken.
+	s.Lanes.Wait()
+	return err
+}
+
+func (s *Server) httpServer() *fasthttp.Server {
+	app := fiber.New(fiber.Config{
+		Immutable:                    true,
+		StreamRequestBody:            true,
+		DisablePreParseMultipartForm: true,
+		ReadBufferSize:               maxHeaderBytes,
+		ReadTimeout:                  headerTimeout,
+		WriteTimeout:                 transferTimeout,
+		IdleTimeout:                  idleTimeout,
+		JSONEncoder:                  marshal,
+		ErrorHandler: func(c *fiber.Ctx, err error) error {
+			writeProblem(c.Context(), err)
+			return nil
+		},
+	})
+	app.Use(s.guard)
+	s.route(app)
+	server, routed := app.Server(), app.Handler()
+	server.CloseOnShutdown = true
+	server.Handler = func(request *fasthttp.RequestCtx) {
+		// Fiber answers a method that it does not know in plain text.
+		if slices.Contains(fiber.DefaultMethods, string(request.Method())) {
+			routed(request)
+		} else {
+			writeProblem(request, fiber.ErrMethodNotAllowed)
+		}
+	}
+	return server
+}
+
+func (s *Server) route(app *fiber.App) {
+	app.Get("/healthz", healthy)
+	app.Get("/readyz", s.ready)
+
+	app.Post("/v1/workspaces", s.operator(s.createWorkspace))
+	app.Delete("/v1/workspaces/:id", s.operator(s.deleteWorkspace))
+	app.Get("/v1/hosts", s.operator(s.listHosts))
+
+	app.Get("/v1/me", s.member(me))
+	app.Post("/v1/tokens", s.member(s.createToken))
+	app.Get("/v1/tokens", s.member(s.listTokens))
+	app.Delete("/v1/tokens/:id", s.member(s.revokeToken))
+	app.Get("/v1/settings", s.member(getSettings))
+	app.Patch("/v1/settings", s.member(s.changeSettings))
+	app.Put("/v1/settings", s.member(s.changeSettings))
+
+	app.Post("/v1/rigs", s.member(s.openRig))
+	app.Get("/v1/rigs", s.member(s.listRigs))
+	app.Get("/v1/rigs/:id", s.member(s.getRig))
+	app.Delete("/v1/rigs/:id", s.member(s.closeRig))
+	app.Delete("/v1/conversations/:id", s.member(s.endConversation))
+	app.Post("/v1/rigs/:id/actions", s.act)
+	app.Get("/v1/rigs/:id/log", s.member(s.getLog))
+	app.Get("/v1/rigs/:id/egress", s.member(s.getEgress))
+	app.Put("/v1/rigs/:id/egress", s.member(s.putEgress))
+	app.Post("/v1/rigs/:id/links", s.member(s.createLink))
+
+	app.Get("/rig/terminal/:id", s.openTerminal)
+}
+
+// guard is what every route shares.
+func (s *Server) guard(c *fiber.Ctx) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	c.Set(fiber.HeaderCacheControl, "no-store")
+	c.Set(fiber.HeaderXContentTypeOptions, "nosniff")
+	if s.loopback && !s.ownHost(host(c)) {
+		return rig.Errorf(rig.Forbidden, "the Host header does not name this gateway; use localhost, or start it with --public-url")
+	}
+	return c.Next()
+}
+
+func healthy(c *fiber.Ctx) error { return c.JSON(fiber.Map{"status": "ok"}) }
+
+func (s *Server) ready(c *fiber.Ctx) error {
+	if err := s.Store.Ping(s.work); err != nil {
+		return err
+	}
+	return healthy(c)
+}

@@ -1,0 +1,111 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// openGrace is how long past its wait an open may take to reach its shim and
+// show in a roll call.
+const openGrace = 10 * time.Second
+
+func live(host store.Host) bool { return !host.Leaving && time.Since(host.SeenAt) < link.Lease }
+
+// Hosts describes every host to the operator.
+func (f *Fleet) Hosts(ctx context.Context) ([]schema.Host, error) {
+	hosts, err := f.store.Hosts(ctx)
+	described := make([]schema.Host, len(hosts))
+	for i, host := range hosts {
+		described[i] = schema.Host{ID: host.ID, Address: host.Address, FreeMemoryMB: host.FreeMemoryMB, Live: live(host), SeenAt: host.SeenAt}
+		for _, offer := range host.Offers {
+			described[i].Offers = append(described[i].Offers, schema.Offer(offer))
+		}
+	}
+	return described, err
+}
+
+// Site is a reachable host that can run a rig.
+type Site struct {
+	host    store.Host
+	offer   link.Offer
+	session *wire.Session
+}
+
+// Place picks the live host with the most free memory that offers the model,
+// on the backend if one is named.
+func (f *Fleet) Place(ctx context.Context, model rig.Model, backend string) (Site, error) {
+	hosts, err := f.store.Hosts(ctx)
+	if err != nil {
+		return Site{}, err
+	}
+	hosts = slices.DeleteFunc(hosts, func(host store.Host) bool { return !live(host) })
+	if len(hosts) == 0 {
+		return Site{}, rig.Errorf(rig.NoCapacity, "no host is connected; start one with `rig shim`, or check its log")
+	}
+	slices.SortStableFunc(hosts, func(a, b store.Host) int { return cmp.Compare(b.FreeMemoryMB, a.FreeMemoryMB) })
+	var unreachable error
+	for _, host := range hosts {
+		i := slices.IndexFunc(host.Offers, func(offer link.Offer) bool {
+			return offer.Model == model && (backend == "" || offer.Backend == backend)
+		})
+		if i < 0 {
+			continue
+		}
+		session, err := f.dial(ctx, host.ID, host.Address)
+		if err == nil {
+			return Site{host, host.Offers[i], session}, nil
+		}
+		unreachable = err
+	}
+	return Site{}, cmp.Or(unreachable, noOffer(model, backend))
+}
+
+func noOffer(model rig.Model, backend string) error {
+	if backend == "" {
+		return rig.Errorf(rig.Unsupported, "no host can run a %s rig; `rig doctor` on a host says what it lacks. "+
+			"Where no accelerator works, start it with --allow-backend qemu-tcg to emulate", model)
+	}
+	err := rig.FieldError("backend", "%q runs no %s rig on any host; `rig doctor` on a host lists its backends, "+
+		"and --allow-backend turns on those that are off by default", backend, model)
+	err.Code = rig.Unsupported
+	return err
+}
+
+// Start writes a rig's row and opens it at site, unless its conversation turns
+// out to have a rig, whose id it then gives. A rig that is refused leaves no row.
+func (f *Fleet) Start(ctx context.Context, site Site, row store.Rig, egress store.Egress, request link.OpenRequest) (started store.Rig, existing string, err error) {
+	row.Host, row.Address = site.host.ID, site.host.Address
+	row.Backend, row.Isolation, row.EgressEnforced = site.offer.Backend, site.offer.Isolation, site.offer.EgressEnforced
+	placement := store.Placement{Rig: row.Ref(), Boot: site.host.Boot, Due: time.Now().Add(request.Wait + openGrace)}
+	if err := f.store.AddPlacement(ctx, row.Host, placement); err != nil {
+		return row, "", err
+	}
+	if existing, err := f.store.Claim(ctx, row, egress); err != nil || existing != "" {
+		return row, existing, err
+	}
+
+	request.Ref, request.Model, request.Backend = row.Ref(), row.Model(), row.Backend
+	request.Size, request.ExpiresAt, request.Egress = row.Size, row.ExpiresAt, egress.Link()
+	callCtx, cancel := context.WithDeadline(ctx, placement.Due)
+	defer cancel()
+	status, err := link.Open.Call(callCtx, site.session, request)
+	ctx = context.WithoutCancel(ctx)
+	if Unanswered(err) {
+		// The row stays, for the host's next report to settle.
+		return row, "", rig.Errorf(rig.Unavailable, "the link to host %s ended while it was opening rig %s, which may still start", row.Host, row.ID)
+	} else if err != nil {
+		return row, "", errors.Join(err, f.store.Discard(ctx, row))
+	}
+	status.Ref = row.Ref()
+	started, err = f.store.Transition(ctx, row.Host, status)
+	return started, "", err
+}

@@ -1,0 +1,117 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/rigs/rigs/certs"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// redeliveryBudget keeps a host that can report but not be dialled from
+// holding up its own reports.
+const redeliveryBudget = time.Second
+
+// Serve answers shims' reports until ctx ends. It closes listener.
+func (f *Fleet) Serve(ctx context.Context, listener net.Listener) error {
+	mux := wire.Mux{}
+	link.Report.Handle(mux, func(ctx context.Context, report link.HostReport, _ *wire.Stream) (link.ReportAck, error) {
+		return f.report(ctx, link.Peer(ctx), report)
+	})
+	return link.Serve(ctx, listener, f.identity, certs.Shim, mux)
+}
+
+func (f *Fleet) report(ctx context.Context, host string, report link.HostReport) (ack link.ReportAck, err error) {
+	if err := f.store.SaveHost(ctx, store.Host{Host: report.Host, ID: host, SeenAt: time.Now().UTC()}); err != nil {
+		return ack, err
+	}
+	if err := f.store.RecordOutcomes(ctx, host, report.Outcomes...); err != nil {
+		return ack, err
+	}
+	for _, status := range report.Statuses {
+		if _, err := f.store.Transition(ctx, host, status); err != nil && !errors.Is(err, store.ErrNoRig) {
+			return ack, err
+		}
+	}
+	if !report.Roll {
+		return ack, nil
+	}
+	if err := f.failAbsent(ctx, host, report); err != nil {
+		return ack, err
+	}
+	ack.Close, err = f.reviewPresent(ctx, host, report.Live)
+	return ack, err
+}
+
+// failAbsent ends the rigs that a roll call should have listed.
+func (f *Fleet) failAbsent(ctx context.Context, host string, report link.HostReport) error {
+	placements, err := f.store.Placements(ctx, host)
+	if err != nil {
+		return err
+	}
+	present := make(map[link.Ref]bool, len(report.Live))
+	for _, ref := range report.Live {
+		present[ref] = true
+	}
+	for _, placement := range placements {
+		switch {
+		case present[placement.Rig]:
+		case placement.Boot != report.Host.Boot:
+			err = f.fail(ctx, host, placement.Rig, "its host restarted")
+		case time.Now().After(placement.Due):
+			err = f.fail(ctx, host, placement.Rig, "its host does not have it")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fail ends a rig whose machine is gone, unless it has ended already.
+func (f *Fleet) fail(ctx context.Context, host string, ref link.Ref, cause string) error {
+	_, err := f.store.Transition(ctx, host, link.Status{Ref: ref, Phase: rig.Failed, CloseReason: rig.BackendFailure, Detail: cause})
+	if err != nil && !errors.Is(err, store.ErrNoRig) {
+		return err
+	}
+	return f.store.RemovePlacement(ctx, host, ref)
+}
+
+// reviewPresent makes up for the calls that a host missed. A rig that Redis
+// does not know is left alone, since Redis may have lost its last writes.
+func (f *Fleet) reviewPresent(ctx context.Context, host string, present []link.Ref) (closes []link.CloseRequest, err error) {
+	rows, err := f.store.Known(ctx, present)
+	if err != nil {
+		return nil, err
+	}
+	deliveryCtx, cancel := context.WithTimeout(ctx, redeliveryBudget)
+	defer cancel()
+	gone := map[string]bool{}
+	for _, row := range rows {
+		if row.Host != host {
+			continue
+		}
+		if _, asked := gone[row.WorkspaceID]; !asked {
+			if gone[row.WorkspaceID], err = f.store.WorkspaceGone(ctx, row.WorkspaceID); err != nil {
+				return nil, err
+			}
+		}
+		if gone[row.WorkspaceID] {
+			if row, err = f.beginClose(ctx, row, rig.WorkspaceGone); err != nil {
+				return nil, err
+			}
+		}
+		if row.Over() {
+			closes = append(closes, link.CloseRequest{Ref: row.Ref(), Reason: row.CloseReason})
+		} else if err := f.RedeliverEgress(deliveryCtx, row); err != nil {
+			slog.Warn("deliver allowlist", "rig", row.ID, "error", err)
+		}
+	}
+	return closes, nil
+}

@@ -1,0 +1,162 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/coder/websocket"
+	"github.com/valyala/fasthttp"
+
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// inputQueue is how many messages may wait for their audit row.
+const inputQueue = 32
+
+// TerminalSize is the size at which a shell starts.
+type TerminalSize struct {
+	Cols int `json:"cols" default:"80" min:"1" max:"4096"`
+	Rows int `json:"rows" default:"24" min:"1" max:"4096"`
+}
+
+// typed is the audit row of terminal input.
+type typed struct {
+	Text []byte `json:"text"`
+}
+
+// input is one message from the socket, as a frame for the shim.
+type input struct {
+	channel wire.Channel
+	data    []byte
+}
+
+// terminal joins one socket to a shell of its own.
+type terminal struct {
+	*Lanes
+	*socket
+	caller auth.Caller
+	row    store.Rig
+	shell  *wire.Call[link.TerminalExit]
+	inputs chan input
+}
+
+// Terminal answers a request for /rig/terminal/{id} whose link is verified.
+// The socket lasts until ctx ends, at most.
+func (l *Lanes) Terminal(ctx context.Context, request *fasthttp.RequestCtx, caller auth.Caller, lane schema.Lane, id string, size TerminalSize) error {
+	if lane != schema.LaneControl {
+		return rig.Errorf(rig.Forbidden, "a terminal needs a control link, and this is a %s link", lane)
+	}
+	row, err := l.Rigs.Get(ctx, caller, id)
+	if err != nil {
+		return err
+	}
+	if row.Model().Kind != rig.Terminal {
+		return rig.Errorf(rig.Unsupported, "a %s rig has no terminal", row.Model())
+	}
+	if err := row.Refusal(); err != nil {
+		return err
+	}
+	session, err := l.Fleet.Session(ctx, row)
+	if err != nil {
+		return err
+	}
+	return l.upgrade(ctx, request, func(ctx context.Context, s *socket) error {
+		t := &terminal{Lanes: l, socket: s, caller: caller, row: row, inputs: make(chan input, inputQueue)}
+		return t.serve(ctx, session, size)
+	})
+}
+
+func (t *terminal) serve(ctx context.Context, session *wire.Session, size TerminalSize) error {
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	err := t.Rigs.Logged(ctx, t.caller, t.row, "terminal_open", &size, func() (err error) {
+		t.shell, err = link.Terminal.Open(ctx, session, link.TerminalRequest{Ref: t.row.Ref(), Cols: uint16(size.Cols), Rows: uint16(size.Rows)})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	go t.read(ctx, stop) // It ends with the socket.
+	tasks.Go(func() {
+		// A shell that has stopped taking input still has its exit to deliver.
+		if err := t.forward(ctx); !rig.HasCode(err, rig.OutcomeUnknown) && !errors.Is(err, wire.ErrBroken) {
+			stop(err)
+		}
+	})
+	tasks.Go(func() { stop(t.watchToken(ctx, t.caller)) })
+	tasks.Go(func() { stop(t.keepAlive(ctx, func() bool { return len(t.inputs) == inputQueue })) })
+
+	exit, err := t.shell.Wait(func(_ wire.Channel, data []byte) error { return t.conn.Write(ctx, websocket.MessageBinary, data) })
+	if err != nil {
+		return err
+	}
+	return t.conn.Write(ctx, websocket.MessageText, fmt.Appendf(nil, `{"type":%q,"code":%d}`, schema.TerminalExit, exit.ExitCode))
+}
+
+// read queues the peer's messages, and closes the queue when the peer leaves.
+func (t *terminal) read(ctx context.Context, stop context.CancelCauseFunc) {
+	defer close(t.inputs)
+	for {
+		// Cancelling a read would drop the socket with no reason given.
+		kind, data, err := t.conn.Read(context.WithoutCancel(ctx))
+		if err != nil {
+			return
+		}
+		next := input{wire.Data, data}
+		if kind == websocket.MessageText {
+			var resize schema.TerminalMessage
+			if err := rig.Decode(data, &resize); err != nil {
+				stop(rig.Errorf(rig.Invalid, "send input as binary; in a text message, %v", err))
+				return
+			}
+			next = input{wire.Resize, wire.ResizeFrame(uint16(resize.Cols), uint16(resize.Rows))}
+		}
+		select {
+		case t.inputs <- next:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// forward sends input on in order. Keys that queued up share one audit row.
+func (t *terminal) forward(ctx context.Context) error {
+	var keys []byte
+	for {
+		var next input
+		var open bool
+		select {
+		case next, open = <-t.inputs:
+		case <-ctx.Done():
+		}
+		if !open {
+			return nil
+		}
+		if next.channel == wire.Data {
+			if keys = append(keys, next.data...); len(t.inputs) > 0 && len(keys) < maxInboundBytes {
+				continue
+			}
+		}
+		if len(keys) > 0 {
+			err := t.Rigs.Logged(ctx, t.caller, t.row, "terminal_input", &typed{keys}, func() error { return t.shell.Send(wire.Data, keys) })
+			if err != nil {
+				return err
+			}
+			keys = nil
+		}
+		if next.channel == wire.Resize {
+			if err := t.shell.Send(wire.Resize, next.data); err != nil {
+				return err
+			}
+		}
+	}
+}

@@ -1,0 +1,147 @@
+package rigs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/fleet"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// maxBatchResultBytes stops a batch whose results so far are this large.
+const maxBatchResultBytes = 64 << 20
+
+// Plan is a request's actions, parsed and not yet admitted.
+type Plan struct {
+	// Batch is set for {actions: […]}, even with one step.
+	Batch bool
+
+	service *Service
+	caller  auth.Caller
+	row     store.Rig
+	actions []rig.Action
+	attempt auth.Attempt
+}
+
+// Plan parses a request to act. The caller may come from Authenticator.Recall:
+// its token is checked before anything runs, and before any refusal is told.
+func (s *Service) Plan(ctx context.Context, caller auth.Caller, id string, body []byte, attempt auth.Attempt) (*Plan, error) {
+	plan := &Plan{service: s, caller: caller, attempt: attempt}
+	var err error
+	if plan.row, err = s.recall(ctx, caller, id); err == nil {
+		plan.actions, plan.Batch, err = rig.ParseActions(plan.row.Model().Kind, body)
+	}
+	if err != nil && !rig.HasCode(err, rig.Unavailable) {
+		if _, tokenErr := s.auth.Refresh(ctx, caller); tokenErr != nil {
+			return nil, tokenErr
+		}
+	}
+	return plan, err
+}
+
+// Step is an action with its audit row written.
+type Step struct {
+	service *Service
+	row     store.Rig
+	request link.ActRequest
+	session *wire.Session
+}
+
+// Admit writes the row of action n and reaches the rig's host. If it fails
+// after the row is written it gives the row's number too.
+func (p *Plan) Admit(ctx context.Context, n int) (step *Step, seq int64, err error) {
+	action, retry := p.actions[n], p.attempt.Step(n)
+	args, err := wire.Marshal(action.Args)
+	if err != nil {
+		return nil, 0, fmt.Errorf("encode %s: %w", action.Verb.Name, err)
+	}
+	seq, repeated, err := p.append(ctx, action, retry)
+	if err != nil {
+		return nil, 0, err
+	}
+	session, err := p.service.fleet.Session(ctx, p.row)
+	if err != nil {
+		if !repeated { // A retry knows nothing of how the first attempt went.
+			p.service.record(ctx, p.row, seq, err)
+		}
+		return nil, seq, err
+	}
+	request := link.ActRequest{Ref: p.row.Ref(), Seq: seq, Verb: action.Verb.Name, Args: args, Key: retry.Key, Fingerprint: retry.Fingerprint}
+	return &Step{service: p.service, row: p.row, request: request, session: session}, seq, nil
+}
+
+func (p *Plan) append(ctx context.Context, action rig.Action, retry store.Retry) (seq int64, repeated bool, err error) {
+	for {
+		keep := p.caller.Settings.LogCommands
+		entry, err := p.service.entry(p.caller, p.row, action.Verb.Name, action.Args, keep)
+		if err != nil {
+			return 0, false, err
+		}
+		entry.LogCommands, entry.Retry = &keep, retry
+		if seq, repeated, err = p.service.store.Append(ctx, entry); !errors.Is(err, store.ErrStale) {
+			return seq, repeated, err
+		}
+		if p.caller, err = p.service.auth.Refresh(ctx, p.caller); err != nil {
+			return 0, false, err
+		}
+	}
+}
+
+// Run runs the action and gives its rig.Result as JSON. With a sink, output
+// goes there as it is written.
+func (s *Step) Run(ctx context.Context, sink wire.Sink) ([]byte, error) {
+	s.request.Stream = sink != nil
+	reply, err := link.Act.Receive(ctx, s.session, s.request, sink)
+	err = explain(err)
+	if rig.HasCode(err, rig.NotFound) {
+		// The rig may have ended since the row was written.
+		if row, readErr := s.service.store.Rig(ctx, s.row.Ref()); readErr == nil && row.Over() {
+			err = row.Refusal()
+		}
+	}
+	s.service.record(ctx, s.row, s.request.Seq, err)
+	return reply.Result, err
+}
+
+// explain turns a call that got no answer into an error for the caller.
+func explain(err error) error {
+	if fleet.Unanswered(err) {
+		return rig.Errorf(rig.OutcomeUnknown, "the link to the rig's host ended before it answered, so the action may or may not have run; "+
+			"a retry with the same Idempotency-Key is safe, and the log will show the outcome")
+	}
+	return err
+}
+
+// Failure is the step at which a plan stopped.
+type Failure struct {
+	// Seq is 0 for a step that has no row.
+	Seq    int64      `json:"seq,omitzero"`
+	Action string     `json:"action"`
+	Error  *rig.Error `json:"error"`
+}
+
+// Run runs the actions in order until one fails, and gives each rig.Result as JSON.
+func (p *Plan) Run(ctx context.Context) (results [][]byte, failure *Failure) {
+	size := 0
+	for n, action := range p.actions {
+		if size > maxBatchResultBytes {
+			return results, &Failure{Action: action.Verb.Name, Error: rig.Errorf(rig.TooLarge,
+				"the results so far pass %d MiB, so this step did not run; send the rest in another batch", maxBatchResultBytes>>20)}
+		}
+		var result []byte
+		step, seq, err := p.Admit(ctx, n)
+		if err == nil {
+			result, err = step.Run(ctx, nil)
+		}
+		if err != nil {
+			return results, &Failure{Seq: seq, Action: action.Verb.Name, Error: rig.AsError(err, rig.ActionFailed)}
+		}
+		results, size = append(results, result), size+len(result)
+	}
+	return results, nil
+}

@@ -1,0 +1,72 @@
+package rigs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// maxKeptArgsBytes is the largest row in which a command is kept whole.
+const maxKeptArgsBytes = 1 << 20
+
+// concealed stands in the log for text that is not kept.
+type concealed struct {
+	Length int    `json:"length"`
+	Hash   string `json:"hash"`
+}
+
+// entry makes the audit row for an argument struct.
+func (s *Service) entry(caller auth.Caller, row store.Rig, action string, args any, keepCommands bool) (store.Entry, error) {
+	entry := store.Entry{Rig: row.Ref(), Token: caller.Token, Principal: caller.Principal(), Action: action, Marker: rand.Text()}
+	position := 0
+	redactor := rig.Redactor{KeepCommands: keepCommands, Conceal: func(text []byte) any {
+		position++
+		return concealed{len(text), entry.Marker + s.auth.Audit.Sum(row.WorkspaceID, row.ID, strconv.Itoa(position), string(text))}
+	}}
+	var err error
+	if entry.Args, err = json.Marshal(redactor.Audit(args)); err != nil {
+		return entry, fmt.Errorf("encode audit row: %w", err)
+	}
+	if keepCommands && len(entry.Args) > maxKeptArgsBytes {
+		return s.entry(caller, row, action, args, false)
+	}
+	return entry, nil
+}
+
+// record completes a row. If Redis is away the shim's own report does it later,
+// so the caller still gets its answer.
+func (s *Service) record(ctx context.Context, row store.Rig, seq int64, failure error) {
+	outcome := link.Outcome{Ref: row.Ref(), Seq: seq, Outcome: rig.Outcome(failure)}
+	if err := s.store.RecordOutcomes(context.WithoutCancel(ctx), row.Host, outcome); err != nil {
+		slog.Warn("record outcome", "rig", row.ID, "seq", seq, "error", err)
+	}
+}
+
+// Logged writes an audit row, and only then calls do. Args points to a struct
+// tagged for rig.Redactor.
+func (s *Service) Logged(ctx context.Context, caller auth.Caller, row store.Rig, action string, args any, do func() error) error {
+	entry, err := s.entry(caller, row, action, args, false)
+	if err != nil {
+		return err
+	}
+	seq, _, err := s.store.Append(ctx, entry)
+	for errors.Is(err, store.ErrStale) {
+		seq, _, err = s.store.Append(ctx, entry)
+	}
+	if err != nil {
+		return err
+	}
+	err = explain(do())
+	s.record(ctx, row, seq, err)
+	return err
+}

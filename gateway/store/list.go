@@ -1,0 +1,84 @@
+package store
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	scanChunk = 200
+	// maxScan bounds the work of one page, which may then come back short.
+	maxScan = 20000
+)
+
+// Page selects part of a list. A list also returns the next Cursor, which is 0
+// after the last page.
+type Page struct {
+	// Cursor is 0 for the first page.
+	Cursor int64
+	Limit  int
+}
+
+// list walks an index from its newest id, and gives each id's hash to parse,
+// which says whether to keep the item.
+func list[T any](ctx context.Context, s *Store, index string, page Page, key func(id string) string,
+	parse func(fields map[string]string) (T, bool, error),
+) (items []T, next int64, err error) {
+	next = page.Cursor
+	for range maxScan / scanChunk {
+		members, err := s.below(ctx, index, next)
+		if err != nil {
+			return nil, 0, err
+		}
+		keys := make([]string, len(members))
+		for i, member := range members {
+			keys[i] = key(member.Member.(string))
+		}
+		hashes, err := s.hashes(ctx, keys)
+		if err != nil {
+			return nil, 0, err
+		}
+		for i, fields := range hashes {
+			item, keep, err := parse(fields)
+			if err != nil || keep && len(items) == page.Limit {
+				return items, next, err
+			}
+			if keep {
+				items = append(items, item)
+			}
+			next = int64(members[i].Score)
+		}
+		if len(members) < scanChunk {
+			return items, 0, nil
+		}
+	}
+	return items, next, nil
+}
+
+func (s *Store) below(ctx context.Context, index string, score int64) ([]redis.Z, error) {
+	highest := "+inf"
+	if score > 0 {
+		highest = "(" + strconv.FormatInt(score, 10)
+	}
+	members, err := s.redis.ZRangeArgsWithScores(ctx, redis.ZRangeArgs{
+		Key: index, Start: highest, Stop: "-inf", ByScore: true, Rev: true, Count: scanChunk,
+	}).Result()
+	return members, failure(err)
+}
+
+// hashes reads many hashes in one round trip. A missing one is empty.
+func (s *Store) hashes(ctx context.Context, keys []string) ([]map[string]string, error) {
+	commands := make([]*redis.MapStringStringCmd, len(keys))
+	err := s.batch(ctx, func(pipe redis.Pipeliner) {
+		for i, key := range keys {
+			commands[i] = pipe.HGetAll(ctx, key)
+		}
+	})
+	hashes := make([]map[string]string, len(keys))
+	for i, command := range commands {
+		hashes[i] = command.Val()
+	}
+	return hashes, err
+}

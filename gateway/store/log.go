@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+const (
+	logChunk = 50
+	// maxLogPageBytes ends a page of long rows early.
+	maxLogPageBytes = 4 << 20
+)
+
+var (
+	appendScript   = script("append")
+	outcomesScript = script("outcomes")
+)
+
+// ErrStale means that an Entry rests on something that has since changed.
+var ErrStale = errors.New("the entry was made from outdated state")
+
+// Entry is an audit row to be written.
+type Entry struct {
+	Rig       link.Ref
+	Token     Token
+	Principal string
+	Action    string
+	// Args is a JSON object. Wherever it has Marker and then hex digits, the row
+	// gets a hash of those digits and its sequence number. Marker is letters and
+	// digits that no caller can guess.
+	Args   []byte
+	Marker string
+	// LogCommands, if set, is the workspace setting that Args assumes.
+	LogCommands *bool
+	Retry       Retry
+	// Egress, if set, becomes the rig's allowlist. Its Revision must be the next.
+	Egress *Egress
+}
+
+type storedEntry struct {
+	At        time.Time      `json:"at"`
+	Principal string         `json:"principal"`
+	TokenID   string         `json:"token_id"`
+	Action    string         `json:"action"`
+	Args      jsontext.Value `json:"args"`
+}
+
+// Append writes a pending row in one script, if the token works and the rig
+// takes actions. A retry gets the first row's number and no row of its own.
+func (s *Store) Append(ctx context.Context, entry Entry) (seq int64, retry bool, err error) {
+	k, ref := keyspace(entry.Rig.Workspace), entry.Rig
+	keys := []string{k.workspace(), k.token(entry.Token.ID), rowKey(ref), logKey(ref), retriesKey(ref), egressKey(ref)}
+	row := encode(storedEntry{time.Now().UTC(), entry.Principal, entry.Token.ID, entry.Action, entry.Args})
+	var logCommands, revision, egress any = "", "", ""
+	if entry.LogCommands != nil {
+		logCommands = *entry.LogCommands
+	}
+	if entry.Egress != nil {
+		revision, egress = entry.Egress.Revision, encode(entry.Egress)
+	}
+	reply, err := appendScript.Run(ctx, s.redis, keys,
+		entry.Token.Hash, row, entry.Marker, logCommands, entry.Retry.Key, entry.Retry.Fingerprint, revision, egress).Slice()
+	if err != nil {
+		return 0, false, failure(err)
+	}
+	switch reply[0] {
+	case "token":
+		return 0, false, ErrToken
+	case "phase":
+		return 0, false, s.refusal(ctx, ref)
+	case "reused":
+		return 0, false, keyReused()
+	case "stale":
+		return 0, false, ErrStale
+	}
+	return reply[1].(int64), reply[0] == "retry", nil
+}
+
+func (s *Store) refusal(ctx context.Context, ref link.Ref) error {
+	row, err := s.Rig(ctx, ref)
+	if err != nil {
+		return err
+	}
+	if err := row.Refusal(); err != nil {
+		return err
+	}
+	return ErrStale // It became ready meanwhile.
+}
+
+// RecordOutcomes completes rows of rigs on host. A final outcome is never replaced.
+func (s *Store) RecordOutcomes(ctx context.Context, host string, outcomes ...link.Outcome) error {
+	byRig := map[link.Ref][]any{}
+	for _, outcome := range outcomes {
+		byRig[outcome.Ref] = append(byRig[outcome.Ref], outcome.Seq, outcome.Outcome)
+	}
+	for ref, pairs := range byRig {
+		keys := []string{rowKey(ref), logKey(ref)}
+		if err := outcomesScript.Run(ctx, s.redis, keys, append([]any{host}, pairs...)...).Err(); err != nil {
+			return failure(err)
+		}
+	}
+	return nil
+}
+
+// Log lists a rig's rows, oldest first. The cursor is a sequence number.
+func (s *Store) Log(ctx context.Context, row Rig, page Page) (entries []schema.LogEntry, next int64, err error) {
+	size := 0
+	for first := page.Cursor + 1; ; first += logChunk {
+		fields := make([]string, 0, 2*logChunk)
+		for seq := first; seq < first+logChunk; seq++ {
+			number := strconv.FormatInt(seq, 10)
+			fields = append(fields, number, "o"+number)
+		}
+		values, err := s.redis.HMGet(ctx, logKey(row.Ref()), fields...).Result()
+		if err != nil {
+			return nil, 0, failure(err)
+		}
+		for i := range logChunk {
+			stored, ok := values[2*i].(string)
+			if !ok {
+				return entries, 0, nil
+			}
+			entry := schema.LogEntry{Seq: first + int64(i), Outcome: values[2*i+1].(string)}
+			if len(entries) == page.Limit || size > maxLogPageBytes {
+				return entries, entry.Seq - 1, nil
+			}
+			if err := decode(stored, &entry); err != nil {
+				return nil, 0, err
+			}
+			if entry.Outcome == schema.OutcomePending && row.Phase.Ended() {
+				entry.Outcome = string(rig.OutcomeUnknown)
+			}
+			entries, size = append(entries, entry), size+len(stored)
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+var (
+	claimScript      = script("claim")
+	discardScript    = script("discard")
+	transitionScript = script("transition")
+)
+
+// ErrNoRig answers alike for a rig that does not exist and one out of reach.
+var ErrNoRig = rig.Errorf(rig.NotFound, "there is no such rig")
+
+// Rig is a rig's row. Its JSON is written once: the phase, detail, close reason
+// and display that a reader sees come from fields beside it.
+type Rig struct {
+	rig.Rig
+	// Address is where its shim listens.
+	Address string `json:"address"`
+	// EnvDigest tells whether a later open asks for the same environment.
+	EnvDigest string `json:"env_digest"`
+
+	// Revision is that of the last status from its shim, or 0 before any.
+	Revision int64 `json:"-"`
+	// EgressUndelivered is set until the shim has the newest allowlist, whose
+	// audit row is EgressSeq.
+	EgressUndelivered bool  `json:"-"`
+	EgressSeq         int64 `json:"-"`
+}
+
+// Ref names the rig.
+func (r Rig) Ref() link.Ref { return link.Ref{Workspace: r.WorkspaceID, ID: r.ID} }
+
+// Over reports whether the rig has ended or is about to.
+func (r Rig) Over() bool { return r.Phase == rig.Closing || r.Phase.Ended() }
+
+// Refusal says why the rig takes no action, or is nil if it does.
+func (r Rig) Refusal() error {
+	switch {
+	case r.Phase == rig.Provisioning:
+		return rig.Errorf(rig.StillProvisioning, "the rig is still starting (%s); open it with ?wait=SECONDS, or try again shortly", r.Detail)
+	case r.Phase == rig.Failed:
+		return &rig.Error{Code: rig.RigClosed, CloseReason: r.CloseReason, Detail: fmt.Sprintf("rig %s failed: %s", r.ID, r.Detail)}
+	case r.Over():
+		return rig.ClosedError(r.CloseReason)
+	}
+	return nil
+}
+
+func parseRig(fields map[string]string) (Rig, error) {
+	if fields["facts"] == "" {
+		return Rig{}, ErrNoRig
+	}
+	var row Rig
+	if err := errors.Join(decode(fields["facts"], &row), decode(fields["display"], &row.Display)); err != nil {
+		return Rig{}, err
+	}
+	row.Phase, row.Detail = rig.Phase(fields["phase"]), fields["detail"]
+	row.CloseReason = rig.CloseReason(fields["close_reason"])
+	row.Revision, row.EgressSeq = counter(fields["revision"]), counter(fields["egress_seq"])
+	row.EgressUndelivered = fields["egress_revision"] != fields["egress_delivered"]
+	return row, nil
+}
+
+// counter reads a number that is 0 until it is first written.
+func counter(field string) int64 {
+	n, _ := strconv.ParseInt(field, 10, 64)
+	return n
+}
+
+// Rig reads a row, or gives ErrNoRig.
+func (s *Store) Rig(ctx context.Context, ref link.Ref) (Rig, error) {
+	fields, err := s.redis.HGetAll(ctx, rowKey(ref)).Result()
+	if err != nil {
+		return Rig{}, failure(err)
+	}
+	return parseRig(fields)
+}
+
+// Known reads the rows that exist among refs.
+func (s *Store) Known(ctx context.Context, refs []link.Ref) ([]Rig, error) {
+	keys := make([]string, len(refs))
+	for i, ref := range refs {
+		keys[i] = rowKey(ref)
+	}
+	hashes, err := s.hashes(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	var rows []Rig
+	for _, fields := range hashes {
+		if len(fields) == 0 {
+			continue
+		}
+		row, err := parseRig(fields)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+// Filter selects rigs. Conversation and Live choose an index to walk; Match
+// alone decides.
+type Filter struct {
+	Conversation string
+	// Live says that Match takes no rig that has ended.
+	Live  bool
+	Match func(Rig) bool
+}
+
+// Rigs lists a workspace's rigs, newest first.
+func (s *Store) Rigs(ctx context.Context, workspace string, page Page, filter Filter) ([]Rig, int64, error) {
+	k := keyspace(workspace)
+	index := k.sessions()
+	if filter.Conversation != "" {
+		index = k.conversation(filter.Conversation)
+	} else if filter.Live {
+		index = k.live()
+	}
+	key := func(id string) string { return rowKey(link.Ref{Workspace: workspace, ID: id}) }
+	return list(ctx, s, index, page, key, func(fields map[string]string) (Rig, bool, error) {
+		if len(fields) == 0 {
+			return Rig{}, false, nil
+		}
+		row, err := parseRig(fields)
+		return row, filter.Match(row), err
+	})
+}
+
+// Existing gives the id of the rig that makes opening wanted needless: wanted
+// itself, or its conversation's open rig of the same model. It is empty if
+// there is none.
+func (s *Store) Existing(ctx context.Context, wanted Rig) (string, error) {
+	var made *redis.IntCmd
+	var holder *redis.StringCmd
+	err := s.batch(ctx, func(pipe redis.Pipeliner) {
+		made = pipe.Exists(ctx, rowKey(wanted.Ref()))
+		holder = pipe.HGet(ctx, keyspace(wanted.WorkspaceID).slots(), wanted.slot())
+	})
+	if made.Val() == 1 {
+		return wanted.ID, err
+	}
+	return holder.Val(), err
+}
+
+func (r Rig) slot() string { return slot(r.Space, r.ConversationID, r.Model()) }
+
+// Claim writes a new row unless Existing would find a rig, whose id it then gives.
+func (s *Store) Claim(ctx context.Context, row Rig, egress Egress) (existing string, err error) {
+	k, ref := keyspace(row.WorkspaceID), row.Ref()
+	keys := []string{k.workspace(), rowKey(ref), egressKey(ref), k.slots(), k.sessions(), k.live(), k.conversation(row.ConversationID)}
+	reply, err := claimScript.Run(ctx, s.redis, keys,
+		row.ID, row.slot(), row.Host, encode(row), row.Detail, encode(row.Display), encode(egress)).StringSlice()
+	switch {
+	case errors.Is(err, redis.Nil):
+		return "", ErrToken
+	case err != nil || reply[1] == "new":
+		return "", failure(err)
+	}
+	return reply[0], nil
+}
+
+// Discard undoes Claim.
+func (s *Store) Discard(ctx context.Context, row Rig) error {
+	k, ref := keyspace(row.WorkspaceID), row.Ref()
+	keys := []string{rowKey(ref), egressKey(ref), logKey(ref), k.slots(), k.sessions(), k.live(), k.conversation(row.ConversationID)}
+	return failure(discardScript.Run(ctx, s.redis, keys, row.ID).Err())
+}
+
+// Transition applies a status to a rig on host and gives the row, or ErrNoRig.
+// A status with no Revision is the gateway's own decision. Nothing changes for
+// an outdated status or a rig that has ended, and a closing rig can only close.
+func (s *Store) Transition(ctx context.Context, host string, status link.Status) (Rig, error) {
+	k := keyspace(status.Workspace)
+	keys := []string{rowKey(status.Ref), k.slots(), k.live(), retriesKey(status.Ref)}
+	pairs, err := transitionScript.Run(ctx, s.redis, keys, status.ID, host, status.Revision,
+		string(status.Phase), status.Detail, string(status.CloseReason), encode(status.Display)).StringSlice()
+	if err != nil {
+		return Rig{}, failure(err)
+	}
+	fields := make(map[string]string, len(pairs)/2)
+	for i := 0; i < len(pairs); i += 2 {
+		fields[pairs[i]] = pairs[i+1]
+	}
+	return parseRig(fields)
+}

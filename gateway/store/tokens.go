@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+var createTokenScript = script("create_token")
+
+// ErrToken answers for any token that does not work, without saying why.
+var ErrToken = rig.Errorf(rig.Unauthenticated, "the token is unknown, expired or revoked")
+
+// Token is a token as it is stored.
+type Token struct {
+	schema.Token
+	// Hash is a digest of the secret.
+	Hash string
+}
+
+// CreateToken stores a token unless its id has been used, and reports whether
+// a token of that id now works.
+func (s *Store) CreateToken(ctx context.Context, token Token) (bool, error) {
+	k := keyspace(token.WorkspaceID)
+	var expires int64
+	if !token.ExpiresAt.IsZero() {
+		expires = token.ExpiresAt.UnixMilli()
+	}
+	keys := []string{k.workspace(), k.token(token.ID), k.tokens()}
+	works, err := createTokenScript.Run(ctx, s.redis, keys, token.ID, token.Hash, encode(token.Token), expires).Bool()
+	return works, failure(err)
+}
+
+// Token gives a working token with its workspace's settings, or ErrToken.
+func (s *Store) Token(ctx context.Context, workspace, id string) (Token, schema.Settings, error) {
+	k := keyspace(workspace)
+	var token, owner *redis.MapStringStringCmd
+	err := s.batch(ctx, func(pipe redis.Pipeliner) {
+		token, owner = pipe.HGetAll(ctx, k.token(id)), pipe.HGetAll(ctx, k.workspace())
+	})
+	if err != nil {
+		return Token{}, schema.Settings{}, err
+	}
+	found := Token{Hash: token.Val()["hash"]}
+	if found.Hash == "" || owner.Val()["gone"] != "" {
+		return Token{}, schema.Settings{}, ErrToken
+	}
+	if err := decode(token.Val()["info"], &found.Token); err != nil {
+		return Token{}, schema.Settings{}, err
+	}
+	settings, err := parseSettings(owner.Val()["settings"])
+	return found, settings, err
+}
+
+// RevokeToken ends a token. Its id stays taken for as long as a retry of its
+// creation could bring it back.
+func (s *Store) RevokeToken(ctx context.Context, workspace, id string) error {
+	k := keyspace(workspace)
+	return s.batch(ctx, func(pipe redis.Pipeliner) {
+		pipe.HDel(ctx, k.token(id), "hash")
+		pipe.Expire(ctx, k.token(id), ticketLife)
+		pipe.ZRem(ctx, k.tokens(), id)
+	})
+}
+
+// Tokens lists the working tokens that match, newest first.
+func (s *Store) Tokens(ctx context.Context, workspace string, page Page, match func(schema.Token) bool) ([]schema.Token, int64, error) {
+	k := keyspace(workspace)
+	return list(ctx, s, k.tokens(), page, k.token, func(fields map[string]string) (schema.Token, bool, error) {
+		var token schema.Token
+		if fields["hash"] == "" {
+			return token, false, nil
+		}
+		err := decode(fields["info"], &token)
+		return token, match(token), err
+	})
+}

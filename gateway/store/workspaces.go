@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+var swapSettingsScript = script("swap_settings")
+
+// DefaultSettings are those of a new workspace.
+func DefaultSettings() schema.Settings {
+	return schema.Settings{
+		ProductSite: "usectrl.dev",
+		MaxMemoryMB: 8192,
+		MaxVCPUs:    8,
+		MaxDiskMB:   32768,
+		MaxTTLS:     24 * 60 * 60,
+	}
+}
+
+func parseSettings(stored string) (schema.Settings, error) {
+	settings := DefaultSettings()
+	if stored == "" {
+		return settings, nil
+	}
+	return settings, decode(stored, &settings)
+}
+
+// CreateWorkspace records a workspace. One that was deleted stays so.
+func (s *Store) CreateWorkspace(ctx context.Context, id, name string) error {
+	return failure(s.redis.HSetNX(ctx, keyspace(id).workspace(), "name", name).Err())
+}
+
+// DeleteWorkspace ends a workspace's tokens and lets it open no more rigs. Its
+// rows and logs stay.
+func (s *Store) DeleteWorkspace(ctx context.Context, id string) error {
+	key := keyspace(id).workspace()
+	known, err := s.redis.HExists(ctx, key, "name").Result()
+	if err != nil {
+		return failure(err)
+	}
+	if !known {
+		return rig.Errorf(rig.NotFound, "there is no such workspace")
+	}
+	return failure(s.redis.HSet(ctx, key, "gone", 1).Err())
+}
+
+// WorkspaceGone reports whether a workspace was deleted.
+func (s *Store) WorkspaceGone(ctx context.Context, id string) (bool, error) {
+	gone, err := s.redis.HExists(ctx, keyspace(id).workspace(), "gone").Result()
+	return gone, failure(err)
+}
+
+// ChangeSettings stores what change makes of the current settings. It calls
+// change again if another change came between.
+func (s *Store) ChangeSettings(ctx context.Context, workspace string, change func(*schema.Settings)) (schema.Settings, error) {
+	key := keyspace(workspace).workspace()
+	for {
+		old, err := s.redis.HGet(ctx, key, "settings").Result()
+		if err := failure(err); err != nil {
+			return schema.Settings{}, err
+		}
+		settings, err := parseSettings(old)
+		if err != nil {
+			return settings, err
+		}
+		change(&settings)
+		swapped, err := swapSettingsScript.Run(ctx, s.redis, []string{key}, old, encode(settings), settings.LogCommands).Bool()
+		if err != nil || swapped {
+			return settings, failure(err)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/rigs/rigs/egressdns/allowlist"
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/grant"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+const maxIdleS = 365 * 24 * 60 * 60
+
+var kinds = []rig.Kind{rig.Terminal, rig.Desktop, rig.Browser, rig.Mobile, rig.IOS}
+
+// ChangeSettings applies a change to the current settings, or with reset to
+// the defaults.
+func (s *Service) ChangeSettings(ctx context.Context, caller auth.Caller, change schema.SettingsChange, reset bool) (schema.Settings, error) {
+	if caller.Role != schema.Admin || caller.Kind != schema.Human || caller.Limited() {
+		return schema.Settings{}, rig.Errorf(rig.Forbidden, "only a person who is an admin of the whole workspace can change its settings")
+	}
+	if err := normalize(&change); err != nil {
+		return schema.Settings{}, err
+	}
+	settings, err := s.Store.ChangeSettings(ctx, caller.WorkspaceID, func(settings *schema.Settings) {
+		if reset {
+			*settings = store.DefaultSettings()
+		}
+		apply(change, settings)
+	})
+	if err == nil {
+		s.Auth.NoteSettings(caller.WorkspaceID, settings)
+	}
+	return settings, err
+}
+
+func normalize(change *schema.SettingsChange) (err error) {
+	if change.EgressGrantable != nil {
+		if change.EgressGrantable, err = grant.Canonical("egress_grantable", change.EgressGrantable); err != nil {
+			return err
+		}
+	}
+	if change.ProductSite != nil && *change.ProductSite != "" {
+		entry, err := allowlist.ParseEntry(*change.ProductSite)
+		if err != nil {
+			return rig.FieldError("product_site", "is refused: %v", err)
+		}
+		change.ProductSite = new(entry.String())
+	}
+	for i, text := range change.EmbedOrigins {
+		if change.EmbedOrigins[i], err = auth.ParseOrigin(text); err != nil {
+			return rig.FieldError(fmt.Sprintf("embed_origins[%d]", i), "%v", err)
+		}
+	}
+	for kind, seconds := range change.IdleS {
+		if !slices.Contains(kinds, kind) {
+			return rig.FieldError("idle_s", "has %.64q, and takes only %v", kind, kinds)
+		}
+		if seconds < 1 || seconds > maxIdleS {
+			return rig.FieldError("idle_s."+string(kind), "must be from 1 to %d", maxIdleS)
+		}
+	}
+	return nil
+}
+
+func apply(change schema.SettingsChange, settings *schema.Settings) {
+	settings.LogCommands = *cmp.Or(change.LogCommands, &settings.LogCommands)
+	settings.ProductSite = *cmp.Or(change.ProductSite, &settings.ProductSite)
+	settings.MaxMemoryMB = cmp.Or(change.MaxMemoryMB, settings.MaxMemoryMB)
+	settings.MaxVCPUs = cmp.Or(change.MaxVCPUs, settings.MaxVCPUs)
+	settings.MaxDiskMB = cmp.Or(change.MaxDiskMB, settings.MaxDiskMB)
+	settings.MaxTTLS = cmp.Or(change.MaxTTLS, settings.MaxTTLS)
+	if change.EgressGrantable != nil {
+		settings.EgressGrantable = change.EgressGrantable
+	}
+	if change.EmbedOrigins != nil {
+		settings.EmbedOrigins = change.EmbedOrigins
+	}
+	if change.IdleS != nil {
+		settings.IdleS = change.IdleS
+	}
+}
