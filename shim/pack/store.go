@@ -184,3 +184,12 @@ func (s *Store) Trim(label string, keep int) error {
 	}
 	return err
 }
+
+// DefaultDir is where packs are cached unless the operator says otherwise.
+func DefaultDir() string {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = "/var/cache"
+	}
+	return filepath.Join(cache, "rigs", "packs")
+}

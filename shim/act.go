@@ -1,0 +1,64 @@
+package shim
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/machine"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+func (s *Shim) act(ctx context.Context, request link.ActRequest, stream *wire.Stream) (link.ActReply, error) {
+	in, err := s.rigs.find(request.Ref)
+	if err != nil {
+		return link.ActReply{}, err
+	}
+	result, err := in.ledger.once(ctx, request, func() ([]byte, error) {
+		result, err := in.perform(ctx, request, stream)
+		// The gateway records this too, unless it has died meanwhile.
+		s.outbox.addOutcome(link.Outcome{Ref: request.Ref, Seq: request.Seq, Outcome: rig.Outcome(err)})
+		return result, err
+	})
+	return link.ActReply{Result: result}, err
+}
+
+// perform runs an action and gives its result as JSON.
+func (in *instance) perform(ctx context.Context, request link.ActRequest, stream *wire.Stream) ([]byte, error) {
+	verb, err := rig.FindVerb(in.request.Model.Kind, request.Verb)
+	if err != nil {
+		return nil, err
+	}
+	call := surface.Call{Action: rig.Action{Verb: verb, Args: verb.NewArgs()}, Env: in.request.Env}
+	if err := wire.Unmarshal(request.Args, call.Action.Args); err != nil {
+		return nil, fmt.Errorf("decode arguments: %w", err)
+	}
+	if request.Stream {
+		call.Output = func(channel wire.Channel, data []byte) error {
+			_ = stream.Send(channel, data) // whether a lost reader ends the action is up to ctx
+			return nil
+		}
+	}
+	if !request.Stream || request.Key != "" {
+		ctx = context.WithoutCancel(ctx)
+	}
+	var result rig.Result
+	err = in.use(ctx, func(ctx context.Context, m *machine.Machine) (err error) {
+		result, err = m.Driver.Act(ctx, call)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	result.Seq, result.Action = request.Seq, verb.Name
+	if result.Data == nil {
+		result.Data = struct{}{}
+	}
+	// Summaries may quote a guest's file names, which need not be UTF-8.
+	return json.Marshal(result, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+}

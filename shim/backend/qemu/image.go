@@ -1,0 +1,101 @@
+package qemu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/backend/confine"
+	"github.com/rigs/rigs/shim/pack"
+)
+
+// image is a pack's disk and a kernel, at one size.
+type image struct {
+	backend *Backend
+	spec    backend.Spec
+	kernel  pack.Kernel
+	base    *os.File
+	// diskBytes is the size that the guest sees.
+	diskBytes int64
+	// emptyLayer is the content of a qcow2 file with no writes in it.
+	emptyLayer []byte
+}
+
+var _ backend.Snapshotter = (*image)(nil)
+
+// Image implements backend.Backend.
+func (b *Backend) Image(ctx context.Context, spec backend.Spec, progress pack.Progress) (backend.Image, error) {
+	kernel, err := b.config.Packs.Kernel(ctx, progress)
+	if err != nil {
+		return nil, err
+	}
+	path, err := spec.Pack.Disk(ctx, progress)
+	if err != nil {
+		return nil, err
+	}
+	base, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("open root disk: %w", err)
+	}
+	stat, err := base.Stat()
+	if err != nil {
+		return nil, errors.Join(err, base.Close())
+	}
+	i := &image{backend: b, spec: spec, kernel: kernel, base: base, diskBytes: stat.Size() + int64(spec.Size.DiskMB)<<20}
+	if i.emptyLayer, err = emptyLayer(ctx, i.diskBytes); err != nil {
+		return nil, errors.Join(err, base.Close())
+	}
+	return i, nil
+}
+
+func emptyLayer(ctx context.Context, diskBytes int64) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "rigs-layer-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "empty.qcow2")
+	create := pack.Tool{Argv: []string{"qemu-img", "create", "-q", "-f", "qcow2", path, strconv.FormatInt(diskBytes, 10)}}
+	if err := create.Run(ctx); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// hardware describes a machine on this image, with layers above the base disk.
+func (i *image) hardware(memory *os.File, sharedMemory bool, layers ...*os.File) (invocation, confine.Policy) {
+	v := invocation{args: i.backend.board(i.spec.Size)}
+	v.attachMemory(i.spec.Size, memory, sharedMemory)
+	v.attachDisk(i.base, layers...)
+	v.add(devices...)
+	// The guest is capped by its disk's size. This caps a QEMU that it has taken
+	// over, and leaves room for qcow2's tables.
+	return v, confine.Policy{MaxFileBytes: uint64(i.diskBytes + i.diskBytes/64)}
+}
+
+func (i *image) newLayer() (*os.File, error) {
+	layer, err := namelessFile(i.backend.config.RunDir, i.emptyLayer)
+	if err != nil {
+		return nil, fmt.Errorf("make overlay: %w", err)
+	}
+	return layer, nil
+}
+
+// Boot implements backend.Image.
+func (i *image) Boot(context.Context) (backend.Machine, error) {
+	layer, err := i.newLayer()
+	if err != nil {
+		return nil, err
+	}
+	defer layer.Close()
+	v, policy := i.hardware(nil, false, layer)
+	m, err := i.backend.boot(v, policy, i.kernel, agentBoot)
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}

@@ -1,0 +1,124 @@
+package qemu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/rigs/rigs/egressdns"
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/backend/confine"
+)
+
+// lastWords is how long a failing QEMU gets to exit and say why.
+const lastWords = time.Second
+
+// machine is one QEMU process.
+type machine struct {
+	process *os.Process
+	monitor *monitor
+	link    *net.UnixConn
+	console backend.Console
+	done    chan struct{}
+	err     error
+}
+
+// start runs QEMU with a monitor and a network link added to v.
+func (b *Backend) start(v invocation, policy confine.Policy) (*machine, error) {
+	h, err := b.host()
+	if err != nil {
+		return nil, err
+	}
+	control, theirControl, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirControl.Close()
+	link, theirLink, err := socketPair()
+	if err != nil {
+		return nil, errors.Join(err, control.Close())
+	}
+	defer theirLink.Close()
+	v.add("-chardev", fmt.Sprintf("socket,id=control,fd=%d", v.pass(theirControl)), "-mon", "control,mode=control")
+	v.add("-netdev", fmt.Sprintf("socket,id=link,fd=%d", v.pass(theirLink)))
+
+	if b.config.Accelerator == KVM {
+		policy.Device = kvmDevice
+	}
+	m := &machine{link: link, done: make(chan struct{})}
+	cmd := confine.Command(policy, h.program, v.args...)
+	cmd.ExtraFiles, cmd.Stdout, cmd.Stderr = v.files, &m.console, &m.console
+	started := make(chan error)
+	go func() {
+		// QEMU dies with the thread that started it, so this one stays until then.
+		runtime.LockOSThread()
+		defer close(m.done)
+		defer control.Close()
+		defer link.Close()
+		err := cmd.Start()
+		started <- err
+		if err == nil {
+			_ = cmd.Wait()
+			m.err = fmt.Errorf("the machine stopped (%s): %s", cmd.ProcessState, m.console.Summary())
+		}
+	}()
+	if err := <-started; err != nil {
+		return nil, fmt.Errorf("start QEMU: %w", err)
+	}
+	m.process = cmd.Process
+	if m.monitor, err = newMonitor(control); err != nil {
+		return nil, m.abandon(err)
+	}
+	return m, nil
+}
+
+// abandon destroys a machine that failed with err, and gives QEMU's own account
+// if it has one.
+func (m *machine) abandon(err error) error {
+	select {
+	case <-m.done:
+		return m.err
+	case <-time.After(lastWords):
+		return errors.Join(err, m.Destroy())
+	}
+}
+
+func (m *machine) Link() egressdns.Link { return egressdns.StreamLink(m.link) }
+
+func (m *machine) Pause(ctx context.Context) error {
+	return m.monitor.run(ctx, command{Execute: "stop"})
+}
+
+func (m *machine) Resume(ctx context.Context) error {
+	return m.monitor.run(ctx, command{Execute: "cont"})
+}
+
+func (m *machine) Memory() (uint64, error) {
+	proc, err := procfs.NewProc(m.process.Pid)
+	if err != nil {
+		return 0, fmt.Errorf("measure QEMU: %w", err)
+	}
+	usage, err := proc.ProcSMapsRollup()
+	if err != nil {
+		return 0, fmt.Errorf("measure QEMU: %w", err)
+	}
+	return usage.Pss, nil
+}
+
+func (m *machine) Done() <-chan struct{} { return m.done }
+
+func (m *machine) Err() error { return m.err }
+
+func (m *machine) Destroy() error {
+	if err := m.process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
+		return fmt.Errorf("kill QEMU: %w", err)
+	}
+	<-m.done
+	return nil
+}

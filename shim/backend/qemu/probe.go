@@ -1,0 +1,109 @@
+package qemu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rigs/rigs/shim/backend/confine"
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/pack"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+const probePoll = 20 * time.Millisecond
+
+var (
+	probeSize = rig.Size{MemoryMB: 256, VCPUs: 2}
+	// Working KVM boots the probe in about a second.
+	probeDeadlines = map[Accelerator]time.Duration{KVM: 15 * time.Second, TCG: 2 * time.Minute}
+)
+
+// Check implements backend.Backend. A device that opens may still hang every
+// guest, as under some nested hypervisors, so it boots one. The verdict stands
+// until the host reboots or its entry is removed from the pack store.
+func (b *Backend) Check(ctx context.Context, progress pack.Progress) error {
+	h, err := b.host()
+	if err != nil {
+		return err
+	}
+	if b.config.Accelerator == KVM {
+		if err := checkKVMAccess(); err != nil {
+			return err
+		}
+	}
+	bootID, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return err
+	}
+	const verdictName = "failure"
+	label := "probe-" + b.Name()
+	key := pack.Key(label, bootID, h.version)
+	_, err = b.config.Packs.Ensure(ctx, key, progress, func(dir string, progress pack.Progress) error {
+		failure, err := b.probe(ctx, progress)
+		if err != nil {
+			return err
+		}
+		return errors.Join(b.config.Packs.Trim(label, 0), os.WriteFile(dir+"/"+verdictName, []byte(failure), 0o600))
+	})
+	if err != nil {
+		return err
+	}
+	failure, err := os.ReadFile(b.config.Packs.Path(key, verdictName))
+	if len(failure) > 0 {
+		return fmt.Errorf("%s; to try again, run `rig image rm %s`", failure, key)
+	}
+	return err
+}
+
+func checkKVMAccess() error {
+	var device unix.Stat_t
+	if err := unix.Stat(kvmDevice, &device); err != nil {
+		return errors.New("there is no /dev/kvm; turn virtualization on in the firmware, or use a host with nested virtualization")
+	}
+	if os.Geteuid() != 0 {
+		if unix.Access(kvmDevice, unix.R_OK|unix.W_OK) != nil {
+			return errors.New("this user may not use /dev/kvm; run `sudo usermod -aG kvm $USER` and log in again")
+		}
+		return nil
+	}
+	const groupAccess, otherAccess = 0o060, 0o006
+	if device.Mode&otherAccess != otherAccess && (device.Gid == 0 || device.Mode&groupAccess != groupAccess) {
+		return errors.New("only root may use /dev/kvm, and QEMU never runs as root; run `chgrp kvm /dev/kvm && chmod 660 /dev/kvm`")
+	}
+	return nil
+}
+
+// probe boots a guest with no disk, and says why if it did not come up in time.
+func (b *Backend) probe(ctx context.Context, progress pack.Progress) (failure string, err error) {
+	kernel, err := b.config.Packs.Kernel(ctx, progress)
+	if err != nil {
+		return "", err
+	}
+	progress("testing " + b.Name() + " with a small guest")
+	v := invocation{args: b.board(probeSize)}
+	v.attachMemory(probeSize, nil, false)
+	m, err := b.boot(v, confine.Policy{}, kernel, guest.Boot{Probe: true})
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, m.Destroy()) }()
+	limit := probeDeadlines[b.config.Accelerator]
+	for deadline := time.After(limit); !m.console.Contains(guest.ProbeMarker); {
+		select {
+		case <-time.After(probePoll):
+		case <-deadline:
+			return fmt.Sprintf("a test guest hung for %v", limit), nil
+		case <-m.done:
+			// A quick failure is cheap to find again, and may be fixed meanwhile.
+			return "", m.err
+		case <-ctx.Done():
+			return "", context.Cause(ctx)
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,128 @@
+// Package qemu runs machines on QEMU's microvm board, under KVM or emulation.
+//
+// QEMU is confined and opens no path of ours: disks, memory, the network link
+// and the monitor all reach it as descriptors. A machine's own files have no
+// names, so they vanish with it however it ends.
+package qemu
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"sync"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/backend/confine"
+	"github.com/rigs/rigs/shim/pack"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// Accelerator is how QEMU runs guest code.
+type Accelerator string
+
+// The accelerators.
+const (
+	KVM Accelerator = "kvm"
+	TCG Accelerator = "tcg"
+)
+
+const (
+	program   = "qemu-system-x86_64"
+	kvmDevice = "/dev/kvm"
+)
+
+// Config sets up a Backend.
+type Config struct {
+	Accelerator Accelerator
+	Packs       *pack.Store
+	// RunDir is on the file system that takes machines' disk writes.
+	RunDir string
+	// GuestBinary is the path of rig-guest.
+	GuestBinary string
+}
+
+// Backend implements backend.Backend.
+type Backend struct {
+	config Config
+	host   func() (host, error)
+}
+
+var _ backend.Backend = (*Backend)(nil)
+
+// New makes a Backend. Check says whether it works.
+func New(config Config) *Backend {
+	return &Backend{config: config, host: sync.OnceValues(func() (host, error) { return inspectHost(config.GuestBinary) })}
+}
+
+// Name implements backend.Backend.
+func (b *Backend) Name() string { return "qemu-" + string(b.config.Accelerator) }
+
+// Isolation implements backend.Backend.
+func (*Backend) Isolation() rig.Isolation { return rig.IsolationVM }
+
+// host is what a snapshot depends on outside its pack.
+type host struct {
+	program string
+	version string
+	cpu     string
+	// clockKHz is the rate of the time-stamp counter, which emulation passes on.
+	clockKHz int
+	agent    [sha256.Size]byte
+}
+
+var versionPattern = regexp.MustCompile(`version (\d+)\.(\d+).*`)
+
+func inspectHost(guestBinary string) (host, error) {
+	if runtime.GOARCH != "amd64" {
+		return host{}, errors.New("it needs an x86-64 host")
+	}
+	if err := confine.Supported(); err != nil {
+		return host{}, err
+	}
+	path, err := exec.LookPath(program)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return host{}, fmt.Errorf("%s is not installed; run `make setup`", program)
+	}
+	banner, err := exec.CommandContext(context.Background(), path, "-version").Output()
+	version := versionPattern.FindStringSubmatch(string(banner))
+	if version == nil {
+		return host{}, errors.Join(fmt.Errorf("%s does not say its version", path), err)
+	}
+	major, _ := strconv.Atoi(version[1])
+	minor, _ := strconv.Atoi(version[2])
+	if major*100+minor < 702 {
+		return host{}, fmt.Errorf("QEMU is %s; install 7.2 or later", version[0])
+	}
+	agent, err := os.ReadFile(guestBinary)
+	if err != nil {
+		return host{}, fmt.Errorf("read the guest agent: %w; run `make build`", err)
+	}
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return host{}, err
+	}
+	cpus, err := proc.CPUInfo()
+	if err != nil {
+		return host{}, fmt.Errorf("describe the processor: %w", err)
+	}
+	return host{
+		program: path,
+		version: version[0],
+		cpu:     fmt.Sprint(cpus[0].ModelName, cpus[0].Flags),
+		// On x86, Linux defines BogoMIPS as twice that rate in MHz.
+		clockKHz: int(cpus[0].BogoMips * 500),
+		agent:    sha256.Sum256(agent),
+	}, nil
+}

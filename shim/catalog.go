@@ -1,0 +1,113 @@
+package shim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/backend/qemu"
+	"github.com/rigs/rigs/shim/pack"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
+	"github.com/rigs/rigs/shim/surface/terminal"
+)
+
+var terminalModel = rig.Model{Kind: rig.Terminal}
+
+var surfaces = map[rig.Model]surface.Surface{
+	terminalModel: terminal.Surface{},
+}
+
+// Models lists what this program can run.
+func Models() []rig.Model {
+	var models []rig.Model
+	for model := range surfaces {
+		models = append(models, model)
+	}
+	slices.SortFunc(models, func(a, b rig.Model) int { return strings.Compare(a.String(), b.String()) })
+	return models
+}
+
+// candidate is a backend that this host might run.
+type candidate struct {
+	backend.Backend
+	// drawback is why the operator must ask for it by name, if that is so.
+	drawback string
+}
+
+// candidates lists every backend, in order of preference.
+func (o Options) candidates() []candidate {
+	config := qemu.Config{Packs: o.packs(), RunDir: o.runDir(), GuestBinary: o.GuestBinary}
+	kvm, tcg := config, config
+	kvm.Accelerator, tcg.Accelerator = qemu.KVM, qemu.TCG
+	return []candidate{
+		{Backend: qemu.New(kvm)},
+		{Backend: qemu.New(tcg), drawback: "real VMs under emulation, several times slower"},
+	}
+}
+
+func (o Options) packs() *pack.Store {
+	if o.PackDir == "" {
+		return pack.NewStore(pack.DefaultDir())
+	}
+	return pack.NewStore(o.PackDir)
+}
+
+func (o Options) runDir() string { return filepath.Join(o.DataDir, "rigs", "run") }
+
+// verdict is what checking a candidate showed.
+type verdict struct {
+	candidate
+	allowed bool
+	// err is nil for a candidate that works or was not checked.
+	err error
+}
+
+// checkBackends tries the allowed candidates, or with all set every one.
+func (o Options) checkBackends(ctx context.Context, all bool, progress pack.Progress) ([]verdict, error) {
+	var verdicts []verdict
+	var names []string
+	for _, c := range o.candidates() {
+		verdicts = append(verdicts, verdict{candidate: c, allowed: c.drawback == "" || slices.Contains(o.AllowBackends, c.Name())})
+		names = append(names, c.Name())
+	}
+	for _, name := range o.AllowBackends {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("there is no backend named %q; the backends are %s", name, strings.Join(names, ", "))
+		}
+	}
+	for i, v := range verdicts {
+		if all || v.allowed {
+			verdicts[i].err = v.Check(ctx, progress)
+		}
+	}
+	return verdicts, context.Cause(ctx)
+}
+
+// usable gives the backends that are allowed and work, or says how to get one.
+func usable(verdicts []verdict) ([]backend.Backend, error) {
+	var backends []backend.Backend
+	lines := []string{"no backend can run machines on this host:"}
+	for _, v := range verdicts {
+		switch {
+		case v.err != nil:
+			lines = append(lines, fmt.Sprintf("  %s: %v", v.Name(), v.err))
+		case !v.allowed:
+			lines = append(lines, fmt.Sprintf("  %s: %s", v.Name(), v.optIn()))
+		default:
+			backends = append(backends, v.Backend)
+		}
+	}
+	if len(backends) == 0 {
+		return nil, errors.New(strings.Join(lines, "\n"))
+	}
+	return backends, nil
+}
+
+func (c candidate) optIn() string {
+	return fmt.Sprintf("pass `--allow-backend %s` to use it (%s)", c.Name(), c.drawback)
+}

@@ -1,0 +1,71 @@
+package shim
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Finding is one thing that Doctor looked at.
+type Finding struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// packTools are the programs that building a pack needs.
+var packTools = []string{"mmdebstrap", "fakeroot", "mke2fs", "qemu-img"}
+
+// Doctor says what this host can run and how to fix what it cannot. The finding
+// named "backend" is whether New would succeed with these options.
+func Doctor(ctx context.Context, options Options, progress func(step string)) []Finding {
+	findings := []Finding{checkPackTools(), checkDisk(options)}
+	verdicts, err := options.checkBackends(ctx, true, progress)
+	if err != nil {
+		return append(findings, Finding{Name: "backend", Detail: err.Error()})
+	}
+	overall := Finding{Name: "backend", Detail: "none is both allowed and working", Remedy: "fix or allow one of those above"}
+	if backends, err := usable(verdicts); err == nil {
+		overall = Finding{Name: "backend", OK: true, Detail: "rigs will run on " + backends[0].Name()}
+	}
+	for _, v := range verdicts {
+		finding := Finding{Name: v.Name(), OK: v.err == nil, Detail: "a test guest ran"}
+		if v.err != nil {
+			finding.Detail, finding.Remedy, _ = strings.Cut(v.err.Error(), "; ")
+		} else if !v.allowed {
+			finding.Remedy = v.optIn()
+		}
+		findings = append(findings, finding)
+	}
+	return append(findings, overall)
+}
+
+func checkPackTools() Finding {
+	var missing []string
+	for _, tool := range packTools {
+		_, onPath := exec.LookPath(tool)
+		if _, inSbin := exec.LookPath("/usr/sbin/" + tool); onPath != nil && inSbin != nil {
+			missing = append(missing, tool)
+		}
+	}
+	if len(missing) > 0 {
+		return Finding{Name: "pack tools", Detail: "missing " + strings.Join(missing, ", "), Remedy: "run `make setup`"}
+	}
+	return Finding{Name: "pack tools", OK: true, Detail: strings.Join(packTools, ", ")}
+}
+
+func checkDisk(options Options) Finding {
+	free, err := freeDisk(options.DataDir)
+	if err != nil {
+		return Finding{Name: "disk", Detail: err.Error()}
+	}
+	finding := Finding{Name: "disk", OK: free >= diskFloor, Detail: fmt.Sprintf("%s free for %s", humanize.IBytes(free), options.DataDir)}
+	if !finding.OK {
+		finding.Remedy = "free some room, or choose another --data-dir"
+	}
+	return finding
+}

@@ -1,0 +1,117 @@
+package shim
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/machine"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+func (s *Shim) handlers() wire.Mux {
+	mux := wire.Mux{}
+	link.Open.Handle(mux, s.open)
+	link.Close.Handle(mux, s.closeRig)
+	link.Act.Handle(mux, s.act)
+	link.SetEgress.Handle(mux, s.setEgress)
+	link.Denied.Handle(mux, s.denied)
+	link.Terminal.Handle(mux, s.terminal)
+	return mux
+}
+
+func (s *Shim) open(ctx context.Context, request link.OpenRequest, _ *wire.Stream) (link.Status, error) {
+	deadline := time.Now().Add(request.Wait)
+	i := slices.IndexFunc(s.backends, func(b backend.Backend) bool { return b.Name() == request.Backend })
+	if i < 0 {
+		return link.Status{}, rig.Errorf(rig.Unsupported, "this host does not run the backend %s", request.Backend)
+	}
+	in, err := newInstance(request, s.outbox.addStatus)
+	if err == nil {
+		err = s.rigs.add(in)
+	}
+	if err != nil {
+		return link.Status{}, err
+	}
+	if err := s.start(in, s.backends[i], deadline); err != nil {
+		if in.life.Err() == nil {
+			s.rigs.forget(request.Ref)
+			close(in.ended)
+			return link.Status{}, err
+		}
+		in.finish(nil)
+	}
+	select {
+	case <-in.settled:
+	case <-time.After(time.Until(deadline)):
+	case <-ctx.Done():
+	}
+	return in.currentStatus(), nil
+}
+
+// start admits a rig and sets its machine going.
+func (s *Shim) start(in *instance, b backend.Backend, deadline time.Time) error {
+	claim, err := s.capacity.admit(in.life, in.request.Size, deadline, func() { in.progress("waiting for capacity") })
+	if err != nil {
+		return err
+	}
+	release := func() { s.capacity.release(claim) }
+	pool, err := s.supply.pool(in.request.Model, b, in.request.Size)
+	if err != nil {
+		release()
+		return err
+	}
+	go in.run(pool, claim, release)
+	return nil
+}
+
+func (s *Shim) closeRig(ctx context.Context, request link.CloseRequest, _ *wire.Stream) (link.Status, error) {
+	in, err := s.rigs.find(request.Ref)
+	if err != nil {
+		return link.Status{}, err
+	}
+	in.close(request.Reason)
+	select {
+	case <-in.ended:
+		return in.currentStatus(), nil
+	case <-ctx.Done():
+		return link.Status{}, context.Cause(ctx)
+	}
+}
+
+func (s *Shim) setEgress(_ context.Context, request link.SetEgressRequest, _ *wire.Stream) (wire.None, error) {
+	in, err := s.rigs.find(request.Ref)
+	if err != nil {
+		return wire.None{}, err
+	}
+	return wire.None{}, in.setEgress(request.Egress)
+}
+
+func (s *Shim) denied(_ context.Context, ref link.Ref, _ *wire.Stream) ([]rig.Denial, error) {
+	in, err := s.rigs.find(ref)
+	if err != nil {
+		return nil, err
+	}
+	return in.denied(), nil
+}
+
+func (s *Shim) terminal(ctx context.Context, request link.TerminalRequest, stream *wire.Stream) (link.TerminalExit, error) {
+	var exit link.TerminalExit
+	in, err := s.rigs.find(request.Ref)
+	if err != nil {
+		return exit, err
+	}
+	err = in.use(ctx, func(ctx context.Context, m *machine.Machine) (err error) {
+		shell, ok := m.Driver.(surface.Shell)
+		if !ok {
+			return rig.Errorf(rig.Unsupported, "a %s rig has no shell", in.request.Model.Kind)
+		}
+		exit.ExitCode, err = shell.Shell(ctx, surface.ShellRequest{Cols: request.Cols, Rows: request.Rows, Env: in.request.Env}, stream)
+		return err
+	})
+	return exit, err
+}

@@ -1,0 +1,248 @@
+package shim
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/rigs/rigs/egressdns/allowlist"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/machine"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// maxUses bounds the actions and shells that run at once in one rig.
+const maxUses = 256
+
+// instance is one rig on this host, from provisioning to its end.
+type instance struct {
+	request link.OpenRequest
+	publish func(link.Status)
+	ledger  *ledger
+	// life ends when the rig starts closing. Its cause is a rig.RigClosed error.
+	life context.Context
+	end  context.CancelCauseFunc
+	// settled is closed on leaving rig.Provisioning, and ended once all is gone.
+	settled, ended chan struct{}
+
+	// power is held, before mu, while the machine is parked or woken.
+	power sync.Mutex
+
+	mu             sync.Mutex // guards the rest
+	status         link.Status
+	machine        *machine.Machine
+	egress         allowlist.List
+	egressRevision int64
+	uses           int
+	lastUsed       time.Time
+}
+
+func newInstance(request link.OpenRequest, publish func(link.Status)) (*instance, error) {
+	in := &instance{
+		request: request, publish: publish, ledger: newLedger(),
+		settled: make(chan struct{}), ended: make(chan struct{}),
+		status: link.Status{Ref: request.Ref, Revision: 1, Phase: rig.Provisioning, Display: request.Model.Defaults().Display},
+	}
+	in.life, in.end = context.WithCancelCause(context.Background())
+	return in, in.setEgress(request.Egress)
+}
+
+func (in *instance) currentStatus() link.Status {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.status
+}
+
+// update changes the status and sends it on its way to a gateway.
+func (in *instance) update(change func(*link.Status)) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	before := in.status
+	if change(&in.status); in.status == before {
+		return
+	}
+	in.status.Revision++
+	in.publish(in.status)
+	if before.Phase == rig.Provisioning && in.status.Phase != rig.Provisioning {
+		close(in.settled)
+	}
+}
+
+func (in *instance) enter(phase rig.Phase, detail string) {
+	in.update(func(s *link.Status) { s.Phase, s.Detail = phase, detail })
+}
+
+func (in *instance) progress(step string) { in.enter(rig.Provisioning, step) }
+
+func (in *instance) setEgress(egress link.Egress) error {
+	list, err := allowlist.Parse(egress.Allow, egress.Deny)
+	if err != nil {
+		return rig.FieldError("egress", "is not valid: %v", err)
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if egress.Revision >= in.egressRevision {
+		in.egress, in.egressRevision = list, egress.Revision
+		if in.machine != nil {
+			in.machine.Gate.SetAllowlist(list)
+		}
+	}
+	return nil
+}
+
+func (in *instance) denied() []rig.Denial {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.machine == nil {
+		return nil
+	}
+	return in.machine.Denied()
+}
+
+// close starts ending the rig. The first reason given stands.
+func (in *instance) close(reason rig.CloseReason) { in.end(rig.ClosedError(reason)) }
+
+// run takes a machine from pool and holds it until the rig ends. It calls
+// release once the machine is gone.
+func (in *instance) run(pool *machine.Pool, claim *claim, release func()) {
+	expiry := time.AfterFunc(time.Until(in.request.ExpiresAt), func() { in.close(rig.TTLExpired) })
+	defer expiry.Stop()
+	m, err := pool.Take(in.life, in.progress)
+	if err == nil {
+		claim.machine.Store(m)
+		in.mu.Lock()
+		in.machine, in.lastUsed = m, time.Now()
+		m.Gate.SetAllowlist(in.egress)
+		in.mu.Unlock()
+		in.enter(rig.Ready, "")
+		err = in.supervise(m)
+		in.close(rig.BackendFailure)
+		if destroyErr := m.Destroy(); destroyErr != nil {
+			slog.Error("destroy machine", "rig", in.request.ID, "error", destroyErr)
+		}
+	}
+	release()
+	in.finish(err)
+}
+
+// finish publishes the rig's end: a failure, unless someone closed it first.
+func (in *instance) finish(failure error) {
+	in.close(rig.BackendFailure)
+	reason := rig.AsError(context.Cause(in.life), "").CloseReason
+	in.power.Lock()
+	defer in.power.Unlock()
+	in.update(func(s *link.Status) {
+		s.Phase, s.Detail, s.CloseReason = rig.Closed, "", reason
+		if reason == rig.BackendFailure && failure != nil {
+			s.Phase, s.Detail = rig.Failed, failure.Error()
+			slog.Warn("rig failed", "rig", s.ID, "error", failure)
+		}
+	})
+	close(in.ended)
+}
+
+// supervise returns when the rig is closed, or with the reason that it died.
+func (in *instance) supervise(m *machine.Machine) error {
+	idle := time.NewTimer(in.request.Idle)
+	defer idle.Stop()
+	for {
+		select {
+		case <-in.life.Done():
+			return nil
+		case <-m.Done():
+			return m.Err()
+		case <-idle.C:
+			next, err := in.checkIdle(m)
+			if err != nil {
+				return m.Explain(err)
+			}
+			idle.Reset(next)
+		}
+	}
+}
+
+// checkIdle parks or closes an unused rig, and says when to look again.
+func (in *instance) checkIdle(m *machine.Machine) (time.Duration, error) {
+	in.power.Lock()
+	defer in.power.Unlock()
+	in.mu.Lock()
+	window, unused, busy, phase := in.request.Idle, time.Since(in.lastUsed), in.uses > 0, in.status.Phase
+	in.mu.Unlock()
+	switch {
+	case busy:
+		return window, nil
+	case unused < window:
+		return window - unused, nil
+	case unused >= 2*window:
+		in.close(rig.IdleTimeout)
+		return window, nil
+	case phase == rig.Ready:
+		if err := m.Pause(in.life); err != nil {
+			return 0, err
+		}
+		in.enter(rig.Parked, "")
+	}
+	return 2*window - unused, nil
+}
+
+// use runs work on the machine, waking it first and keeping it awake meanwhile.
+// The work's context ends with ctx or with the rig.
+func (in *instance) use(ctx context.Context, work func(context.Context, *machine.Machine) error) error {
+	m, err := in.pin()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		in.uses--
+		in.lastUsed = time.Now()
+	}()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(in.life, cancel)()
+	if err = in.wake(m); err == nil {
+		err = work(ctx, m)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case in.life.Err() != nil:
+		return context.Cause(in.life)
+	case m.Stopped():
+		return rig.ClosedError(rig.BackendFailure)
+	case errors.Is(err, context.Canceled):
+		return rig.Errorf(rig.ActionFailed, "the caller left, so the action was cancelled")
+	}
+	return err
+}
+
+func (in *instance) pin() (*machine.Machine, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	switch {
+	case in.life.Err() != nil:
+		return nil, context.Cause(in.life)
+	case in.machine == nil:
+		return nil, rig.Errorf(rig.StillProvisioning, "the rig is not ready yet: %s", in.status.Detail)
+	case in.uses >= maxUses:
+		return nil, rig.Errorf(rig.RateLimited, "the rig is already running %d actions", maxUses)
+	}
+	in.uses++
+	return in.machine, nil
+}
+
+func (in *instance) wake(m *machine.Machine) error {
+	in.power.Lock()
+	defer in.power.Unlock()
+	if in.currentStatus().Phase != rig.Parked {
+		return nil
+	}
+	if err := m.Wake(in.life); err != nil {
+		return err
+	}
+	in.enter(rig.Ready, "")
+	return nil
+}

@@ -1,0 +1,105 @@
+package shim
+
+import (
+	"context"
+	"sync"
+
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+const (
+	// keptResultBytes bounds the results that one rig keeps for retries. The
+	// newest is kept whatever its size.
+	keptResultBytes = 16 << 20
+	// maxKeys bounds the keys, which last for the rig's life.
+	maxKeys = 1_000_000
+)
+
+// ledger makes each of a rig's actions run at most once.
+type ledger struct {
+	mu sync.Mutex
+	// seen has a bit for each sequence number that has run.
+	seen    map[int64]uint64
+	entries map[string]*entry
+	// kept lists the entries that hold a result, oldest first.
+	kept      []*entry
+	keptBytes int
+}
+
+// entry is a keyed action. Its outcome is set, under the ledger's lock, before
+// done is closed.
+type entry struct {
+	fingerprint string
+	done        chan struct{}
+	result      []byte
+	err         error
+}
+
+var errResultDropped = rig.Errorf(rig.OutcomeUnknown, "an action with this Idempotency-Key has run, and its result is no longer kept; see the rig's log")
+
+func newLedger() *ledger { return &ledger{seen: map[int64]uint64{}, entries: map[string]*entry{}} }
+
+// once calls run, unless the request repeats an earlier one, whose outcome it
+// then waits for and gives.
+func (l *ledger) once(ctx context.Context, request link.ActRequest, run func() ([]byte, error)) ([]byte, error) {
+	e, first, err := l.begin(request)
+	if err != nil {
+		return nil, err
+	}
+	if first {
+		result, err := run()
+		if e != nil {
+			l.settle(e, result, err)
+		}
+		return result, err
+	}
+	select {
+	case <-e.done:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return e.result, e.err
+}
+
+func (l *ledger) begin(request link.ActRequest) (e *entry, first bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if e = l.entries[request.Key]; e != nil {
+		if e.fingerprint != request.Fingerprint {
+			return nil, false, rig.FieldError("Idempotency-Key", "was already used for a different request")
+		}
+		return e, false, nil
+	}
+	word, bit := request.Seq/64, uint64(1)<<(uint64(request.Seq)%64)
+	if l.seen[word]&bit != 0 {
+		return nil, false, rig.Errorf(rig.Unavailable, "the log lost its newest rows, so the action was not run; try again")
+	}
+	if request.Key != "" {
+		if len(l.entries) >= maxKeys {
+			return nil, false, rig.Errorf(rig.RateLimited, "the rig has run %d keyed actions; open a new one", maxKeys)
+		}
+		e = &entry{fingerprint: request.Fingerprint, done: make(chan struct{})}
+		l.entries[request.Key] = e
+	}
+	l.seen[word] |= bit
+	return e, true, nil
+}
+
+func (l *ledger) settle(e *entry, result []byte, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e.result, e.err = result, err
+	close(e.done)
+	if err != nil {
+		return
+	}
+	l.kept, l.keptBytes = append(l.kept, e), l.keptBytes+len(result)
+	for l.keptBytes > keptResultBytes && len(l.kept) > 1 {
+		oldest := l.kept[0]
+		l.kept, l.keptBytes = l.kept[1:], l.keptBytes-len(oldest.result)
+		oldest.result, oldest.err = nil, errResultDropped
+	}
+}

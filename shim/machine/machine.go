@@ -1,0 +1,106 @@
+// Package machine turns a backend's bare machines into ones that take verbs:
+// behind a gate, with an identity of their own and a surface's driver attached.
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/rigs/rigs/egressdns"
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
+)
+
+// Machine is a guest that answers. Nothing is allowed through its Gate at first.
+type Machine struct {
+	backend.Machine
+	Gate   *egressdns.Gate
+	Guest  *guest.Client
+	Driver surface.Driver
+}
+
+// connect puts a bare machine behind a gate, claims its agent, and runs then.
+// If any of that fails it destroys the machine.
+func connect(ctx context.Context, bare backend.Machine, guard *egressdns.Guard, then func(context.Context, *Machine) error) (*Machine, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		select {
+		case <-bare.Done():
+			cancel(bare.Err())
+		case <-ctx.Done():
+		}
+	}()
+
+	m := &Machine{Machine: bare}
+	var err error
+	if m.Gate, err = egressdns.New(bare.Link(), guard); err == nil {
+		m.Guest, err = guest.Claim(ctx, m.dialAgent)
+	}
+	if err == nil {
+		err = then(ctx, m)
+	}
+	if err != nil {
+		return nil, errors.Join(m.Explain(err), m.Destroy())
+	}
+	return m, nil
+}
+
+func (m *Machine) dialAgent(ctx context.Context) (net.Conn, error) {
+	if m.Stopped() {
+		return nil, net.ErrClosed
+	}
+	return m.Gate.DialGuest(ctx, guest.Port)
+}
+
+// Stopped reports whether the machine has died or been destroyed.
+func (m *Machine) Stopped() bool { return isClosed(m.Done()) }
+
+// Explain gives the machine's death as the cause of err, if it has died.
+func (m *Machine) Explain(err error) error {
+	if m.Stopped() {
+		return m.Err()
+	}
+	return err
+}
+
+// Denied lists what the gate refused lately, newest first.
+func (m *Machine) Denied() []rig.Denial {
+	denials := []rig.Denial{}
+	for _, denial := range m.Gate.Denied() {
+		denials = append(denials, rig.Denial(denial))
+	}
+	return denials
+}
+
+// Wake resumes a paused machine and corrects its clock.
+func (m *Machine) Wake(ctx context.Context) error {
+	err := m.Resume(ctx)
+	if err == nil {
+		err = m.Guest.SetClock(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("wake machine: %w", err)
+	}
+	return nil
+}
+
+// Destroy ends the machine and everything attached to it.
+func (m *Machine) Destroy() error {
+	err := m.Machine.Destroy()
+	// With the machine gone, these have nothing left to fail at.
+	if m.Guest != nil {
+		_ = m.Guest.Close()
+	}
+	if m.Driver != nil {
+		_ = m.Driver.Close()
+	}
+	if m.Gate != nil {
+		_ = m.Gate.Close()
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package machine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rigs/rigs/egressdns"
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/pack"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
+)
+
+// Spec says what machines to make.
+type Spec struct {
+	Surface surface.Surface
+	Backend backend.Backend
+	Size    rig.Size
+	Packs   *pack.Store
+	Guard   *egressdns.Guard
+}
+
+// Template makes machines of one Spec.
+type Template struct {
+	spec  Spec
+	image backend.Image
+	// snapshot is nil on a backend that has none.
+	snapshot backend.Snapshot
+}
+
+// NewTemplate builds or loads the spec's pack and snapshot.
+func NewTemplate(ctx context.Context, spec Spec, progress pack.Progress) (*Template, error) {
+	built, err := spec.Packs.Pack(ctx, spec.Surface.Recipe(), progress)
+	if err != nil {
+		return nil, err
+	}
+	t := &Template{spec: spec}
+	if t.image, err = spec.Backend.Image(ctx, backend.Spec{Pack: built, Size: spec.Size}, progress); err != nil {
+		return nil, err
+	}
+	if snapshotter, ok := t.image.(backend.Snapshotter); ok {
+		prepare := func(bare backend.Machine) error { return t.prepareSnapshot(ctx, bare) }
+		if t.snapshot, err = snapshotter.Snapshot(ctx, prepare, progress); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+// prepareSnapshot leaves a machine paused, with its workload running and its
+// agent waiting for the next claim.
+func (t *Template) prepareSnapshot(ctx context.Context, bare backend.Machine) error {
+	_, err := connect(ctx, bare, t.spec.Guard, func(ctx context.Context, m *Machine) error {
+		if err := t.spec.Surface.Prepare(ctx, m.Guest); err != nil {
+			return err
+		}
+		if err := m.Guest.Release(ctx); err != nil {
+			return err
+		}
+		return errors.Join(m.Pause(ctx), m.Gate.Close())
+	})
+	return err
+}
+
+// Start gives a machine by the quickest way that the backend has.
+func (t *Template) Start(ctx context.Context) (*Machine, error) {
+	if t.snapshot == nil {
+		return t.Boot(ctx)
+	}
+	bare, err := t.snapshot.Restore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return connect(ctx, bare, t.spec.Guard, t.attach)
+}
+
+// Boot gives a machine from a cold start.
+func (t *Template) Boot(ctx context.Context) (*Machine, error) {
+	bare, err := t.image.Boot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return connect(ctx, bare, t.spec.Guard, func(ctx context.Context, m *Machine) error {
+		if err := t.spec.Surface.Prepare(ctx, m.Guest); err != nil {
+			return err
+		}
+		return t.attach(ctx, m)
+	})
+}
+
+func (t *Template) attach(ctx context.Context, m *Machine) error {
+	driver, err := t.spec.Surface.Attach(ctx, surface.Machine{Guest: m.Guest, Denied: m.Denied})
+	if err == nil {
+		m.Driver = driver
+	}
+	return err
+}

@@ -1,0 +1,136 @@
+// Package shim is the daemon on each host. It runs the machines that gateways
+// place on it, and decides nothing about who may use them.
+package shim
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"sync"
+
+	"github.com/rigs/rigs/certs"
+	"github.com/rigs/rigs/egressdns"
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// Options describe a host.
+type Options struct {
+	DataDir string
+	// PackDir is pack.DefaultDir if empty.
+	PackDir string
+	// AllowBackends opts in to backends that are slow or less isolated.
+	AllowBackends []string
+	// Images is where packs come from.
+	Images      string
+	GuestBinary string
+	Egress      egressdns.Config
+	// MemoryBudget caps the resident bytes of all machines.
+	MemoryBudget uint64
+	// Overcommit caps rigs' configured memory, as a multiple of the host's RAM.
+	Overcommit float64
+	// PoolSize is how many terminals are kept ready.
+	PoolSize int
+}
+
+// Link is how a shim and its gateways find each other.
+type Link struct {
+	Identity *certs.Identity
+	Listener net.Listener
+	// Advertise is the address at which gateways reach Listener.
+	Advertise string
+	Gateways  []string
+	// Registered, if set, is called once a gateway has accepted a report.
+	Registered func()
+}
+
+// Shim runs one host's rigs.
+type Shim struct {
+	backends []backend.Backend
+	supply   *supply
+	capacity *capacity
+	rigs     *registry
+	outbox   *outbox
+}
+
+// New finds the backends that work here. Its error says what to do if none does.
+func New(ctx context.Context, options Options, progress func(step string)) (*Shim, error) {
+	if options.Images != "apt" {
+		return nil, fmt.Errorf("images from %q are not supported; use `--images apt`", options.Images)
+	}
+	verdicts, err := options.checkBackends(ctx, false, progress)
+	if err != nil {
+		return nil, err
+	}
+	s := &Shim{rigs: newRegistry(), outbox: newOutbox()}
+	if s.backends, err = usable(verdicts); err != nil {
+		return nil, err
+	}
+	if s.capacity, err = newCapacity(options); err != nil {
+		return nil, err
+	}
+	s.supply = newSupply(options, s.capacity.hasRoom)
+	return s, nil
+}
+
+// Prepare builds whatever a model needs on each backend, if it is not cached.
+func (s *Shim) Prepare(ctx context.Context, model rig.Model, progress func(step string)) error {
+	for _, b := range s.backends {
+		pool, err := s.supply.pool(model, b, model.Defaults().Size)
+		if err == nil {
+			err = pool.Await(ctx, progress)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Run serves gateways until ctx ends. It then closes every rig, and reports
+// that before it returns.
+func (s *Shim) Run(ctx context.Context, l Link) error {
+	// Terminals are what most callers open first.
+	if _, err := s.supply.pool(terminalModel, s.backends[0], terminalModel.Defaults().Size); err != nil {
+		return err
+	}
+	// The link outlasts ctx, so that running actions can still answer.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopServing()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	reporter := &reporter{shim: s, link: l, boot: rand.Text(), dialer: link.NewDialer(l.Identity, certs.Gateway)}
+	defer reporter.dialer.Close()
+	var serveErr error
+	var server, background sync.WaitGroup
+	server.Go(func() {
+		serveErr = link.Serve(serving, l.Listener, l.Identity, certs.Gateway, s.handlers())
+		stop()
+	})
+	background.Go(func() { reporter.run(ctx) })
+	background.Go(func() { s.capacity.watch(ctx, s.supply.ready) })
+	background.Wait()
+
+	s.rigs.closeAll(rig.ServerShutdown)
+	reporter.leave(serving)
+	stopServing()
+	server.Wait()
+	return serveErr
+}
+
+// Close destroys the machines that are kept ready, and stops any pack build.
+func (s *Shim) Close() error { return s.supply.close() }
+
+func (s *Shim) offers() []link.Offer {
+	var offers []link.Offer
+	for _, b := range s.backends {
+		for _, model := range Models() {
+			offers = append(offers, link.Offer{Model: model, Backend: b.Name(), Isolation: b.Isolation(), EgressEnforced: true})
+		}
+	}
+	return offers
+}
+
