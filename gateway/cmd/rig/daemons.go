@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/rigs/rigs/certs"
+	"github.com/rigs/rigs/gateway"
+	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/local"
+	"github.com/rigs/rigs/shim"
+)
+
+type frontFlags struct {
+	Address   string `name:"listen" default:"127.0.0.1:7900" help:"Where the API listens. Port 0 picks a free one."`
+	PublicURL string `placeholder:"URL" help:"Where clients reach the API, if not at --listen."`
+	TLSCert   string `name:"tls-cert" type:"path" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate."`
+	TLSKey    string `name:"tls-key" type:"path" placeholder:"FILE" help:"The certificate's key."`
+}
+
+// announce prints a daemon's only line on standard output, for scripts to wait on.
+func (g *globals) announce(addresses map[string]string, line string) {
+	if err := g.print(addresses, line); err != nil {
+		note("rig: %v", err)
+	}
+}
+
+type upCmd struct {
+	frontFlags
+	Redis string `placeholder:"URL" help:"Use this Redis, and start none."`
+	hostFlags
+}
+
+func (c *upCmd) Run(ctx context.Context, g *globals) error {
+	options, err := c.options(g)
+	if err != nil {
+		return err
+	}
+	return local.Up(ctx, local.Config{
+		Shim:     options,
+		Front:    local.Front(c.frontFlags),
+		RedisURL: c.Redis,
+		Progress: progress,
+		Serving: func(credentials client.Credentials) {
+			path := client.CredentialsPath(g.DataDir)
+			g.announce(map[string]string{"url": credentials.URL, "credentials": path},
+				fmt.Sprintf("Rigs is serving at %s (tokens are in %s)", credentials.URL, path))
+		},
+	})
+}
+
+type gatewayCmd struct {
+	frontFlags
+	Redis         string `required:"" placeholder:"URL" help:"A redis://, rediss:// or unix:// URL."`
+	Identity      string `required:"" type:"path" placeholder:"FILE" help:"From 'rig cert gateway'."`
+	LinkListen    string `default:"127.0.0.1:7901" help:"Where shims report, over mutual TLS."`
+	Secret        string `required:"" help:"At least 32 random characters, the same for all gateways. Prefer the variable: others can read flags."`
+	OperatorToken string `required:"" help:"At least 16 random characters; it creates workspaces. Prefer the variable."`
+}
+
+func (c *gatewayCmd) Run(ctx context.Context, g *globals) error {
+	identity, link, err := listenAs(certs.Gateway, c.Identity, c.LinkListen)
+	if err != nil {
+		return err
+	}
+	front := local.Front(c.frontFlags)
+	public, err := front.Listen()
+	if err != nil {
+		return err
+	}
+	g.announce(map[string]string{"url": front.URL(public), "link": link.Addr().String()},
+		fmt.Sprintf("The gateway is listening at %s, and for shims at %s", front.URL(public), link.Addr()))
+	return gateway.Run(ctx, gateway.Config{
+		RedisURL:      c.Redis,
+		Secret:        []byte(strings.TrimSpace(c.Secret)),
+		OperatorToken: strings.TrimSpace(c.OperatorToken),
+		Identity:      identity,
+		Listener:      public,
+		LinkListener:  link,
+		PublicURL:     c.PublicURL,
+		TLSCert:       c.TLSCert,
+		TLSKey:        c.TLSKey,
+	})
+}
+
+type shimCmd struct {
+	Identity   string   `required:"" type:"path" placeholder:"FILE" help:"From 'rig cert shim'. Its name is the host's id."`
+	Gateway    []string `required:"" placeholder:"HOST:PORT" help:"A gateway's --link-listen address. Any one that answers will do."`
+	LinkListen string   `default:"127.0.0.1:7902" help:"Where gateways call, over mutual TLS."`
+	Advertise  string   `placeholder:"HOST:PORT" help:"Where gateways reach this shim, if not at --link-listen."`
+	hostFlags
+}
+
+func (c *shimCmd) Run(ctx context.Context, g *globals) error {
+	options, err := c.options(g)
+	if err != nil {
+		return err
+	}
+	link, err := c.link()
+	if err != nil {
+		return err
+	}
+	link.Registered = func() {
+		g.announce(map[string]string{"link": link.Advertise}, "The shim is taking rigs at "+link.Advertise)
+	}
+	lock, err := local.LockDataDir(g.DataDir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	host, err := shim.New(ctx, options, progress)
+	if err != nil {
+		return err
+	}
+	return errors.Join(host.Run(ctx, link), host.Close())
+}
+
+func (c *shimCmd) link() (shim.Link, error) {
+	identity, listener, err := listenAs(certs.Shim, c.Identity, c.LinkListen)
+	if err != nil {
+		return shim.Link{}, err
+	}
+	link := shim.Link{Identity: identity, Listener: listener, Advertise: c.Advertise, Gateways: c.Gateway}
+	if link.Advertise == "" {
+		if listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
+			return link, fmt.Errorf("gateways cannot dial %s; say where they reach this host with --advertise HOST:PORT", c.LinkListen)
+		}
+		link.Advertise = listener.Addr().String()
+	}
+	for _, address := range append([]string{link.Advertise}, link.Gateways...) {
+		if _, port, err := net.SplitHostPort(address); err != nil || strings.Contains(port, "/") {
+			return link, fmt.Errorf("--gateway and --advertise take HOST:PORT, not %q", address)
+		}
+	}
+	return link, nil
+}
+
+func listenAs(role certs.Role, identityFile, address string) (*certs.Identity, net.Listener, error) {
+	identity, err := certs.LoadIdentity(identityFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	if identity.Role() != role {
+		return nil, nil, fmt.Errorf("%s is a %s's identity; issue another with `rig cert %s NAME`", identityFile, identity.Role(), role)
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w; choose another address with --link-listen", err)
+	}
+	return identity, listener, nil
+}

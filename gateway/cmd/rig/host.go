@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/rigs/rigs/egressdns"
+	"github.com/rigs/rigs/shim"
+)
+
+type packFlags struct {
+	PackDir string `type:"path" default:"${pack_dir}" placeholder:"DIR" help:"Where packs and snapshots are cached (${pack_dir})."`
+}
+
+// machineFlags say how this host starts machines.
+type machineFlags struct {
+	packFlags
+	AllowBackend []string `placeholder:"NAME" help:"Opt in to a backend that is never chosen unasked, such as qemu-tcg (emulation)."`
+	Images       string   `default:"apt" enum:"apt,registry" help:"Where packs come from: apt or registry."`
+	GuestBinary  string   `type:"path" placeholder:"FILE" help:"The guest agent. By default, rig-guest beside this program."`
+}
+
+func (f machineFlags) options(g *globals) (shim.Options, error) {
+	options := shim.Options{DataDir: g.DataDir, PackDir: f.PackDir, AllowBackends: f.AllowBackend, Images: f.Images, GuestBinary: f.GuestBinary}
+	if options.GuestBinary != "" {
+		return options, nil
+	}
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err != nil {
+		return options, fmt.Errorf("find rig-guest: %w; name it with --guest-binary", err)
+	}
+	options.GuestBinary = filepath.Join(filepath.Dir(self), "rig-guest")
+	return options, nil
+}
+
+// hostFlags add what only a serving shim needs.
+type hostFlags struct {
+	machineFlags
+	MemoryBudget     megabytes      `default:"12GB" help:"The most resident memory that rigs may hold together."`
+	MemoryOvercommit float64        `default:"1" help:"How many times this host's RAM the rigs' configured memory may add up to."`
+	PoolSize         int            `default:"2" help:"Terminals kept restored and ready."`
+	EgressResolver   string         `placeholder:"HOST:PORT" help:"Look up allowed names here, not with the system's resolver."`
+	EgressAllowCIDR  []netip.Prefix `name:"egress-allow-cidr" placeholder:"CIDR" help:"Let allowed names resolve into this private range."`
+}
+
+func (f hostFlags) options(g *globals) (shim.Options, error) {
+	options, err := f.machineFlags.options(g)
+	if err != nil {
+		return options, err
+	}
+	if _, _, err := net.SplitHostPort(f.EgressResolver); f.EgressResolver != "" && err != nil {
+		return options, fmt.Errorf("--egress-resolver must be HOST:PORT: %w", err)
+	}
+	if !(f.MemoryOvercommit > 0) || f.PoolSize < 0 {
+		return options, fmt.Errorf("--memory-overcommit (%g) must be above 0, and --pool-size (%d) not below it", f.MemoryOvercommit, f.PoolSize)
+	}
+	options.MemoryBudget = uint64(f.MemoryBudget) * humanize.MiByte
+	options.Overcommit, options.PoolSize = f.MemoryOvercommit, f.PoolSize
+	options.Egress = egressdns.Config{Resolver: f.EgressResolver, AllowCIDRs: f.EgressAllowCIDR}
+	return options, nil
+}

@@ -1,0 +1,156 @@
+// Command rig runs Rigs and drives its machines.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/adrg/xdg"
+	"github.com/alecthomas/kong"
+
+	"github.com/rigs/rigs/shim/pack"
+)
+
+// Exit codes, beside those that exec and shell pass on.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitTimeout = 124
+	// exitOurs sets our failures apart from those of a command in a rig.
+	exitOurs        = 125
+	exitInterrupted = 128 + int(syscall.SIGINT)
+)
+
+// version is set by the Makefile.
+var version = "devel"
+
+type globals struct {
+	DataDir string `type:"path" default:"${data_dir}" placeholder:"DIR" help:"Where 'rig up' keeps its state (${data_dir})."`
+	JSON    bool   `help:"Print JSON."`
+}
+
+type cli struct {
+	globals
+
+	Open   openCmd   `cmd:"" group:"Use rigs" help:"Open a rig and print its id."`
+	Ls     lsCmd     `cmd:"" group:"Use rigs" help:"List rigs."`
+	Exec   execCmd   `cmd:"" group:"Use rigs" help:"Run a command: rig exec [RIG] -- COMMAND..."`
+	Shell  shellCmd  `cmd:"" group:"Use rigs" help:"Open an interactive shell."`
+	Act    actCmd    `cmd:"" group:"Use rigs" help:"Send any action, or a batch."`
+	Egress egressCmd `cmd:"" group:"Use rigs" help:"Show or change the hosts that a rig may reach."`
+	Log    logCmd    `cmd:"" group:"Use rigs" help:"Print a rig's audit log."`
+	Close  closeCmd  `cmd:"" group:"Use rigs" help:"Destroy rigs and their disks."`
+
+	Up      upCmd      `cmd:"" group:"Run Rigs" help:"Run Redis, a gateway and a shim on this machine."`
+	Gateway gatewayCmd `cmd:"" group:"Run Rigs" help:"Run a gateway alone."`
+	Shim    shimCmd    `cmd:"" group:"Run Rigs" help:"Run a shim alone."`
+	Cert    certCmd    `cmd:"" group:"Run Rigs" help:"Issue the identity of a gateway or a shim."`
+	Image   imageCmd   `cmd:"" group:"Run Rigs" help:"Manage the packs that rigs boot from."`
+	Doctor  doctorCmd  `cmd:"" group:"Run Rigs" help:"Say what this host can run, and how to fix what it cannot."`
+	Version versionCmd `cmd:"" group:"Run Rigs" help:"Print the version."`
+}
+
+// exitError ends the program with a given code. With no cause it prints nothing.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string {
+	if e.cause == nil {
+		return ""
+	}
+	return e.cause.Error()
+}
+
+func main() {
+	os.Exit(run(os.Args[1:]))
+}
+
+func run(args []string) int {
+	var commands cli
+	parser := kong.Must(&commands,
+		kong.Name("rig"),
+		kong.Description("Disposable machines for AI agents."),
+		kong.DefaultEnvars("RIG"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Vars{"data_dir": filepath.Join(xdg.DataHome, "rigs"), "pack_dir": pack.DefaultDir()},
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok {
+		parsed = failure.Context
+	}
+	failureCode, usageCode := exitFailure, exitUsage
+	if command, _, _ := strings.Cut(parsed.Command(), " "); command == "exec" || command == "shell" {
+		failureCode, usageCode = exitOurs, exitOurs
+	}
+	// The parser would replace such bytes without a word.
+	if i := slices.IndexFunc(args, func(arg string) bool { return !utf8.ValidString(arg) }); i >= 0 {
+		err = fmt.Errorf("argument %d is not UTF-8", i+1)
+	}
+	if err != nil {
+		note("rig: %v (see --help)", err)
+		return usageCode
+	}
+
+	ctx := untilSignal()
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	err = parsed.Run(&commands.globals)
+	if err == nil {
+		return 0
+	}
+	if stop, ok := errors.AsType[exitError](context.Cause(ctx)); ok && (errors.Is(err, context.Canceled) || errors.Is(err, stop)) {
+		return stop.code
+	}
+	if err.Error() != "" {
+		note("rig: %v", err)
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	return failureCode
+}
+
+// untilSignal gives a context that ends on the first request to stop. Only a
+// second Ctrl-C cuts the stop short: supervisors often repeat SIGTERM.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		interrupted := false
+		for received := range signals {
+			if received == syscall.SIGINT && interrupted {
+				os.Exit(exitInterrupted)
+			}
+			interrupted = interrupted || received == syscall.SIGINT
+			cancel(exitError{code: 128 + int(received.(syscall.Signal))})
+		}
+	}()
+	return ctx
+}
+
+type versionCmd struct{}
+
+func (versionCmd) Run(g *globals) error {
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	return g.print(
+		map[string]string{"version": version, "go": runtime.Version(), "platform": platform},
+		fmt.Sprintf("rig %s (%s, %s)", version, runtime.Version(), platform),
+	)
+}

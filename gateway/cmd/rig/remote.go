@@ -1,0 +1,61 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/schema"
+)
+
+// remote holds the flags of every command that calls a gateway.
+type remote struct {
+	URL   string `help:"The gateway's address. By default, that of 'rig up'."`
+	Token string `help:"A bearer token. By default, the admin's of 'rig up'."`
+}
+
+func (r remote) connect(g *globals) (*client.Client, error) {
+	if r.URL != "" {
+		// The local token is never sent to another address.
+		if r.Token == "" {
+			return nil, errors.New("RIG_URL (--url) needs RIG_TOKEN (--token) too")
+		}
+		return client.New(r.URL, r.Token, nil)
+	}
+	local, err := client.LoadCredentials(g.DataDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("nothing is serving from %s; start `rig up`, or set RIG_URL and RIG_TOKEN", g.DataDir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client.New(local.URL, cmp.Or(r.Token, local.AdminToken), nil)
+}
+
+// rigID is a rig's id as an argument.
+type rigID string
+
+// UnmarshalText refuses what an unset shell variable gives.
+func (id *rigID) UnmarshalText(text []byte) error {
+	if *id = rigID(bytes.TrimSpace(text)); *id == "" {
+		return errors.New("the rig's id is empty")
+	}
+	return nil
+}
+
+// ownTerminal stands in for the rig that exec or shell was not given.
+type ownTerminal struct {
+	Conversation string `default:"cli" help:"With no RIG, use this conversation's terminal, opening it if need be."`
+}
+
+func (o ownTerminal) resolve(ctx context.Context, gateway *client.Client, id rigID) (string, error) {
+	if id != "" {
+		return string(id), nil
+	}
+	opened, err := gateway.OpenReady(ctx, schema.OpenRequest{Surface: schema.SurfaceTerminal, ConversationID: o.Conversation}, progress)
+	return opened.ID, err
+}

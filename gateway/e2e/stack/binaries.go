@@ -1,0 +1,56 @@
+// Package stack runs the real binaries, for the end-to-end tests and the benchmark.
+package stack
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Binaries is a folder that holds rig and rig-guest.
+type Binaries string
+
+// Root gives the repository's folder, from anywhere inside it.
+func Root(ctx context.Context) (string, error) {
+	module, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the module: %w", err)
+	}
+	return filepath.Dir(strings.TrimSpace(string(module))), nil
+}
+
+// BuildWithRace builds into dir, an absolute path, with the race detector in
+// rig. It goes through make so that rig-guest matches the cached snapshots.
+func BuildWithRace(ctx context.Context, dir string) (Binaries, error) {
+	root, err := Root(ctx)
+	if err != nil {
+		return "", err
+	}
+	if output, err := exec.CommandContext(ctx, "make", "-C", root, "build", "RACE=1", "BIN="+dir).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("make build: %w\n%s", err, output)
+	}
+	return Binaries(dir), nil
+}
+
+// Rig is the path of the rig binary.
+func (b Binaries) Rig() string { return filepath.Join(string(b), "rig") }
+
+// Command prepares a run of rig in Environ.
+func (b Binaries) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, b.Rig(), args...)
+	cmd.Env = Environ()
+	return cmd
+}
+
+// Environ is our environment without the settings that would point rig at a
+// real deployment. A data race ends the process at once.
+func Environ() []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "RIG_") && !strings.HasPrefix(entry, "RIG_PACK_DIR=")
+	})
+	return append(env, "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+}

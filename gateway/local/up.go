@@ -1,0 +1,239 @@
+// Package local runs Redis, a gateway and a shim on one machine.
+package local
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/rigs/rigs/certs"
+	"github.com/rigs/rigs/gateway"
+	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/shim"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// Config is what Up needs.
+type Config struct {
+	// Shim.DataDir also holds the secrets and Redis's data.
+	Shim  shim.Options
+	Front Front
+	// RedisURL names a running server. Empty means a private one.
+	RedisURL string
+	// Progress is told each slow step.
+	Progress func(step string)
+	// Serving is called once a rig can be opened.
+	Serving func(client.Credentials)
+}
+
+// Up serves until ctx ends or a part fails, then stops the parts in the
+// reverse of the order in which it started them.
+func Up(ctx context.Context, config Config) error {
+	running, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	m := &machine{Config: config, dir: config.Shim.DataDir, fail: fail}
+	err := m.start(running)
+	if err == nil {
+		<-running.Done()
+	}
+	if ctx.Err() != nil {
+		err = nil
+	} else if running.Err() != nil {
+		err = context.Cause(running)
+	}
+	for _, undo := range slices.Backward(m.undo) {
+		err = errors.Join(err, undo())
+	}
+	return err
+}
+
+// machine is one run of Up.
+type machine struct {
+	Config
+	dir  string
+	fail context.CancelCauseFunc
+	undo []func() error
+
+	secrets   *secrets
+	authority *certs.Authority
+}
+
+func (m *machine) onStop(undo func() error) { m.undo = append(m.undo, undo) }
+
+func (m *machine) start(ctx context.Context) error {
+	if err := m.openDataDir(); err != nil {
+		return err
+	}
+	public, err := m.Front.Listen()
+	if err != nil {
+		return err
+	}
+	m.closeOnStop(public)
+	if m.RedisURL == "" {
+		redis, err := StartRedis(ctx, filepath.Join(m.dir, "redis"))
+		if err != nil {
+			return err
+		}
+		m.onStop(func() error { redis.Stop(); return nil })
+		m.RedisURL = redis.URL()
+	}
+	link, err := m.startGateway(ctx, public)
+	if err != nil {
+		return err
+	}
+	own, err := m.firstWorkspace(ctx, public)
+	if err != nil {
+		return fmt.Errorf("set up the workspace: %w", err)
+	}
+	if err := m.startShim(ctx, link); err != nil {
+		return err
+	}
+
+	credentials := client.Credentials{
+		URL:           m.Front.URL(public),
+		WorkspaceID:   own.ID,
+		OperatorToken: m.secrets.OperatorToken,
+		AdminToken:    own.AdminToken,
+		AgentToken:    own.AgentToken,
+	}
+	if err := credentials.Save(m.dir); err != nil {
+		return fmt.Errorf("save credentials: %w", err)
+	}
+	m.onStop(m.removeCredentials)
+	m.Serving(credentials)
+	return nil
+}
+
+func (m *machine) openDataDir() error {
+	lock, err := LockDataDir(m.dir)
+	if err != nil {
+		return err
+	}
+	m.onStop(lock.Close)
+	if err := m.removeCredentials(); err != nil {
+		return err
+	}
+	if m.secrets, err = loadSecrets(m.dir); err != nil {
+		return err
+	}
+	m.authority, err = certs.OpenAuthority(filepath.Join(m.dir, "fleet"))
+	return err
+}
+
+func (m *machine) removeCredentials() error {
+	if err := os.Remove(client.CredentialsPath(m.dir)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// startGateway gives the address at which the gateway takes reports.
+func (m *machine) startGateway(ctx context.Context, public net.Listener) (string, error) {
+	identity, link, err := m.linkEnd(certs.Gateway)
+	if err != nil {
+		return "", err
+	}
+	m.spawn(ctx, "gateway", func(ctx context.Context) error {
+		return gateway.Run(ctx, gateway.Config{
+			RedisURL:      m.RedisURL,
+			Secret:        []byte(m.secrets.Secret),
+			OperatorToken: m.secrets.OperatorToken,
+			Identity:      identity,
+			Listener:      public,
+			LinkListener:  link,
+			PublicURL:     m.Front.PublicURL,
+			TLSCert:       m.Front.TLSCert,
+			TLSKey:        m.Front.TLSKey,
+		})
+	})
+	return link.Addr().String(), nil
+}
+
+func (m *machine) firstWorkspace(ctx context.Context, public net.Listener) (*workspace, error) {
+	// We hold the listener that this dials, and its certificate is for another name.
+	operator, err := client.New(m.Front.directURL(public), m.secrets.OperatorToken, &tls.Config{InsecureSkipVerify: true})
+	if err != nil {
+		return nil, err
+	}
+	defer operator.CloseIdleConnections()
+	return m.secrets.ensureWorkspace(ctx, operator)
+}
+
+// startShim returns once the gateway can place a terminal on the shim.
+func (m *machine) startShim(ctx context.Context, gatewayLink string) error {
+	host, err := shim.New(ctx, m.Shim, m.Progress)
+	if err != nil {
+		return err
+	}
+	m.onStop(host.Close)
+	if err := host.Prepare(ctx, rig.Model{Kind: rig.Terminal}, m.Progress); err != nil {
+		return err
+	}
+	identity, link, err := m.linkEnd(certs.Shim)
+	if err != nil {
+		return err
+	}
+	registered := make(chan struct{})
+	m.spawn(ctx, "shim", func(ctx context.Context) error {
+		return host.Run(ctx, shim.Link{
+			Identity:   identity,
+			Listener:   link,
+			Advertise:  link.Addr().String(),
+			Gateways:   []string{gatewayLink},
+			Registered: func() { close(registered) },
+		})
+	})
+	select {
+	case <-registered:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// linkEnd makes what one daemon needs for the link. The name is the same on
+// every start, so that the gateway sees a restarted host and not a new one.
+func (m *machine) linkEnd(role certs.Role) (*certs.Identity, net.Listener, error) {
+	identity, err := m.authority.Issue(role, "local")
+	if err != nil {
+		return nil, nil, err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, nil, err
+	}
+	m.closeOnStop(listener)
+	return identity, listener, nil
+}
+
+// closeOnStop covers a failure before a daemon has taken the listener over.
+func (m *machine) closeOnStop(listener net.Listener) {
+	m.onStop(func() error { _ = listener.Close(); return nil })
+}
+
+// spawn runs a daemon until its turn to stop. If it ends sooner, so does Up.
+func (m *machine) spawn(ctx context.Context, name string, run func(context.Context) error) {
+	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	stopped := make(chan error, 1)
+	go func() {
+		err := run(life)
+		if life.Err() == nil {
+			m.fail(fmt.Errorf("run %s: %w", name, err))
+			err = nil
+		}
+		stopped <- err
+	}()
+	m.onStop(func() error {
+		stop()
+		if err := <-stopped; err != nil {
+			return fmt.Errorf("stop %s: %w", name, err)
+		}
+		return nil
+	})
+}
