@@ -89,9 +89,9 @@ func (a *ExecArgs) summarize(row map[string]any) {
 // Output is what a command wrote. Output that is not UTF-8 comes as base64, in
 // place of the text.
 type Output struct {
-	Stdout       *string `json:"stdout,omitempty"`
+	Stdout       *string `json:"stdout,omitzero"`
 	StdoutBase64 []byte  `json:"stdout_base64,omitempty"`
-	Stderr       *string `json:"stderr,omitempty"`
+	Stderr       *string `json:"stderr,omitzero"`
 	StderrBase64 []byte  `json:"stderr_base64,omitempty"`
 	Truncated    bool    `json:"truncated"`
 }
@@ -161,6 +161,6 @@ func (a *WriteFileArgs) Validate() error {
 type FileData struct {
 	Path   string  `json:"path"`
 	Size   int64   `json:"size"`
-	Text   *string `json:"text,omitempty"`
+	Text   *string `json:"text,omitzero"`
 	Base64 []byte  `json:"base64,omitempty"`
 }
