@@ -44,7 +44,7 @@ func (b *Backend) Check(ctx context.Context, progress pack.Progress) error {
 	label := "probe-" + b.Name()
 	key := pack.Key(label, bootID, h.version)
 	_, err = b.config.Packs.Ensure(ctx, key, progress, func(dir string, progress pack.Progress) error {
-		failure, err := b.probe(ctx, progress)
+		failure, err := b.probe(ctx, probeDeadlines[b.config.Accelerator], progress)
 		if err != nil {
 			return err
 		}
@@ -79,7 +79,7 @@ func checkKVMAccess() error {
 }
 
 // probe boots a guest with no disk, and says why if it did not come up in time.
-func (b *Backend) probe(ctx context.Context, progress pack.Progress) (failure string, err error) {
+func (b *Backend) probe(ctx context.Context, limit time.Duration, progress pack.Progress) (failure string, err error) {
 	kernel, err := b.config.Packs.Kernel(ctx, progress)
 	if err != nil {
 		return "", err
@@ -92,7 +92,6 @@ func (b *Backend) probe(ctx context.Context, progress pack.Progress) (failure st
 		return "", err
 	}
 	defer func() { err = errors.Join(err, m.Destroy()) }()
-	limit := probeDeadlines[b.config.Accelerator]
 	for deadline := time.After(limit); !m.console.Contains(guest.ProbeMarker); {
 		select {
 		case <-time.After(probePoll):
