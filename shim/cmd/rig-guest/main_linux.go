@@ -22,7 +22,8 @@ func main() {
 	}
 	// The machine ends with its first process, so a stray kill must not end this
 	// one. Ignoring the signals instead would be inherited by every command.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT,
+		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSTKFLT, syscall.SIGSYS)
 	// One thread's worth of work at a time spares wake-ups across CPUs, which
 	// cost more than the work itself.
 	runtime.GOMAXPROCS(1)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -20,7 +21,8 @@ const (
 	// hangUpWait is how long a shell may outlive its terminal before it is killed.
 	hangUpWait = 5 * time.Second
 	// endOfFile is Ctrl-D.
-	endOfFile = "\x04"
+	endOfFile      = "\x04"
+	endOfFilePause = 200 * time.Millisecond
 )
 
 // Shell runs a login shell on a new terminal and gives its exit code. The end
@@ -93,18 +95,36 @@ func resize(master *os.File, cols, rows uint16) error {
 	return pty.Setsize(master, &pty.Winsize{Cols: cols, Rows: rows})
 }
 
-// typeInto ignores failed writes: they mean that the shell is ending.
+// typeInto passes on keys and resizes until the terminal closes.
 func typeInto(master *os.File, stream *wire.Stream) {
+	midLine := false
 	for {
 		channel, data, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			endInput(master, midLine)
+		}
 		if err != nil {
-			_, _ = master.WriteString(endOfFile)
 			return
 		}
-		if channel == wire.Data {
-			_, _ = master.Write(data)
+		if channel == wire.Data && len(data) > 0 {
+			_, _ = master.Write(data) // fails only as the shell ends
+			last := data[len(data)-1]
+			midLine = last != '\n' && last != '\r'
 		} else if cols, rows, ok := wire.ParseResize(data); ok {
 			_ = resize(master, cols, rows)
 		}
+	}
+}
+
+// endInput types Ctrl-D until the terminal closes. One is not enough: each
+// reader uses one up, and those typed ahead of a prompt are lost.
+func endInput(master *os.File, midLine bool) {
+	var err error
+	if midLine {
+		_, err = master.WriteString("\n")
+	}
+	for err == nil {
+		time.Sleep(endOfFilePause)
+		_, err = master.WriteString(endOfFile)
 	}
 }
