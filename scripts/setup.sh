@@ -14,6 +14,7 @@ packages=(
 	mmdebstrap
 	qemu-system-x86
 	qemu-utils
+	runc
 	shellcheck
 	uidmap
 )

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rigs/rigs/shim/backend"
 	"github.com/rigs/rigs/shim/backend/qemu"
+	"github.com/rigs/rigs/shim/backend/runc"
 	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
@@ -47,6 +48,7 @@ func (o Options) candidates() []candidate {
 	return []candidate{
 		{Backend: qemu.New(kvm)},
 		{Backend: qemu.New(tcg), drawback: "real VMs under emulation, several times slower"},
+		{Backend: runc.New(runc.Config{RunDir: o.runDir(), GuestBinary: o.GuestBinary}), drawback: "containers at native speed, which share this host's kernel"},
 	}
 }
 

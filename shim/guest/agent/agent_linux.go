@@ -50,6 +50,14 @@ func New(gate netip.Addr, ownKernel bool) (*Agent, error) {
 	if err != nil {
 		return nil, fmt.Errorf("name the machine: %w", err)
 	}
+	if err := os.WriteFile("/etc/resolv.conf", []byte("nameserver "+gate.String()+"\n"), 0o644); err != nil {
+		return nil, err
+	}
+	if !ownKernel {
+		if err := process.WithholdAdmin(); err != nil {
+			return nil, err
+		}
+	}
 	runner, err := process.NewRunner()
 	if err != nil {
 		return nil, fmt.Errorf("set up cgroups: %w", err)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/guest/ethernet"
 )
 
 const moduleDir = "/modules"
@@ -27,7 +28,7 @@ func System(args guest.Boot) error {
 		{"mount file systems", mountSystem},
 		{"grow root disk", func() error { return growRoot(args.Root) }},
 		{"set limits", setLimits},
-		{"start network", func() error { return startNetwork(args) }},
+		{"start network", func() error { return ethernet.Start(args) }},
 	} {
 		if err := step.run(); err != nil {
 			return fmt.Errorf("%s: %w", step.name, err)

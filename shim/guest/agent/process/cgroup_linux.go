@@ -9,15 +9,14 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rigs/rigs/shim/guest"
 )
 
 const (
 	cgroupRoot = "/sys/fs/cgroup"
 	// agentReserve is the memory that commands leave for the agent and the kernel.
 	agentReserve = 32 << 20
-	// A command may have one task for each MiB of memory, and at least minTasks.
-	// All commands together may have twice that, so one cannot starve the next.
-	minTasks = 512
 	// killWait bounds the wait for killed processes, which can be stuck in the kernel.
 	killWait = 10 * time.Second
 )
@@ -26,6 +25,8 @@ const (
 type workload struct {
 	dir   int
 	tasks string
+	// legacy holds the limits instead, on a host with version 1 controllers.
+	legacy *legacyCgroups
 }
 
 func newWorkload() (workload, error) {
@@ -33,7 +34,11 @@ func newWorkload() (workload, error) {
 	if err != nil {
 		return workload{}, err
 	}
-	tasks := max(minTasks, total>>20)
+	tasks, room := guest.CommandTasks(total>>20), max(available-agentReserve, available/2)
+	legacy, err := openLegacyCgroups(room, tasks)
+	if err != nil {
+		return workload{}, err
+	}
 	root, err := unix.Open(cgroupRoot, unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return workload{}, fmt.Errorf("open %s: %w", cgroupRoot, err)
@@ -44,15 +49,19 @@ func newWorkload() (workload, error) {
 			return workload{}, fmt.Errorf("make cgroup %s: %w", name, err)
 		}
 	}
-	for _, setting := range [][2]string{
+	settings := [][2]string{
 		// A container's top cgroup can hand out controllers only once it is empty.
 		{"agent/cgroup.procs", "0"},
 		{"cgroup.subtree_control", "+cpu +memory +pids"},
-		{"workload/memory.max", strconv.Itoa(max(available-agentReserve, available/2))},
+		{"workload/memory.max", strconv.Itoa(room)},
 		{"workload/pids.max", strconv.Itoa(2 * tasks)},
 		// Commands share the CPU equally, however many processes each has.
 		{"workload/cgroup.subtree_control", "+cpu +pids"},
-	} {
+	}
+	if legacy != nil {
+		settings = nil
+	}
+	for _, setting := range settings {
 		if err := writeAt(root, setting[0], setting[1]); err != nil {
 			return workload{}, err
 		}
@@ -61,10 +70,13 @@ func newWorkload() (workload, error) {
 	if err != nil {
 		return workload{}, fmt.Errorf("open workload cgroup: %w", err)
 	}
-	return workload{dir: dir, tasks: strconv.Itoa(tasks)}, nil
+	return workload{dir: dir, tasks: strconv.Itoa(tasks), legacy: legacy}, nil
 }
 
 func memory() (total, available int, err error) {
+	if limit, ok := containerMemory(); ok {
+		return limit, limit, nil
+	}
 	info, err := os.ReadFile("/proc/meminfo")
 	if err != nil {
 		return 0, 0, err
@@ -93,8 +105,10 @@ func (w workload) create(name string) (int, error) {
 	if err := unix.Mkdirat(w.dir, name, 0o755); err != nil {
 		return 0, fmt.Errorf("make cgroup: %w", err)
 	}
-	if err := writeAt(w.dir, name+"/pids.max", w.tasks); err != nil {
-		return 0, err
+	if w.legacy == nil {
+		if err := writeAt(w.dir, name+"/pids.max", w.tasks); err != nil {
+			return 0, err
+		}
 	}
 	return unix.Openat(w.dir, name, unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 }

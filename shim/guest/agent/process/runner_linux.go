@@ -103,7 +103,7 @@ func (r *Runner) fork(l launch) (*child, error) {
 		return nil, err
 	}
 	defer syscall.Close(cgroup)
-	pid, err := syscall.ForkExec(l.path, l.argv, &syscall.ProcAttr{
+	pid, err := r.workload.legacy.forkExec(l.path, l.argv, &syscall.ProcAttr{
 		Dir:   l.dir,
 		Env:   l.env,
 		Files: l.stdio[:],

@@ -1,4 +1,6 @@
-package boot
+// Package ethernet sets up a machine's end of its link. The agent does that in a
+// virtual machine, and the shim for a container.
+package ethernet
 
 import (
 	"errors"
@@ -14,18 +16,18 @@ import (
 // mtu is large because a packet costs the same whatever its size.
 const mtu = 65000
 
-func startNetwork(args guest.Boot) error {
-	for path, content := range map[string]string{
-		// The gate speaks no IPv6, and router solicitations would wake an idle machine.
-		"/proc/sys/net/ipv6/conf/eth0/disable_ipv6": "1",
-		"/etc/resolv.conf":                          "nameserver " + args.Gate.String() + "\n",
-	} {
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-			return err
-		}
+// Device is the link's name.
+const Device = "eth0"
+
+// Start gives the calling thread's network its addresses and its route.
+func Start(args guest.Boot) error {
+	// The gate speaks no IPv6, and router solicitations would wake an idle machine.
+	err := os.WriteFile("/proc/sys/net/ipv6/conf/"+Device+"/disable_ipv6", []byte("1"), 0)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
 	}
 	loopback, loopbackErr := netlink.LinkByName("lo")
-	link, linkErr := netlink.LinkByName("eth0")
+	link, linkErr := netlink.LinkByName(Device)
 	if err := errors.Join(loopbackErr, linkErr); err != nil {
 		return fmt.Errorf("find lo and eth0: %w", err)
 	}

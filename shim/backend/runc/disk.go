@@ -1,0 +1,111 @@
+package runc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rigs/rigs/shim/pack"
+)
+
+const blockBytes = 4096
+
+// blankDisk is an empty ext4 file system, nearly all of which is holes.
+type blankDisk struct {
+	size int64
+	// extents holds the rest, by offset.
+	extents map[int64][]byte
+}
+
+func format(ctx context.Context, size int64) (blankDisk, error) {
+	fd, err := unix.MemfdCreate("disk", unix.MFD_CLOEXEC)
+	if err != nil {
+		return blankDisk{}, err
+	}
+	file := os.NewFile(uintptr(fd), "disk")
+	defer file.Close()
+	if err := file.Truncate(size); err != nil {
+		return blankDisk{}, err
+	}
+	// A disposable disk needs no journal, spare superblocks or room to grow.
+	err = pack.Tool{Argv: []string{
+		"mke2fs", "-q", "-t", "ext4", "-b", fmt.Sprint(blockBytes), "-i", "8192", "-m", "0",
+		"-O", "^has_journal,^resize_inode,sparse_super2", "-E", "lazy_itable_init=1,num_backup_sb=0",
+		fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd),
+	}}.Run(ctx)
+	if err != nil {
+		return blankDisk{}, err
+	}
+	disk := blankDisk{size: size, extents: map[int64][]byte{}}
+	for end := int64(0); ; {
+		start, err := file.Seek(end, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) {
+			return disk, nil
+		}
+		if err == nil {
+			end, err = file.Seek(start, unix.SEEK_HOLE)
+		}
+		if err == nil {
+			disk.extents[start] = make([]byte, end-start)
+			_, err = file.ReadAt(disk.extents[start], start)
+		}
+		if err != nil {
+			return blankDisk{}, err
+		}
+	}
+}
+
+// attach gives a block device that holds a copy of the disk, in a nameless file
+// on dir's file system. Both go once the device is neither open nor mounted.
+func (d blankDisk) attach(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(dir, os.O_RDWR|unix.O_TMPFILE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := file.Truncate(d.size); err != nil {
+		return nil, err
+	}
+	for offset, data := range d.extents {
+		if _, err := file.WriteAt(data, offset); err != nil {
+			return nil, err
+		}
+	}
+	return attachLoop(file)
+}
+
+func attachLoop(file *os.File) (*os.File, error) {
+	control, err := os.OpenFile("/dev/loop-control", os.O_RDWR, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%w; run `modprobe loop`", err)
+	}
+	defer control.Close()
+	config := unix.LoopConfig{Fd: uint32(file.Fd()), Size: blockBytes}
+	// Direct I/O spares the host a second copy of each page, outside the machine's limit.
+	config.Info.Flags = unix.LO_FLAGS_AUTOCLEAR | unix.LO_FLAGS_DIRECT_IO
+	const attempts = 1000
+	for range attempts {
+		number, err := unix.IoctlRetInt(int(control.Fd()), unix.LOOP_CTL_GET_FREE)
+		if err != nil {
+			return nil, fmt.Errorf("find a free loop device: %w", err)
+		}
+		device, err := os.OpenFile(fmt.Sprintf("/dev/loop%d", number), os.O_RDWR, 0)
+		if err == nil {
+			if err = unix.IoctlLoopConfigure(int(device.Fd()), &config); err == nil {
+				return device, nil
+			}
+			_ = device.Close()
+		}
+		// These two say that someone else was quicker.
+		if !errors.Is(err, unix.EBUSY) && !errors.Is(err, unix.ENXIO) {
+			return nil, fmt.Errorf("set up loop device: %w", err)
+		}
+	}
+	return nil, errors.New("set up loop device: each free one was taken first")
+}
