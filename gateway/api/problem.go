@@ -11,6 +11,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 	"github.com/valyala/fasthttp"
 
+	"github.com/rigs/rigs/gateway/live"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -47,6 +48,9 @@ func marshal(value any) ([]byte, error) {
 func classify(err error) (*rig.Error, int) {
 	if known, ok := errors.AsType[*rig.Error](err); ok {
 		return known, cmp.Or(statuses[known.Code], http.StatusInternalServerError)
+	}
+	if errors.Is(err, live.ErrStopping) {
+		return rig.AsError(err, rig.Unavailable), http.StatusServiceUnavailable
 	}
 	if refusal, ok := errors.AsType[*fiber.Error](err); ok {
 		if known, ok := httpRefusals[refusal.Code]; ok {

@@ -25,6 +25,13 @@ type socket struct {
 	raw  net.Conn
 }
 
+// write gets a moment to finish when ctx ends, since cancelling it would drop
+// the socket with no reason given.
+func (s *socket) write(ctx context.Context, kind websocket.MessageType, data []byte) error {
+	defer context.AfterFunc(ctx, func() { _ = s.raw.SetWriteDeadline(time.Now().Add(closeTimeout)) })()
+	return s.conn.Write(context.WithoutCancel(ctx), kind, data)
+}
+
 // close tells the peer why, as "<code>: <detail>", and does not wait long for it.
 func (s *socket) close(cause error) {
 	status, reason := websocket.StatusNormalClosure, ""

@@ -95,11 +95,11 @@ func (t *terminal) serve(ctx context.Context, session *wire.Session, size Termin
 	tasks.Go(func() { stop(t.watchToken(ctx, t.caller)) })
 	tasks.Go(func() { stop(t.keepAlive(ctx, func() bool { return len(t.inputs) == inputQueue })) })
 
-	exit, err := t.shell.Wait(func(_ wire.Channel, data []byte) error { return t.conn.Write(ctx, websocket.MessageBinary, data) })
+	exit, err := t.shell.Wait(func(_ wire.Channel, data []byte) error { return t.write(ctx, websocket.MessageBinary, data) })
 	if err != nil {
 		return err
 	}
-	return t.conn.Write(ctx, websocket.MessageText, fmt.Appendf(nil, `{"type":%q,"code":%d}`, schema.TerminalExit, exit.ExitCode))
+	return t.write(ctx, websocket.MessageText, fmt.Appendf(nil, `{"type":%q,"code":%d}`, schema.TerminalExit, exit.ExitCode))
 }
 
 // read queues the peer's messages, and closes the queue when the peer leaves.

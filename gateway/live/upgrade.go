@@ -29,8 +29,9 @@ const (
 	maxReasonBytes = 123
 )
 
-// ErrStopping, as a context's cause, closes sockets with "going away".
-var ErrStopping = rig.Errorf(rig.Unavailable, "this gateway is stopping; try again")
+// ErrStopping is the cause with which a stopping gateway ends contexts. It is no
+// *rig.Error, since a call that it cuts short must not pass for the shim's answer.
+var ErrStopping = errors.New("this gateway is stopping; try again")
 
 // Lanes serves sockets, which the HTTP server lets go of once they are open.
 type Lanes struct {

@@ -22,6 +22,9 @@ const (
 	// admissionWait is how long an open with no wait holds a rig that another
 	// has just claimed, in case its host refuses it.
 	admissionWait = 2 * time.Second
+	// contentionLimit is how long past its wait an open goes on losing its
+	// conversation to opens that are then refused.
+	contentionLimit = 10 * time.Second
 )
 
 // opening is one request to open a rig.
@@ -115,7 +118,7 @@ func (o *opening) envDigest(rigID string) string {
 }
 
 func (o *opening) run(ctx context.Context) (row store.Rig, created bool, err error) {
-	for {
+	for giveUp := o.deadline.Add(contentionLimit); time.Now().Before(giveUp); {
 		var existing string
 		if o.mayExist {
 			if existing, err = o.store.Existing(ctx, o.wanted); err != nil {
@@ -135,6 +138,7 @@ func (o *opening) run(ctx context.Context) (row store.Rig, created bool, err err
 			return row, false, err
 		}
 	}
+	return row, false, rig.Errorf(rig.NoCapacity, "hosts keep refusing this conversation's rig; try again shortly")
 }
 
 func (o *opening) create(ctx context.Context) (row store.Rig, existing string, err error) {

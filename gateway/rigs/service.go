@@ -62,10 +62,10 @@ func (s *Service) recall(ctx context.Context, caller auth.Caller, id string) (st
 	return row, err
 }
 
-// remember skips a rig that its host has not admitted, whose id may yet be
-// placed elsewhere by a retry.
+// remember skips a rig that its host may yet refuse, since a retry would then
+// place the same id elsewhere.
 func (s *Service) remember(row store.Rig) {
-	if row.Revision > 0 {
+	if row.Phase != rig.Provisioning {
 		row.Labels = nil
 		s.facts.Add(row.Ref(), row)
 	}

@@ -35,6 +35,9 @@ func (k keyspace) sessions() string              { return k.key("rig_sessions") 
 func (k keyspace) live() string                  { return k.key("rig_sessions:live") }
 func (k keyspace) conversation(id string) string { return k.key("rig_sessions:conversation:" + id) }
 
+// tokenExpiries is a sorted set of ids, scored by Unix milliseconds.
+func (k keyspace) tokenExpiries() string { return k.key("tokens:expiries") }
+
 // slots is a hash from slot to the rig that fills it.
 func (k keyspace) slots() string { return k.key("slots") }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func (r Rig) Over() bool { return r.Phase == rig.Closing || r.Phase.Ended() }
 func (r Rig) Refusal() error {
 	switch {
 	case r.Phase == rig.Provisioning:
-		return rig.Errorf(rig.StillProvisioning, "the rig is still starting (%s); open it with ?wait=SECONDS, or try again shortly", r.Detail)
+		return rig.Errorf(rig.StillProvisioning, "the rig is still starting (%s); open it with ?wait=SECONDS, or try again shortly", cmp.Or(r.Detail, "booting"))
 	case r.Phase == rig.Failed:
 		return &rig.Error{Code: rig.RigClosed, CloseReason: r.CloseReason, Detail: fmt.Sprintf("rig %s failed: %s", r.ID, r.Detail)}
 	case r.Over():
@@ -99,14 +100,11 @@ func (s *Store) Known(ctx context.Context, refs []link.Ref) ([]Rig, error) {
 	}
 	var rows []Rig
 	for _, fields := range hashes {
-		if len(fields) == 0 {
-			continue
-		}
-		row, err := parseRig(fields)
-		if err != nil {
+		if row, err := parseRig(fields); err == nil {
+			rows = append(rows, row)
+		} else if !errors.Is(err, ErrNoRig) {
 			return nil, err
 		}
-		rows = append(rows, row)
 	}
 	return rows, nil
 }
@@ -131,10 +129,10 @@ func (s *Store) Rigs(ctx context.Context, workspace string, page Page, filter Fi
 	}
 	key := func(id string) string { return rowKey(link.Ref{Workspace: workspace, ID: id}) }
 	return list(ctx, s, index, page, key, func(fields map[string]string) (Rig, bool, error) {
-		if len(fields) == 0 {
-			return Rig{}, false, nil
-		}
 		row, err := parseRig(fields)
+		if errors.Is(err, ErrNoRig) {
+			return row, false, nil
+		}
 		return row, filter.Match(row), err
 	})
 }
@@ -143,13 +141,13 @@ func (s *Store) Rigs(ctx context.Context, workspace string, page Page, filter Fi
 // itself, or its conversation's open rig of the same model. It is empty if
 // there is none.
 func (s *Store) Existing(ctx context.Context, wanted Rig) (string, error) {
-	var made *redis.IntCmd
+	var made *redis.BoolCmd
 	var holder *redis.StringCmd
 	err := s.batch(ctx, func(pipe redis.Pipeliner) {
-		made = pipe.Exists(ctx, rowKey(wanted.Ref()))
+		made = pipe.HExists(ctx, rowKey(wanted.Ref()), "facts")
 		holder = pipe.HGet(ctx, keyspace(wanted.WorkspaceID).slots(), wanted.slot())
 	})
-	if made.Val() == 1 {
+	if made.Val() {
 		return wanted.ID, err
 	}
 	return holder.Val(), err

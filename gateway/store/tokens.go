@@ -29,7 +29,7 @@ func (s *Store) CreateToken(ctx context.Context, token Token) (bool, error) {
 	if !token.ExpiresAt.IsZero() {
 		expires = token.ExpiresAt.UnixMilli()
 	}
-	keys := []string{k.workspace(), k.token(token.ID), k.tokens()}
+	keys := []string{k.workspace(), k.token(token.ID), k.tokens(), k.tokenExpiries()}
 	works, err := createTokenScript.Run(ctx, s.redis, keys, token.ID, token.Hash, encode(token.Token), expires).Bool()
 	return works, failure(err)
 }

@@ -5,7 +5,7 @@ local workspace, row, egress, slots, sessions, live, conversation = unpack(KEYS)
 local id, slot, host, facts, detail, display, allowlist = unpack(ARGV)
 
 if redis.call('HEXISTS', workspace, 'gone') == 1 then return nil end
-if redis.call('EXISTS', row) == 1 then return {id, 'old'} end
+if redis.call('HEXISTS', row, 'facts') == 1 then return {id, 'old'} end
 local holder = redis.call('HGET', slots, slot)
 if holder then return {holder, 'old'} end
 
