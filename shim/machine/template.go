@@ -54,6 +54,11 @@ func (t *Template) prepareSnapshot(ctx context.Context, bare backend.Machine) er
 		if err := t.spec.Surface.Prepare(ctx, m.Guest); err != nil {
 			return err
 		}
+		if preloader, ok := t.spec.Surface.(surface.Preloader); ok {
+			if err := preloader.Preload(ctx, m.Guest); err != nil {
+				return err
+			}
+		}
 		if err := m.Guest.Release(ctx); err != nil {
 			return err
 		}

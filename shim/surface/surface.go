@@ -21,6 +21,12 @@ type Surface interface {
 	Attach(ctx context.Context, m Machine) (Driver, error)
 }
 
+// Preloader is a Surface that reads files ahead of a snapshot, so that clones
+// share them in memory. A machine that is booted for use skips this.
+type Preloader interface {
+	Preload(ctx context.Context, g *guest.Client) error
+}
+
 // Machine is what a Driver may use of its machine.
 type Machine struct {
 	Guest *guest.Client

@@ -41,8 +41,9 @@ func (b *Backend) board(size rig.Size) []string {
 	if b.config.Accelerator == TCG {
 		// The default translation cache of 1 GB would outweigh the guest.
 		accel = fmt.Sprintf("tcg,thread=multi,tb-size=%d", min(size.MemoryMB/4, 512))
-		// Five-level paging lengthens every emulated page walk.
-		cpu = "max,la57=off"
+		// These are quick in silicon and slow to emulate: deeper page tables,
+		// copying a byte at a time, and switches of protection.
+		cpu = "max,la57=off,erms=off,fsrm=off,smap=off,pku=off,mpx=off"
 	}
 	return []string{
 		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
@@ -75,6 +76,8 @@ func (b *Backend) kernelOptions() []string {
 	if b.config.Accelerator == TCG {
 		// An emulator does not speculate, and its timers slip when the host is busy.
 		options = append(options, "mitigations=off", "tsc=reliable", "no_timer_check", "nowatchdog")
+		// It also translates a program anew for each address that it is loaded at.
+		options = append(options, "norandmaps")
 	}
 	return options
 }

@@ -29,5 +29,5 @@ git config --system init.defaultBranch main
 
 // Recipe implements surface.Surface.
 func (Surface) Recipe() pack.Recipe {
-	return pack.Recipe{Revision: "tools-v1", Packages: strings.Fields(kit), Script: script}
+	return pack.Recipe{Revision: "tools-v1", Packages: strings.Fields(kit), Script: script, Workload: preload}
 }

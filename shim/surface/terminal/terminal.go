@@ -29,12 +29,16 @@ const warmUpTimeout = 2 * time.Minute
 type Surface struct{}
 
 var (
-	_ surface.Surface = Surface{}
-	_ surface.Shell   = (*driver)(nil)
+	_ surface.Surface   = Surface{}
+	_ surface.Preloader = Surface{}
+	_ surface.Shell     = (*driver)(nil)
 )
 
-// Prepare implements surface.Surface.
-func (Surface) Prepare(ctx context.Context, g *guest.Client) error {
+// Prepare implements surface.Surface. A terminal has no workload to start.
+func (Surface) Prepare(context.Context, *guest.Client) error { return nil }
+
+// Preload implements surface.Preloader.
+func (Surface) Preload(ctx context.Context, g *guest.Client) error {
 	return warmUp(ctx, g, preload)
 }
 
