@@ -7,8 +7,12 @@ type Result struct {
 	// Text is a summary for a model to read, or the fenced content.
 	Text string `json:"text"`
 	// Data holds the verb's own fields.
-	Data  any      `json:"data"`
-	Notes []string `json:"notes,omitempty"`
+	Data  any    `json:"data"`
+	Image *Image `json:"image,omitempty"`
+	// Images are the readable tiles of a page too long for Image to be read.
+	Images  []Image  `json:"images,omitempty"`
+	Display *Display `json:"display,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
 }
 
 // OutcomeOK is the audit log's outcome for an action that succeeded. A failed

@@ -33,6 +33,7 @@ func observation[Args any](kind Kind, name, doc string) *Verb {
 
 var verbsByKind = map[Kind][]*Verb{
 	Terminal: terminalVerbs,
+	Browser:  browserVerbs,
 }
 
 // Verbs lists the verbs of a kind.

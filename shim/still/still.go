@@ -1,0 +1,140 @@
+// Package still fits pictures of a screen to what agents are sent. The pictures
+// come from guests, so their size is checked before they are decoded.
+package still
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"image/png"
+	"math"
+	"strings"
+
+	"golang.org/x/image/draw"
+
+	"github.com/rigs/rigs/shim/rig"
+)
+
+const (
+	// MaxWidth and MaxHeight cap a still.
+	MaxWidth, MaxHeight = 1280, 800
+	// Quality is that of JPEG stills.
+	Quality = 80
+	// maxPixels bounds a picture that is decoded.
+	maxPixels = 48 << 20
+	// maxPassedBytes is more base64 than any honest picture within the cap needs.
+	maxPassedBytes = 8 << 20
+)
+
+// Encoded is a JPEG or PNG file in base64.
+type Encoded string
+
+// Picture is a decoded picture that remembers its format.
+type Picture struct {
+	pixels image.Image
+	format string
+}
+
+func (e Encoded) header() (rig.Image, error) {
+	config, format, err := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, strings.NewReader(string(e))))
+	switch {
+	case err != nil:
+		return rig.Image{}, fmt.Errorf("read picture: %w", err)
+	case config.Width < 1 || config.Height < 1 || config.Width > maxPixels/config.Height:
+		return rig.Image{}, fmt.Errorf("read picture: %d×%d is empty or over %d pixels", config.Width, config.Height, maxPixels)
+	}
+	return rig.Image{MediaType: "image/" + format, Width: config.Width, Height: config.Height, Base64: string(e)}, nil
+}
+
+// Fit gives the picture within the cap. One that fits is passed on untouched.
+func (e Encoded) Fit() (rig.Image, error) {
+	whole, err := e.header()
+	if err != nil || whole.Width <= MaxWidth && whole.Height <= MaxHeight && len(e) <= maxPassedBytes {
+		return whole, err
+	}
+	picture, err := e.Decode()
+	if err != nil {
+		return rig.Image{}, err
+	}
+	return picture.Fit()
+}
+
+// Decode gives the picture's pixels.
+func (e Encoded) Decode() (Picture, error) {
+	if _, err := e.header(); err != nil {
+		return Picture{}, err
+	}
+	pixels, format, err := image.Decode(base64.NewDecoder(base64.StdEncoding, strings.NewReader(string(e))))
+	if err != nil {
+		return Picture{}, fmt.Errorf("decode picture: %w", err)
+	}
+	return Picture{pixels: pixels, format: format}, nil
+}
+
+// Bounds gives the picture's area.
+func (p Picture) Bounds() image.Rectangle { return p.pixels.Bounds() }
+
+// Crop gives the part of the picture inside area.
+func (p Picture) Crop(area image.Rectangle) Picture {
+	area = area.Intersect(p.Bounds())
+	part := image.NewRGBA(image.Rectangle{Max: area.Size()})
+	draw.Draw(part, part.Rect, p.pixels, area.Min, draw.Src)
+	return Picture{pixels: part, format: p.format}
+}
+
+// FitScale gives the factor that makes a size just fit the cap.
+func FitScale(width, height int) float64 {
+	return min(MaxWidth/float64(width), MaxHeight/float64(height))
+}
+
+// Fit encodes the picture, shrunk to the cap if it is larger.
+func (p Picture) Fit() (rig.Image, error) {
+	size := p.Bounds().Size()
+	if scale := FitScale(size.X, size.Y); scale < 1 {
+		scaled := func(n int) int { return max(1, int(math.Round(float64(n)*scale))) }
+		small := image.NewRGBA(image.Rect(0, 0, scaled(size.X), scaled(size.Y)))
+		draw.BiLinear.Scale(small, small.Rect, p.pixels, p.Bounds(), draw.Src, nil)
+		p.pixels = small
+	}
+	encoded, err := p.Encode()
+	if err != nil {
+		return rig.Image{}, err
+	}
+	return encoded.header()
+}
+
+// Tiles cuts a tall picture, from the top, into parts that each fit the cap at
+// the picture's own scale, or at the cap's width if it is wider.
+func (p Picture) Tiles() ([]rig.Image, error) {
+	bounds := p.Bounds()
+	step := TileHeight(bounds.Dx())
+	var tiles []rig.Image
+	for y := bounds.Min.Y; y < bounds.Max.Y; y += step {
+		tile, err := p.Crop(image.Rect(bounds.Min.X, y, bounds.Max.X, y+step)).Fit()
+		if err != nil {
+			return nil, err
+		}
+		tiles = append(tiles, tile)
+	}
+	return tiles, nil
+}
+
+// TileHeight gives how many rows of a picture that wide go into one tile.
+func TileHeight(width int) int { return max(MaxHeight, width*MaxHeight/MaxWidth) }
+
+// Encode gives the picture in the format that it came in.
+func (p Picture) Encode() (Encoded, error) {
+	var file bytes.Buffer
+	var err error
+	if p.format == "png" {
+		err = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, p.pixels)
+	} else {
+		err = jpeg.Encode(&file, p.pixels, &jpeg.Options{Quality: Quality})
+	}
+	if err != nil {
+		return "", fmt.Errorf("encode picture: %w", err)
+	}
+	return Encoded(base64.StdEncoding.EncodeToString(file.Bytes())), nil
+}
