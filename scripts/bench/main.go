@@ -1,0 +1,106 @@
+// Command bench measures Rigs beside its peers, in one run on one host, and
+// prints the ratios as Markdown. Its arguments name the suites to run; with
+// none it runs them all. A missed target is reported, and is not a failure.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/rigs/rigs/gateway/e2e/stack"
+)
+
+type suite struct {
+	name string
+	run  func(ctx context.Context, b *bench) error
+}
+
+var suites = []suite{
+	{"open", benchOpen},
+	{"memory", benchMemory},
+	{"terminal", benchTerminal},
+}
+
+// bench is what suites share.
+type bench struct {
+	root     string
+	binaries stack.Binaries
+	scratch  string
+	report
+}
+
+func main() {
+	log.SetFlags(0)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:])
+	if stop(); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func run(ctx context.Context, names []string) error {
+	for _, name := range names {
+		if !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
+			return fmt.Errorf("there is no suite named %q", name)
+		}
+	}
+	root, err := stack.Root(ctx)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "rigs-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if err := describeHost(); err != nil {
+		return err
+	}
+	for _, s := range suites {
+		if len(names) > 0 && !slices.Contains(names, s.name) {
+			continue
+		}
+		b := &bench{root: root, binaries: stack.Binaries(filepath.Join(root, "bin")), scratch: scratch}
+		if err := s.run(ctx, b); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		b.print(s.name)
+	}
+	return nil
+}
+
+func describeHost() error {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return err
+	}
+	cpus, err := proc.CPUInfo()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%d cores, %s, %s\n", runtime.NumCPU(), cpus[0].ModelName, runtime.Version())
+	return nil
+}
+
+// withUp runs work against a `rig up` of its own.
+func (b *bench) withUp(ctx context.Context, flags []string, work func(*stack.Up) error) error {
+	dir, err := os.MkdirTemp(b.scratch, "up")
+	if err != nil {
+		return err
+	}
+	up, err := b.binaries.Up(ctx, dir, flags...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(up), up.Stop())
+}

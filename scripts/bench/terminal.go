@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// task is one thing to time on an open rig.
+type task struct {
+	name   string
+	rounds int
+	run    func(round int) error
+}
+
+// benchTerminal times each verb through each interface, on each backend.
+func benchTerminal(ctx context.Context, b *bench) error {
+	for _, backend := range []string{"qemu-tcg", "runc"} {
+		err := b.withUp(ctx, []string{"--allow-backend=" + backend, "--pool-size=0"}, func(up *stack.Up) error {
+			opened, err := up.Agent.Open(ctx, schema.OpenRequest{Surface: "terminal", Backend: backend}, openWaitS)
+			if err != nil {
+				return err
+			}
+			keystroke, hangUp, err := keystrokeTask(ctx, up.Admin, opened.ID)
+			if err != nil {
+				return err
+			}
+			defer hangUp()
+			tasks := []task{
+				{"exec, HTTP", 101, func(int) error { return runFirstCommand(ctx, up.Agent, opened.ID) }},
+				{"exec, CLI", 31, func(int) error {
+					output, err := b.binaries.Command(ctx, "exec", "--data-dir", up.DataDir, opened.ID, "--", firstCommand).Output()
+					return expect(string(output), firstOutput, err)
+				}},
+				keystroke,
+			}
+			for _, kibibytes := range []int{1, 1 << 10, 10 << 10} {
+				tasks = append(tasks, transferTasks(ctx, up.Agent, opened.ID, kibibytes)...)
+			}
+			for _, t := range tasks {
+				times, err := medians(t.rounds, timed(t.run))
+				if err != nil {
+					return fmt.Errorf("%s: %w", t.name, err)
+				}
+				b.alone(fmt.Sprintf("`%s`: %s", backend, t.name), millis(times[0]))
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// transferTasks write a file of text, read it back, and stream it as output.
+func transferTasks(ctx context.Context, c *client.Client, id string, kibibytes int) []task {
+	const rounds, path = 7, "sample.txt"
+	var lines strings.Builder
+	for lines.Len() < kibibytes<<10 {
+		lines.WriteString(rand.Text() + " \"é\"\n")
+	}
+	text, size := lines.String(), " "+strconv.Itoa(kibibytes)+" KiB"
+	return []task{
+		{"write_file" + size, rounds, func(int) error {
+			_, err := c.Act(ctx, id, client.Action{Verb: "write_file", Args: rig.WriteFileArgs{Path: path, Text: &text}}, nil)
+			return err
+		}},
+		{"read_file" + size, rounds, func(int) error {
+			data := rig.FileData{Text: new("")}
+			_, err := c.Act(ctx, id, client.Action{Verb: "read_file", Args: rig.ReadFileArgs{Path: path}}, &data)
+			return expect(*data.Text, text, err)
+		}},
+		{"streamed output" + size, rounds, func(int) error {
+			var output bytes.Buffer
+			_, err := c.ExecStream(ctx, id, rig.ExecArgs{Argv: []string{"cat", path}}, &output, io.Discard)
+			return expect(output.String(), text, err)
+		}},
+	}
+}
+
+// keystrokeTask times a key from the terminal socket to its echo.
+func keystrokeTask(ctx context.Context, c *client.Client, id string) (t task, hangUp func(), err error) {
+	const key = 'µ' // in no prompt
+	socket, err := c.Terminal(ctx, id, 1000, 24)
+	if err != nil {
+		return task{}, nil, err
+	}
+	screen, output := io.Pipe()
+	go func() {
+		_, err := socket.Wait(output)
+		output.CloseWithError(err)
+	}()
+	echoes := bufio.NewReader(screen)
+	return task{"keystroke to echo, WebSocket", 101, func(int) error {
+			_, err := socket.Write([]byte(string(key)))
+			for echoed := rune(0); err == nil && echoed != key; {
+				echoed, _, err = echoes.ReadRune()
+			}
+			return err
+		}}, func() {
+			_ = screen.Close()
+			_ = socket.Close()
+		}, nil
+}
