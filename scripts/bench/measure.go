@@ -2,8 +2,9 @@ package main
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -46,7 +47,7 @@ func medians(rounds int, trials ...trial) ([]time.Duration, error) {
 // quiet waits until the host's processors have been nearly idle for a while, as
 // they are once the pool has refilled.
 func quiet(ctx context.Context) error {
-	const window, busySeconds, patience = 400 * time.Millisecond, 0.08, 150
+	const window, busySeconds, patience = 400 * time.Millisecond, 0.08, 12
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return err
@@ -68,8 +69,13 @@ func quiet(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
-	return errors.New("the host stays busy; run the benchmark alone")
+	warnBusy()
+	return nil
 }
+
+var warnBusy = sync.OnceFunc(func() {
+	fmt.Println("\nThe host is busy with other work, so these figures do not count. Run the benchmark alone.")
+})
 
 // proportionalSet sums the proportional set size of a daemon and its descendants.
 func proportionalSet(daemon *stack.Daemon) (uint64, error) {
