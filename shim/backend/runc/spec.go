@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/moby/profiles/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
@@ -97,21 +96,6 @@ func resources(size rig.Size) *specs.LinuxResources {
 		// runc adds null, zero, full, random, urandom and the terminals.
 		Devices: []specs.LinuxDeviceCgroup{{Allow: false, Access: "rwm"}},
 	}
-}
-
-// systemCalls is Docker's allowlist, with the two calls that the agent needs.
-func systemCalls() (*specs.LinuxSeccomp, error) {
-	filter, err := seccomp.GetDefaultProfile(&specs.Spec{
-		Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{Bounding: capabilities}},
-	})
-	if err != nil {
-		return nil, err
-	}
-	// Only the native calls: 32-bit ones would get around the list of socket families.
-	filter.Architectures = nil
-	filter.Syscalls = slices.DeleteFunc(filter.Syscalls, func(rule specs.LinuxSyscall) bool { return slices.Equal(rule.Names, []string{"clone3"}) })
-	filter.Syscalls = append(filter.Syscalls, specs.LinuxSyscall{Names: []string{"clone3", "sethostname"}, Action: specs.ActAllow})
-	return filter, nil
 }
 
 func mounts(c *cgroup, size rig.Size) []specs.Mount {
