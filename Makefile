@@ -23,12 +23,12 @@ setup:
 	@scripts/setup.sh
 
 run: setup build
-	@exec scripts/run.sh '$(BIN)/rig' $(BACKENDS)
+	@exec $(if $(filter runc,$(BACKENDS)),scripts/as-root.sh) scripts/run.sh '$(BIN)/rig' $(BACKENDS)
 
 # One package at a time: their virtual machines would starve each other on two cores.
 test: setup build
-	'$(BIN)/rig' image build --allow-backend qemu-tcg
-	go test -race -count=1 -p 1 -timeout 30m ./...
+	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg
+	scripts/as-root.sh go test -race -count=1 -p 1 -timeout 30m ./...
 
 lint: setup $(GOLANGCI)
 	$(GOLANGCI) run ./...

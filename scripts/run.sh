@@ -46,15 +46,17 @@ if ! "$rig" exec --no-stdin -- "$greeting"; then
 	exit 1
 fi
 
+# A server under sudo keeps its token in root's home.
+again=${SUDO_USER:+sudo }$rig
 cat <<NEXT
 
 $serving
 
 Try, in another terminal:
-    $rig exec -- python3 --version
-    $rig shell
-    $rig ls
-    $rig --help
+    $again exec -- python3 --version
+    $again shell
+    $again ls
+    $again --help
 
 Ctrl-C stops everything.
 NEXT
