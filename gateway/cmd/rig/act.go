@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
 )
 
 // maxActionBytes is above the largest request that a gateway takes.
@@ -60,11 +62,29 @@ func (c *actCmd) Run(ctx context.Context, g *globals) error {
 			failure = fmt.Errorf("step %d (%s): %w", i+1, step.Action, step.Error)
 			break
 		}
-		for _, text := range append([]string{step.Text}, step.Notes...) {
+		lines = append(lines, describe(step.Result)...)
+	}
+	return errors.Join(g.print(raw, lines...), failure)
+}
+
+// describe gives a result's summary and notes, its short fields on one line,
+// and then its content.
+func describe(result rig.Result) []string {
+	fields, _ := result.Data.(map[string]any)
+	var content []string
+	for _, name := range []string{"text", "stdout", "stderr"} {
+		if text, ok := fields[name].(string); ok {
+			content = append(content, text)
+			delete(fields, name)
+		}
+	}
+	var lines []string
+	for _, text := range slices.Concat([]string{result.Text}, result.Notes, []string{pairs(fields, fieldValue)}, content) {
+		if text != "" {
 			lines = append(lines, printable(strings.TrimSuffix(text, "\n"), "\n\t"))
 		}
 	}
-	return errors.Join(g.print(raw, lines...), failure)
+	return lines
 }
 
 func (c *actCmd) body(ctx context.Context) (jsontext.Value, error) {

@@ -11,12 +11,12 @@ import (
 type certCmd struct {
 	Role  certs.Role `arg:"" enum:"gateway,shim" help:"gateway or shim."`
 	Name  string     `arg:"" help:"The holder's name. Each shim needs its own."`
-	CADir string     `name:"ca-dir" required:"" type:"path" placeholder:"DIR" help:"The fleet's authority, made on first use. Keep it off the hosts."`
+	CADir folder     `name:"ca-dir" required:"" placeholder:"DIR" help:"The fleet's authority, made on first use. Keep it off the hosts."`
 	Out   string     `short:"o" type:"path" placeholder:"FILE" help:"Where to write the identity (NAME.pem)."`
 }
 
 func (c *certCmd) Run(g *globals) error {
-	authority, err := certs.OpenAuthority(c.CADir)
+	authority, err := certs.OpenAuthority(string(c.CADir))
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (c *upCmd) Run(ctx context.Context, g *globals) error {
 		RedisURL: c.Redis,
 		Progress: progress,
 		Serving: func(credentials client.Credentials) {
-			path := client.CredentialsPath(g.DataDir)
+			path := client.CredentialsPath(options.DataDir)
 			g.announce(map[string]string{"url": credentials.URL, "credentials": path},
 				fmt.Sprintf("Rigs is serving at %s (tokens are in %s)", credentials.URL, path))
 		},
@@ -106,7 +106,7 @@ func (c *shimCmd) Run(ctx context.Context, g *globals) error {
 	link.Registered = func() {
 		g.announce(map[string]string{"link": link.Advertise}, "The shim is taking rigs at "+link.Advertise)
 	}
-	lock, err := local.LockDataDir(g.DataDir)
+	lock, err := local.LockDataDir(options.DataDir)
 	if err != nil {
 		return err
 	}

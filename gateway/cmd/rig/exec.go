@@ -16,7 +16,8 @@ import (
 type execCmd struct {
 	remote
 	ownTerminal
-	Words   []string `arg:"" optional:"" name:"[rig] -- command" help:"One word after -- is a bash line; several are a program and its arguments."`
+	Rig     *string  `arg:"" optional:"" help:"The rig's id."`
+	Command []string `arg:"" optional:"" help:"After --: one word is a bash line; several are a program and its arguments."`
 	Timeout seconds  `default:"60s" placeholder:"TIME" help:"Kill the command after this long (60s)."`
 	Cwd     string   `placeholder:"DIR" help:"The working directory in the rig."`
 	Env     rig.Env  `mapsep:"none" placeholder:"NAME=VALUE" help:"Set a variable."`
@@ -72,12 +73,12 @@ func (c *execCmd) Run(ctx context.Context, g *globals, line *kong.Context) error
 func (c *execCmd) split(line []string) (id rigID, args rig.ExecArgs, err error) {
 	dashes := slices.Index(line, "--")
 	command := line[dashes+1:]
-	before := len(c.Words) - len(command)
-	if dashes < 0 || len(command) == 0 || before < 0 || before > 1 {
+	if dashes < 0 || len(command) == 0 || len(c.Command) > len(command) {
 		return "", args, errors.New("write the command after --, as in: rig exec [RIG] -- uname -a")
 	}
-	if before == 1 {
-		err = id.UnmarshalText([]byte(c.Words[0]))
+	// With no RIG, the parser took the command's first word for one.
+	if len(c.Command) == len(command) {
+		err = id.UnmarshalText([]byte(*c.Rig))
 	}
 	args = rig.ExecArgs{Cwd: c.Cwd, Env: c.Env, TimeoutS: float64(c.Timeout)}
 	if len(command) == 1 {

@@ -14,7 +14,7 @@ import (
 )
 
 type packFlags struct {
-	PackDir string `type:"path" default:"${pack_dir}" placeholder:"DIR" help:"Where packs and snapshots are cached (${pack_dir})."`
+	PackDir folder `default:"${pack_dir}" placeholder:"DIR" help:"Where packs and snapshots are cached (${pack_dir})."`
 }
 
 // machineFlags say how this host starts machines.
@@ -26,7 +26,7 @@ type machineFlags struct {
 }
 
 func (f machineFlags) options(g *globals) (shim.Options, error) {
-	options := shim.Options{DataDir: g.DataDir, PackDir: f.PackDir, AllowBackends: f.AllowBackend, Images: f.Images, GuestBinary: f.GuestBinary}
+	options := shim.Options{DataDir: string(g.DataDir), PackDir: string(f.PackDir), AllowBackends: f.AllowBackend, Images: f.Images, GuestBinary: f.GuestBinary}
 	if options.GuestBinary != "" {
 		return options, nil
 	}

@@ -69,7 +69,7 @@ func findModels(names []string) ([]rig.Model, error) {
 type imageLsCmd struct{ packFlags }
 
 func (c *imageLsCmd) Run(g *globals) error {
-	images, err := pack.NewStore(c.PackDir).List()
+	images, err := pack.NewStore(string(c.PackDir)).List()
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ type imageRmCmd struct {
 }
 
 func (c *imageRmCmd) Run(g *globals) error {
-	store := pack.NewStore(c.PackDir)
+	store := pack.NewStore(string(c.PackDir))
 	for _, name := range c.Names {
 		if err := store.Remove(name); err != nil {
 			return err

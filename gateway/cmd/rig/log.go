@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"strconv"
 
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/schema"
@@ -24,24 +22,6 @@ func (c *logCmd) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	return g.print(schema.Log{Entries: entries}, table("SEQ AT PRINCIPAL ACTION OUTCOME ARGUMENTS", entries, func(e schema.LogEntry) []any {
-		return []any{e.Seq, e.At, e.Principal, e.Action, e.Outcome, pairs(e.Args, loggedValue)}
+		return []any{e.Seq, e.At, e.Principal, e.Action, e.Outcome, pairs(e.Args, fieldValue)}
 	}))
-}
-
-// loggedValue shows concealed text by its length alone.
-func loggedValue(value any) string {
-	switch value := value.(type) {
-	case string:
-		return strconv.Quote(value)
-	case float64:
-		return strconv.FormatFloat(value, 'f', -1, 64)
-	case map[string]any:
-		if length, concealed := value["length"].(float64); concealed {
-			return fmt.Sprintf("<%.0f bytes>", length)
-		}
-		return "{" + pairs(value, loggedValue) + "}"
-	case []any:
-		return fmt.Sprintf("%q", value)
-	}
-	return fmt.Sprint(value)
 }

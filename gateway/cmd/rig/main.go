@@ -34,7 +34,7 @@ const (
 var version = "devel"
 
 type globals struct {
-	DataDir string `type:"path" default:"${data_dir}" placeholder:"DIR" help:"Where 'rig up' keeps its state (${data_dir})."`
+	DataDir folder `default:"${data_dir}" placeholder:"DIR" help:"Where 'rig up' keeps its state (${data_dir})."`
 	JSON    bool   `help:"Print JSON."`
 }
 
@@ -85,6 +85,7 @@ func run(args []string) int {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Vars{"data_dir": filepath.Join(xdg.DataHome, "rigs"), "pack_dir": pack.DefaultDir()},
 	)
+	dropEmptyVariables()
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
@@ -121,6 +122,15 @@ func run(args []string) int {
 		return exit.code
 	}
 	return failureCode
+}
+
+// dropEmptyVariables makes RIG_X= mean what leaving it out does.
+func dropEmptyVariables() {
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "RIG_") && value == "" {
+			_ = os.Unsetenv(name) // It fails only for a name that cannot be set.
+		}
+	}
 }
 
 // untilSignal gives a context that ends on the first request to stop. Only a

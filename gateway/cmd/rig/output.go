@@ -89,3 +89,23 @@ func pairs[Value any](fields map[string]Value, show func(Value) string) string {
 	}
 	return strings.Join(words, " ")
 }
+
+// fieldValue shows a value from JSON, and text that the log conceals by its length.
+func fieldValue(value any) string {
+	switch value := value.(type) {
+	case string:
+		return strconv.Quote(value)
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	case map[string]any:
+		if length, concealed := value["length"].(float64); concealed {
+			return fmt.Sprintf("<%.0f bytes>", length)
+		}
+		return "{" + pairs(value, fieldValue) + "}"
+	case nil:
+		return "null"
+	case []any:
+		return fmt.Sprintf("%q", value)
+	}
+	return fmt.Sprint(value)
+}

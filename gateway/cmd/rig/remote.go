@@ -26,7 +26,7 @@ func (r remote) connect(g *globals) (*client.Client, error) {
 		}
 		return client.New(r.URL, r.Token, nil)
 	}
-	local, err := client.LoadCredentials(g.DataDir)
+	local, err := client.LoadCredentials(string(g.DataDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("nothing is serving from %s; start `rig up`, or set RIG_URL and RIG_TOKEN", g.DataDir)
 	}
@@ -55,6 +55,9 @@ type ownTerminal struct {
 func (o ownTerminal) resolve(ctx context.Context, gateway *client.Client, id rigID) (string, error) {
 	if id != "" {
 		return string(id), nil
+	}
+	if o.Conversation == "" {
+		return "", errors.New("--conversation must not be empty")
 	}
 	opened, err := gateway.OpenReady(ctx, schema.OpenRequest{Surface: schema.SurfaceTerminal, ConversationID: o.Conversation}, progress)
 	return opened.ID, err

@@ -7,8 +7,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 )
+
+// folder is a flag that names a folder to write in.
+type folder string
+
+// UnmarshalText keeps an unset shell variable from meaning the working directory.
+func (f *folder) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		return errors.New("must not be empty")
+	}
+	*f = folder(kong.ExpandPath(string(text)))
+	return nil
+}
 
 // seconds is a flag that takes 90 or 1m30s.
 type seconds float64

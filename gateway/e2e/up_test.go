@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"crypto/tls"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/gateway/store/redistest"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// runScript starts what `make run` does once it has built the binaries.
+func runScript(t *testing.T, backends ...string) *stack.Daemon {
+	t.Helper()
+	script := filepath.Join(must(stack.Root(t.Context())).in(t), "scripts", "run.sh")
+	cmd := exec.Command(script, append([]string{binaries.Rig()}, backends...)...)
+	cmd.Env = append(stack.Environ(), "RIG_DATA_DIR="+t.TempDir(), "RIG_LISTEN=127.0.0.1:0")
+	daemon := must(stack.Start(cmd)).in(t)
+	t.Cleanup(func() { _ = daemon.Stop() })
+	return daemon
+}
+
+func TestMakeRunGreetsFromAMachineAndStopsCleanly(t *testing.T) {
+	run := runScript(t, "qemu-tcg")
+	check(t, run.Await(t.Context(), "Ctrl-C stops everything"))
+	wantText(t, run.Stdout.String(), "a rig running Linux", "http://127.0.0.1:")
+	started := must(run.Descendants()).in(t)
+	check(t, run.Stop())
+	if left := slices.DeleteFunc(started, func(p stack.Process) bool { return !p.Running() }); len(left) > 0 {
+		t.Errorf("Ctrl-C left %v", left)
+	}
+}
+
+func TestEmulationIsNeverChosenUnasked(t *testing.T) {
+	up, err := binaries.Up(t.Context(), t.TempDir())
+	if err == nil { // This host has an accelerator.
+		defer func() { check(t, up.Stop()) }()
+		if m := open(t, up.Admin, schema.OpenRequest{}); m.Backend == "qemu-tcg" {
+			t.Error("the rig is emulated")
+		}
+		return
+	}
+	wantText(t, err.Error(), "exit status 1", "--allow-backend qemu-tcg")
+	if err = runScript(t).Await(t.Context(), "serving"); err == nil {
+		t.Fatal("`make run` serves where `rig up` cannot")
+	}
+	wantText(t, err.Error(), "exit status 1", "make run EMULATE=1")
+}
+
+func TestRestartKeepsTheLogAndTheTokens(t *testing.T) {
+	for name, test := range map[string]struct {
+		stop   func(*testing.T, *stack.Up)
+		phase  rig.Phase
+		reason rig.CloseReason
+	}{
+		"Ctrl-C":  {func(t *testing.T, up *stack.Up) { check(t, up.Stop()) }, rig.Closed, rig.ServerShutdown},
+		"SIGKILL": {func(_ *testing.T, up *stack.Up) { up.Kill() }, rig.Failed, rig.BackendFailure},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := filepath.Join(t.TempDir(), strings.Repeat("too long for a socket, ", 6))
+			first := startUp(t, dir)
+			files := filesOf(t, first)
+			m := open(t, first.Agent, schema.OpenRequest{})
+			m.run(t, "true")
+			before, started := m.settledLog(t), must(first.Descendants()).in(t)
+			if len(before) == 0 || len(started) < 2 {
+				t.Fatalf("want a log, Redis and a machine; got %v and %v", before, started)
+			}
+			test.stop(t, first)
+			eventually(t, "every child has exited", func() bool { return !slices.ContainsFunc(started, stack.Process.Running) })
+
+			second := startUp(t, dir)
+			first.Credentials.URL = second.Credentials.URL
+			if diff := cmp.Diff(first.Credentials, second.Credentials); diff != "" {
+				t.Errorf("credentials (-first +second):\n%s", diff)
+			}
+			m.api = second.Agent
+			if diff := cmp.Diff(before, m.log(t)); diff != "" {
+				t.Errorf("log (-before +after):\n%s", diff)
+			}
+			if got := m.await(t, test.phase).CloseReason; got != test.reason {
+				t.Errorf("close reason is %s, want %s", got, test.reason)
+			}
+			if diff := cmp.Diff(files, filesOf(t, second)); diff != "" {
+				t.Errorf("files (-first start +second start):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestRigsOutliveARedisCrash(t *testing.T) {
+	up := startUp(t, t.TempDir())
+	m := open(t, up.Agent, schema.OpenRequest{})
+	m.run(t, "echo kept >/dev/shm/memory")
+	children := must(up.Descendants()).in(t)
+	redis := children[slices.IndexFunc(children, func(p stack.Process) bool { return strings.HasSuffix(p.Name, "-server") })]
+	check(t, syscall.Kill(redis.PID, syscall.SIGTERM))
+	eventually(t, "Redis has exited", func() bool { return !redis.Running() })
+	wantText(t, m.run(t, "cat /dev/shm/memory"), "kept")
+}
+
+func TestDataFolderIsPrivateAndTakenOnce(t *testing.T) {
+	for name, want := range map[string]fs.FileMode{".": 0o700, "client.json": 0o600, "secrets.json": 0o600, "fleet/fleet-ca.pem": 0o600} {
+		if got := must(os.Stat(filepath.Join(shared.DataDir, name))).in(t).Mode().Perm(); got != want {
+			t.Errorf("%s has mode %o, want %o", name, got, want)
+		}
+	}
+	wantText(t, rigCLI(t, "up", "--listen", "127.0.0.1:0").exits(t, 1).stderr, "already running")
+	if diff := cmp.Diff(shared.Credentials, must(client.LoadCredentials(shared.DataDir)).in(t)); diff != "" {
+		t.Errorf("the refused start changed client.json:\n%s", diff)
+	}
+	admin, agent := must(shared.Admin.Me(t.Context())).in(t), must(shared.Agent.Me(t.Context())).in(t)
+	if admin.Kind != schema.Human || admin.Role != schema.Admin || agent.Kind != schema.Agent || agent.Role != schema.Member {
+		t.Errorf("the tokens are %+v and %+v", admin, agent)
+	}
+}
+
+func TestFailedStartLeavesNoCredentials(t *testing.T) {
+	dir := t.TempDir()
+	check(t, shared.Credentials.Save(dir))
+	failed := rigCLI(t, "up", "--data-dir", dir, "--listen", "127.0.0.1:0", "--allow-backend", "qemu-tcg", "--images", "registry").exits(t, 1)
+	wantText(t, failed.stderr, "registry")
+	wantText(t, rigCLI(t, "ls", "--data-dir", dir).exits(t, 1).stderr, "start `rig up`")
+}
+
+func TestUpWithTLSAndAnotherRedis(t *testing.T) {
+	dir, certificate := t.TempDir(), newCertificate(t, "localhost")
+	private := startUp(t, dir)
+	check(t, private.Stop())
+
+	up := startUp(t, dir, "--redis", redistest.Start(t).URL, "--tls-cert", certificate.certFile, "--tls-key", certificate.keyFile)
+	if children := must(up.Descendants()).in(t); len(children) > 0 {
+		t.Errorf("it started %v", children)
+	}
+	trusting := must(client.New(up.Credentials.URL, up.Credentials.AdminToken, &tls.Config{RootCAs: certificate.pool, ServerName: "localhost"})).in(t)
+	s := openShell(t, open(t, trusting, schema.OpenRequest{}), 80, 24)
+	s.enter(t, "exit 4")
+	s.wantExit(t, 4)
+	trusting.CloseIdleConnections()
+	check(t, up.Stop())
+
+	if back := startUp(t, dir); back.Credentials.AdminToken != private.Credentials.AdminToken {
+		t.Error("going back to the private Redis lost its workspace")
+	}
+}
