@@ -36,7 +36,7 @@ func (c *Client) Exec(ctx context.Context, command Command, output wire.Sink) (E
 	if output != nil {
 		result.Output = capture.Output()
 	}
-	if err = cmp.Or(err, result.Output.check(), checkExitCode(result.Code)); err != nil {
+	if err = cmp.Or(err, result.check(), checkExitCode(result.Code)); err != nil {
 		return ExecResult{}, err
 	}
 	return result, nil

@@ -6,8 +6,9 @@ import "strconv"
 const Workload = "workload"
 
 // CommandTasks is how many tasks one command may have. All commands together
-// may have twice that, so one cannot starve the next.
-func CommandTasks(memoryMB int) int { return max(512, memoryMB) }
+// may have twice that, so one cannot starve the next. Many more, and a fork bomb
+// would run out of memory first, which can kill a bystander.
+func CommandTasks(memoryMB int) int { return memoryMB }
 
 // A container whose host keeps its controllers in version 1 cgroups finds them
 // under LegacyCgroups, with CommandSlots cgroups for commands ready made.

@@ -53,3 +53,13 @@ func TestSignalsToInitAreHarmless(t *testing.T) {
 	u.exec(args{"command": "sudo kill -9 -1"})
 	u.expect("echo alive", "alive\n")
 }
+
+func TestShellForkBombCanBeEndedFromTheNextCommand(t *testing.T) {
+	u := alone(t)
+	u.sh("bomb() { bomb | bomb & }; bomb")
+	u.await(`grep -qv ' 0$' /sys/fs/cgroup/workload/*/pids.events`)
+	u.expect("echo alive | cat", "alive\n")
+	u.sh("kill -9 -1")
+	u.await("! pgrep -f 'bom[b]'")
+	u.expect("grep -w oom_kill /sys/fs/cgroup/workload/memory.events", "oom_kill 0\n")
+}

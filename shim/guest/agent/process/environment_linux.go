@@ -71,8 +71,12 @@ func explain(cause error, name, dir string) (code int, message string, err error
 		return 0, "", rig.FieldError("cwd", "%s cannot be entered: %v", dir, err)
 	}
 	message = fmt.Sprintf("%s: %v\n", name, cause)
-	switch cause { //nolint:errorlint // a wrapped errno comes from the cgroup, not the program
-	case errNotOnPath, syscall.ENOENT:
+	if errors.Is(cause, errNotOnPath) {
+		return 127, message, nil
+	}
+	errno, _ := cause.(syscall.Errno) //nolint:errorlint // a wrapped one comes from the cgroup or a pipe, not the program
+	switch errno {
+	case syscall.ENOENT:
 		return 127, message, nil
 	case syscall.EACCES, syscall.ENOEXEC, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP, syscall.ENAMETOOLONG, syscall.ETXTBSY, syscall.E2BIG:
 		return 126, message, nil
