@@ -133,4 +133,3 @@ func (s *Shim) offers() []link.Offer {
 	}
 	return offers
 }
-

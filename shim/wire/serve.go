@@ -72,6 +72,11 @@ func (mux Mux) answer(ctx context.Context, raw *yamux.Stream, maxMessage int) {
 	} else {
 		err = rig.Errorf(rig.Unsupported, "the peer does not know the call %.64q; run the same version on both ends", name)
 	}
+	if err != nil && ctx.Err() != nil {
+		// The failure may be only our stopping, which says nothing of the outcome.
+		_ = raw.Reset()
+		return
+	}
 	// The caller resets the stream once it has the answer, which ends pump.
 	_ = stream.write(finalFrame(result, err))
 }
