@@ -41,6 +41,7 @@ type Pack struct {
 func (p Pack) RootTar() string { return p.Path(rootTar) }
 
 // Pack gives a recipe's pack, building it from Debian's archive on first use.
+// The pack cannot then be removed until this process ends.
 func (s *Store) Pack(ctx context.Context, recipe Recipe, progress Progress) (Pack, error) {
 	key := Key(recipe.Revision, suite, runtime.GOARCH, baseOptions, baseScript, recipe.Packages, recipe.Script)
 	dir, err := s.Ensure(ctx, key, progress, func(dir string, progress Progress) error {
@@ -52,6 +53,9 @@ func (s *Store) Pack(ctx context.Context, recipe Recipe, progress Progress) (Pac
 			progress(fmt.Sprintf("building the %s pack: %s", recipe.Revision, step))
 		})
 	})
+	if err == nil {
+		err = hold(dir)
+	}
 	return Pack{Store: NewStore(dir), Recipe: recipe}, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -162,11 +163,31 @@ func (s *Store) List() ([]Info, error) {
 	return infos, err
 }
 
+// held keeps the locks that hold took, by folder.
+var held sync.Map
+
+func folderLock(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
+
+// hold keeps a folder from Remove while this process runs, since containers
+// read their files from it by name.
+func hold(dir string) error {
+	lock, _ := held.LoadOrStore(dir, folderLock(dir))
+	if err := lock.(*flock.Flock).RLock(); err != nil {
+		return fmt.Errorf("hold %s: %w", filepath.Base(dir), err)
+	}
+	return nil
+}
+
 // Remove deletes a folder that List names.
 func (s *Store) Remove(name string) error {
 	if !keyPattern.MatchString(name) || !s.touch(name) {
 		return fmt.Errorf("there is no pack named %q", name)
 	}
+	inUse := folderLock(s.Path(name))
+	if free, err := inUse.TryLock(); !free {
+		return errors.Join(fmt.Errorf("a running server uses %s; stop it first", name), err)
+	}
+	defer inUse.Close()
 	// Renamed first, so that nobody finds half of it.
 	doomed := s.Path("." + name + ".removed")
 	if err := errors.Join(os.RemoveAll(doomed), os.Rename(s.Path(name), doomed), os.RemoveAll(doomed)); err != nil {
