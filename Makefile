@@ -38,7 +38,7 @@ $(GOLANGCI):
 	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
 bench: setup build
-	go run ./scripts/bench
+	scripts/as-root.sh go run ./scripts/bench $(SUITES)
 
 install: build
 	install -d '$(INSTALL_DIR)'

@@ -112,3 +112,20 @@ func TestStoppingAGatewayAnswersItsCallersAndClosesNoRig(t *testing.T) {
 	same(t, next.outcomes(r), []string{"outcome_unknown"})
 	same(t, len(next.list("phase=provisioning")), 1)
 }
+
+func TestContainersNeedTheOperatorsGrant(t *testing.T) {
+	w := newWorld(t)
+	roomy := w.addPeer("host-b", 9000)
+	roomy.host.Offers = offers[1:2]
+	roomy.roll()
+	container, grant := terminalWith(`"backend":"runc"`), "PATCH /v1/workspaces/"+w.workspace
+
+	w.admin.do("POST /v1/rigs", container).refused(403, rig.Forbidden, "backend")
+	w.admin.do(grant, `{"allow_containers":true}`).refused(403, rig.Forbidden, "")
+	w.operator.do(grant, `{"allow_containers":true}`).is(200)
+	same(t, w.agent.open(`"backend":"runc"`).Isolation, rig.IsolationContainer)
+	same(t, w.agent.open("").Isolation, rig.IsolationVM)
+
+	w.operator.do(grant, `{"allow_containers":false}`).is(200)
+	w.agent.do("POST /v1/rigs", container).refused(403, rig.Forbidden, "backend")
+}

@@ -39,6 +39,9 @@ type Config struct {
 	PublicURL string
 	// TLSCert and TLSKey name PEM files. With them Listener serves HTTPS.
 	TLSCert, TLSKey string
+	// ContainersForAll lets every workspace use a host's containers without the
+	// operator's grant, as suits a machine that is one person's.
+	ContainersForAll bool
 }
 
 // Run serves until ctx ends, then stops gracefully and closes both listeners.
@@ -88,7 +91,7 @@ func (c Config) assemble(db *store.Store) (*api.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosts := fleet.New(db, c.Identity)
+	hosts := fleet.New(db, c.Identity, c.ContainersForAll)
 	service, err := rigs.New(db, authenticator, hosts)
 	if err != nil {
 		return nil, err

@@ -122,6 +122,7 @@ func TestOpenRefusesByName(t *testing.T) {
 func TestReuseAppliesOrRefusesWhatItIsAsked(t *testing.T) {
 	w := newWorld(t)
 	const asked = `"conversation_id":"c","memory_mb":256,"ttl_s":60,"env":{"A":"1"},"labels":{"k":"v"},"backend":"runc"`
+	w.operator.do("PATCH /v1/workspaces/"+w.workspace, `{"allow_containers":true}`).is(200)
 	first := w.admin.open(asked)
 	w.admin.do("POST /v1/rigs", terminalWith(asked)).is(200)
 	for field, value := range map[string]string{

@@ -121,6 +121,7 @@ func (s *Server) route(app *fiber.App) {
 	app.Get("/readyz", s.ready)
 
 	app.Post("/v1/workspaces", s.operator(s.createWorkspace))
+	app.Patch("/v1/workspaces/:id", s.operator(s.changeWorkspace))
 	app.Delete("/v1/workspaces/:id", s.operator(s.deleteWorkspace))
 	app.Get("/v1/hosts", s.operator(s.listHosts))
 

@@ -20,6 +20,17 @@ func (s *Server) createWorkspace(c *fiber.Ctx) error {
 	return c.Status(fiber.StatusCreated).JSON(created)
 }
 
+func (s *Server) changeWorkspace(c *fiber.Ctx) error {
+	var change schema.WorkspaceChange
+	if err := decodeBody(c, &change); err != nil {
+		return err
+	}
+	if err := s.Store.GrantContainers(s.work, c.Params("id"), change.AllowContainers); err != nil {
+		return err
+	}
+	return c.JSON(change)
+}
+
 func (s *Server) deleteWorkspace(c *fiber.Ctx) error {
 	if err := s.Workspaces.Delete(s.work, c.Params("id")); err != nil {
 		return err

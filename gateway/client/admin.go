@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/rigs/rigs/gateway/schema"
 )
@@ -25,4 +26,10 @@ func (c *Client) Me(ctx context.Context) (schema.Token, error) {
 // ChangeSettings changes the given settings of the workspace and keeps the rest.
 func (c *Client) ChangeSettings(ctx context.Context, change schema.SettingsChange) (schema.Settings, error) {
 	return call[schema.Settings](ctx, c, http.MethodPatch, "/v1/settings", change)
+}
+
+// ChangeWorkspace needs the operator's token.
+func (c *Client) ChangeWorkspace(ctx context.Context, id string, change schema.WorkspaceChange) error {
+	_, err := call[schema.WorkspaceChange](ctx, c, http.MethodPatch, "/v1/workspaces/"+url.PathEscape(id), change)
+	return err
 }

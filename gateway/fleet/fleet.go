@@ -26,13 +26,15 @@ type Fleet struct {
 	store    *store.Store
 	identity *certs.Identity
 	dialer   *link.Dialer
+	// containersForAll waives the operator's grant of containers to a workspace.
+	containersForAll bool
 	// silences belongs to the goroutine that sweeps.
 	silences map[string]silence
 }
 
 // New makes a Fleet.
-func New(db *store.Store, identity *certs.Identity) *Fleet {
-	return &Fleet{store: db, identity: identity, dialer: link.NewDialer(identity, certs.Shim)}
+func New(db *store.Store, identity *certs.Identity, containersForAll bool) *Fleet {
+	return &Fleet{store: db, identity: identity, dialer: link.NewDialer(identity, certs.Shim), containersForAll: containersForAll}
 }
 
 // Disconnect ends every call to a shim.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
@@ -41,18 +42,41 @@ type Site struct {
 }
 
 // Place picks the live host with the most free memory that offers the model,
-// on the backend if one is named.
-func (f *Fleet) Place(ctx context.Context, model rig.Model, backend string) (Site, error) {
-	hosts, err := f.store.Hosts(ctx)
+// on the backend if one is named. A container is the last resort, and only for
+// a workspace that was granted them.
+func (f *Fleet) Place(ctx context.Context, workspace string, model rig.Model, backend string) (Site, error) {
+	sites, err := f.candidates(ctx, model, backend)
 	if err != nil {
 		return Site{}, err
 	}
+	var unreachable error
+	for _, site := range sites {
+		if site.sharesKernel() {
+			if err := f.checkContainerGrant(ctx, workspace, site.offer); err != nil {
+				return Site{}, cmp.Or(unreachable, err)
+			}
+		}
+		if site.session, unreachable = f.dial(ctx, site.host.ID, site.host.Address); unreachable == nil {
+			return site, nil
+		}
+	}
+	return Site{}, cmp.Or(unreachable, noOffer(model, backend))
+}
+
+func (s Site) sharesKernel() bool { return s.offer.Isolation == rig.IsolationContainer }
+
+// candidates gives each live host's first matching offer, best first.
+func (f *Fleet) candidates(ctx context.Context, model rig.Model, backend string) ([]Site, error) {
+	hosts, err := f.store.Hosts(ctx)
+	if err != nil {
+		return nil, err
+	}
 	hosts = slices.DeleteFunc(hosts, func(host store.Host) bool { return !live(host) })
 	if len(hosts) == 0 {
-		return Site{}, rig.Errorf(rig.NoCapacity, "no host is connected; start one with `rig shim`, or check its log")
+		return nil, rig.Errorf(rig.NoCapacity, "no host is connected; start one with `rig shim`, or check its log")
 	}
 	slices.SortStableFunc(hosts, func(a, b store.Host) int { return cmp.Compare(b.FreeMemoryMB, a.FreeMemoryMB) })
-	var unreachable error
+	var machines, containers []Site
 	for _, host := range hosts {
 		i := slices.IndexFunc(host.Offers, func(offer link.Offer) bool {
 			return offer.Model == model && (backend == "" || offer.Backend == backend)
@@ -60,13 +84,24 @@ func (f *Fleet) Place(ctx context.Context, model rig.Model, backend string) (Sit
 		if i < 0 {
 			continue
 		}
-		session, err := f.dial(ctx, host.ID, host.Address)
-		if err == nil {
-			return Site{host, host.Offers[i], session}, nil
+		if site := (Site{host: host, offer: host.Offers[i]}); site.sharesKernel() {
+			containers = append(containers, site)
+		} else {
+			machines = append(machines, site)
 		}
-		unreachable = err
 	}
-	return Site{}, cmp.Or(unreachable, noOffer(model, backend))
+	return append(machines, containers...), nil
+}
+
+func (f *Fleet) checkContainerGrant(ctx context.Context, workspace string, offer link.Offer) error {
+	if f.containersForAll {
+		return nil
+	}
+	granted, err := f.store.ContainersGranted(ctx, workspace)
+	if err != nil || granted {
+		return err
+	}
+	return auth.Forbid("backend", "%s shares the host's kernel, so the operator must first grant it: PATCH /v1/workspaces/%s with allow_containers", offer.Backend, workspace)
 }
 
 func noOffer(model rig.Model, backend string) error {

@@ -150,6 +150,8 @@ func (m *machine) startGateway(ctx context.Context, public net.Listener) (string
 			PublicURL:     m.Front.PublicURL,
 			TLSCert:       m.Front.TLSCert,
 			TLSKey:        m.Front.TLSKey,
+
+			ContainersForAll: true,
 		})
 	})
 	return link.Addr().String(), nil

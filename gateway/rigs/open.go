@@ -147,10 +147,10 @@ func (o *opening) create(ctx context.Context) (row store.Rig, existing string, e
 	if err != nil {
 		return row, "", err
 	}
-	site, err := o.fleet.Place(ctx, model, o.request.Backend)
+	site, err := o.fleet.Place(ctx, o.caller.WorkspaceID, model, o.request.Backend)
 	for rig.HasCode(err, rig.NoCapacity) && time.Now().Before(o.deadline) {
 		if err = pause(ctx, maxPoll); err == nil {
-			site, err = o.fleet.Place(ctx, model, o.request.Backend)
+			site, err = o.fleet.Place(ctx, o.caller.WorkspaceID, model, o.request.Backend)
 		}
 	}
 	if err != nil {

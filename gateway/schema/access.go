@@ -7,6 +7,12 @@ type WorkspaceRequest struct {
 	Name string `json:"name" required:"true" min:"1" max:"128"`
 }
 
+// WorkspaceChange is the body of PATCH /v1/workspaces/{id}.
+type WorkspaceChange struct {
+	// AllowContainers lets the workspace's rigs run on a shared kernel.
+	AllowContainers bool `json:"allow_containers" required:"true"`
+}
+
 // NewWorkspace answers POST /v1/workspaces. AdminToken is a person's.
 type NewWorkspace struct {
 	ID         string `json:"id"`

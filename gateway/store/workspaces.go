@@ -36,6 +36,21 @@ func (s *Store) CreateWorkspace(ctx context.Context, id, name string) error {
 // DeleteWorkspace ends a workspace's tokens and lets it open no more rigs. Its
 // rows and logs stay.
 func (s *Store) DeleteWorkspace(ctx context.Context, id string) error {
+	return s.setWorkspaceField(ctx, id, "gone", true)
+}
+
+// GrantContainers says whether a workspace's new rigs may share a host's kernel.
+func (s *Store) GrantContainers(ctx context.Context, id string, granted bool) error {
+	return s.setWorkspaceField(ctx, id, "containers", granted)
+}
+
+// ContainersGranted reads what GrantContainers wrote.
+func (s *Store) ContainersGranted(ctx context.Context, id string) (bool, error) {
+	granted, err := s.redis.HGet(ctx, keyspace(id).workspace(), "containers").Bool()
+	return granted, failure(err)
+}
+
+func (s *Store) setWorkspaceField(ctx context.Context, id, field string, value bool) error {
 	key := keyspace(id).workspace()
 	known, err := s.redis.HExists(ctx, key, "name").Result()
 	if err != nil {
@@ -44,7 +59,7 @@ func (s *Store) DeleteWorkspace(ctx context.Context, id string) error {
 	if !known {
 		return rig.Errorf(rig.NotFound, "there is no such workspace")
 	}
-	return failure(s.redis.HSet(ctx, key, "gone", 1).Err())
+	return failure(s.redis.HSet(ctx, key, field, value).Err())
 }
 
 // WorkspaceGone reports whether a workspace was deleted.

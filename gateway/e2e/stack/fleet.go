@@ -10,6 +10,7 @@ import (
 
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/local"
+	"github.com/rigs/rigs/gateway/schema"
 )
 
 // Fleet is Redis, a gateway and a shim, each a process of its own.
@@ -57,6 +58,9 @@ func (f *Fleet) start(ctx context.Context, shimFlags []string) error {
 		return err
 	}
 	workspace, err := operator.CreateWorkspace(ctx, "fleet")
+	if err == nil {
+		err = operator.ChangeWorkspace(ctx, workspace.ID, schema.WorkspaceChange{AllowContainers: true})
+	}
 	if err != nil {
 		return err
 	}
