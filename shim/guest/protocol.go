@@ -96,6 +96,8 @@ func Bash(line string) []string { return []string{"/bin/bash", "-c", line} }
 type ExecRequest struct {
 	Command Command
 	Stream  bool
+	// Glimpses asks for some of the output as Data frames, beside the result's.
+	Glimpses bool
 }
 
 // Exit says how a command ended.
@@ -115,6 +117,8 @@ type Output struct {
 type ExecResult struct {
 	Exit
 	Output
+	// LastGlimpse follows the frames of a request for Glimpses.
+	LastGlimpse []byte
 }
 
 // OutputRequest reads a background process's output.

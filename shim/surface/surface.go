@@ -51,6 +51,11 @@ type Call struct {
 	Env rig.Env
 	// Output takes output as it is written. It is nil unless the caller streams.
 	Output wire.Sink
+	// Feed takes terminal bytes that tell onlookers of the action. It may be nil.
+	Feed func(data []byte)
+	// Live marks input from a live view. Nobody reads its result, so it should
+	// return once the input is delivered.
+	Live bool
 }
 
 // Shell is a Driver that offers an interactive terminal.

@@ -40,15 +40,22 @@ func (a *Agent) routes() wire.Mux {
 
 func (a *Agent) exec(ctx context.Context, request guest.ExecRequest, stream *wire.Stream) (guest.ExecResult, error) {
 	var capture guest.Capture
+	// A send fails only once the call is over, which also kills the command.
+	glimpses := guest.Glimpses{Send: func(data []byte) { _ = stream.Send(wire.Data, data) }}
 	emit := capture.Add
-	if request.Stream {
-		// A send fails only once the call is over, which also kills the command.
+	switch {
+	case request.Stream:
 		emit = func(channel wire.Channel, data []byte) { _ = stream.Send(channel, data) }
+	case request.Glimpses:
+		emit = func(channel wire.Channel, data []byte) {
+			capture.Add(channel, data)
+			glimpses.Add(channel, data)
+		}
 	}
 	started, err := a.runner.Start(request.Command, emit)
 	if err != nil {
 		return guest.ExecResult{}, err
 	}
 	exit := started.Wait(ctx)
-	return guest.ExecResult{Exit: exit, Output: capture.Output()}, nil
+	return guest.ExecResult{Exit: exit, Output: capture.Output(), LastGlimpse: glimpses.Rest()}, nil
 }

@@ -30,9 +30,9 @@ func command(args *rig.ExecArgs, rigEnv rig.Env) guest.Command {
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
-func (d *driver) exec(ctx context.Context, c guest.Command, sink wire.Sink) (rig.Result, error) {
+func (d *driver) exec(ctx context.Context, c guest.Command, sink wire.Sink, story *narration) (rig.Result, error) {
 	started := time.Now()
-	result, err := d.guest.Exec(ctx, c, sink)
+	result, err := d.run(ctx, c, sink, story)
 	if err != nil {
 		return rig.Result{}, err
 	}
@@ -51,6 +51,16 @@ func (d *driver) exec(ctx context.Context, c guest.Command, sink wire.Sink) (rig
 		Data:  rig.ExecData{ExitCode: result.Code, Output: output(result.Output), TimedOut: result.TimedOut},
 		Notes: d.refusals(result.Exit, started),
 	}, nil
+}
+
+func (d *driver) run(ctx context.Context, c guest.Command, sink wire.Sink, story *narration) (guest.ExecResult, error) {
+	if sink == nil {
+		return d.guest.ExecWatched(ctx, c, story)
+	}
+	return d.guest.Exec(ctx, c, func(channel wire.Channel, data []byte) error {
+		story.output(data)
+		return sink(channel, data)
+	})
 }
 
 func (d *driver) start(ctx context.Context, c guest.Command) (rig.Result, error) {

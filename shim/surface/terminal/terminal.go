@@ -66,12 +66,20 @@ type driver struct {
 func (d *driver) Warm(ctx context.Context) error { return warmUp(ctx, d.guest, "echo; /bin/true") }
 
 func (d *driver) Act(ctx context.Context, call surface.Call) (rig.Result, error) {
+	story := &narration{feed: call.Feed}
+	story.begin(call.Action.Args)
+	result, err := d.act(ctx, call, story)
+	story.end(result, err)
+	return result, err
+}
+
+func (d *driver) act(ctx context.Context, call surface.Call, story *narration) (rig.Result, error) {
 	switch args := call.Action.Args.(type) {
 	case *rig.ExecArgs:
 		if args.Background {
 			return d.start(ctx, command(args, call.Env))
 		}
-		return d.exec(ctx, command(args, call.Env), call.Output)
+		return d.exec(ctx, command(args, call.Env), call.Output, story)
 	case *rig.ProcessOutputArgs:
 		return d.processOutput(ctx, args)
 	case *rig.ProcessKillArgs:

@@ -1,0 +1,112 @@
+package cast
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/view"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// watcher is one gateway, with how much it has been sent.
+type watcher struct {
+	wake     chan struct{}
+	quality  view.Quality
+	revision int64
+	version  int64
+	place    view.Place
+	mark     *view.Mark
+	// pauses counts the times that it wanted no frames, each a scene of its own.
+	pauses int64
+}
+
+// news is what a watcher lacks, as of one moment.
+type news struct {
+	update      *link.Update
+	frame, feed []byte
+}
+
+// Serve answers a link.Watch until the rig has ended or ctx ends. With feed set
+// it sends the terminal feed.
+func (c *Cast) Serve(ctx context.Context, quality view.Quality, feed bool, stream *wire.Stream) error {
+	w := &watcher{wake: make(chan struct{}, 1), quality: quality}
+	c.change(func() { c.watchers[w], w.mark = struct{}{}, c.update.Mark })
+	defer c.change(func() { delete(c.watchers, w) })
+	go c.listen(w, stream)
+	for {
+		next := c.collect(w, feed)
+		if err := next.send(stream); err != nil || next.update != nil && next.update.Status.Phase.Ended() {
+			return err
+		}
+		select {
+		case <-w.wake:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// change alters who wants what.
+func (c *Cast) change(alter func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	alter()
+	c.adjustLocked()
+	c.wakeLocked()
+}
+
+// listen takes the qualities that a gateway asks for, until its call ends.
+func (c *Cast) listen(w *watcher, stream *wire.Stream) {
+	for {
+		var quality view.Quality
+		if _, data, err := stream.Recv(); err != nil || wire.Unmarshal(data, &quality) != nil {
+			return
+		}
+		c.change(func() {
+			if w.quality = quality; quality == (view.Quality{}) {
+				w.revision, w.version, w.pauses = 0, 0, w.pauses+1
+			}
+		})
+	}
+}
+
+func (c *Cast) collect(w *watcher, feed bool) (next news) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if w.revision != c.revision {
+		w.revision, next.update = c.revision, new(c.update)
+		next.update.Scene += w.pauses
+		if w.mark == c.update.Mark {
+			next.update.Mark = nil
+		}
+		w.mark = c.update.Mark
+	}
+	if w.quality != (view.Quality{}) {
+		next.frame, w.version = c.canvas.Since(w.version)
+	}
+	if feed {
+		next.feed = c.feed.Read(&w.place)
+	}
+	return next
+}
+
+func (n news) send(stream *wire.Stream) error {
+	var update []byte
+	if n.update != nil {
+		var err error
+		if update, err = wire.Marshal(n.update); err != nil {
+			return fmt.Errorf("encode update: %w", err)
+		}
+	}
+	end := max(0, len(n.frame)-wire.MaxDataBytes)
+	for _, part := range []struct {
+		channel wire.Channel
+		data    []byte
+	}{{link.Updates, update}, {link.FramePart, n.frame[:end]}, {link.FrameEnd, n.frame[end:]}, {link.Feed, n.feed}} {
+		if err := stream.Send(part.channel, part.data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
