@@ -57,8 +57,10 @@ type Token struct {
 	Role           Role          `json:"role"`
 	Space          string        `json:"space,omitzero"`
 	ConversationID string        `json:"conversation_id,omitzero"`
-	CreatedAt      time.Time     `json:"created_at"`
-	ExpiresAt      time.Time     `json:"expires_at,omitzero"`
+	// ParentID is set on a console session, which ends with that token.
+	ParentID  string    `json:"parent_id,omitzero"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
 }
 
 // NewToken answers POST /v1/tokens.

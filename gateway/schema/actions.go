@@ -71,15 +71,17 @@ type Log struct {
 
 // Types of TerminalMessage.
 const (
-	TerminalResize = "resize"
-	TerminalExit   = "exit"
+	TerminalResize  = "resize"
+	TerminalExit    = "exit"
+	TerminalRefused = "refused"
 )
 
 // TerminalMessage is a text message on /rig/terminal/{id}: a resize going in,
-// or the shell's exit coming out.
+// or coming out the shell's exit, or why input was dropped.
 type TerminalMessage struct {
-	Type string `json:"type" required:"true" enum:"resize"`
-	Cols int    `json:"cols,omitzero" required:"true" min:"1" max:"4096"`
-	Rows int    `json:"rows,omitzero" required:"true" min:"1" max:"4096"`
-	Code *int   `json:"code,omitzero"`
+	Type   string `json:"type" required:"true" enum:"resize"`
+	Cols   int    `json:"cols,omitzero" required:"true" min:"1" max:"4096"`
+	Rows   int    `json:"rows,omitzero" required:"true" min:"1" max:"4096"`
+	Code   *int   `json:"code,omitzero"`
+	Detail string `json:"detail,omitzero"`
 }

@@ -22,6 +22,8 @@ type Settings struct {
 	MaxTTLS      int      `json:"max_ttl_s"`
 	// IdleS overrides the idle window of new rigs of a kind.
 	IdleS map[rig.Kind]int `json:"idle_s"`
+	// ControlLeaseS is how long control outlasts any sign of its holder.
+	ControlLeaseS int `json:"control_lease_s"`
 }
 
 // SettingsChange is the body of PATCH /v1/settings, where a field left out
@@ -36,6 +38,7 @@ type SettingsChange struct {
 	MaxDiskMB       int              `json:"max_disk_mb,omitzero" min:"256" max:"16777216"`
 	MaxTTLS         int              `json:"max_ttl_s,omitzero" min:"1" max:"31536000"`
 	IdleS           map[rig.Kind]int `json:"idle_s,omitzero"`
+	ControlLeaseS   int              `json:"control_lease_s,omitzero" min:"1" max:"3600"`
 }
 
 // Offer is one model of rig that a host can run on one backend.

@@ -1,8 +1,8 @@
 // Package link is the protocol between gateways and shims: wire calls over
 // mutual TLS. Each side listens, and keeps its connections to the other open.
 //
-// Gateways call Open, Close, Act, SetEgress, Denied and Terminal on the shim
-// that hosts a rig. Shims call Report on any gateway.
+// Shims call Report on any gateway. Gateways make every other call, on the shim
+// that hosts a rig.
 package link
 
 import (
@@ -24,7 +24,8 @@ const (
 	// Close answers once the machine and its files are gone.
 	Close wire.Method[CloseRequest, Status] = "close"
 	// Act runs one action. With Stream set, output arrives on wire.Data and
-	// wire.Stderr as it is written.
+	// wire.Stderr as it is written. The caller carries out a copy_file: it waits
+	// for one wire.Data frame, copies, and sends a Copied.
 	Act wire.Method[ActRequest, ActReply] = "act"
 	// SetEgress replaces a rig's allowlist.
 	SetEgress wire.Method[SetEgressRequest, wire.None] = "set_egress"
@@ -103,6 +104,9 @@ type ActRequest struct {
 	// Stream asks for output as it is written. Cancelling a streamed call that
 	// has no Key ends the action; any other runs on.
 	Stream bool
+	Actor  Actor
+	// Extends marks an action that shares the row Seq with earlier ones.
+	Extends bool
 }
 
 // ActReply is a successful action's answer.
@@ -120,6 +124,7 @@ type SetEgressRequest struct {
 // TerminalRequest opens a shell.
 type TerminalRequest struct {
 	Ref
+	Actor      Actor
 	Cols, Rows uint16
 }
 
@@ -164,8 +169,10 @@ type HostReport struct {
 	Host Host
 	// Roll is set on the periodic reports, and then Live lists every rig that
 	// the shim holds.
-	Roll     bool
-	Live     []Ref
+	Roll bool
+	Live []Ref
+	// Epochs lists, on a roll, the rigs whose control has ever changed.
+	Epochs   []Epoch
 	Statuses []Status
 	Outcomes []Outcome
 }

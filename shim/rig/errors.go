@@ -14,6 +14,7 @@ const (
 	Unauthenticated   Code = "unauthenticated"
 	Forbidden         Code = "forbidden"
 	NotFound          Code = "not_found"
+	ControlHeld       Code = "control_held"
 	StillProvisioning Code = "provisioning"
 	OutcomeUnknown    Code = "outcome_unknown"
 	RigClosed         Code = "rig_closed"

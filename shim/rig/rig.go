@@ -141,6 +141,8 @@ type Rig struct {
 	CloseReason    CloseReason       `json:"close_reason,omitempty"`
 	Display        *Display          `json:"display"`
 	Controller     *string           `json:"controller"`
+	Private        bool              `json:"private"`
+	ControlRequest *ControlRequest   `json:"control_request"`
 	ConversationID string            `json:"conversation_id"`
 	Space          string            `json:"space,omitempty"`
 	Labels         map[string]string `json:"labels"`

@@ -32,8 +32,8 @@ func observation[Args any](kind Kind, name, doc string) *Verb {
 }
 
 var verbsByKind = map[Kind][]*Verb{
-	Terminal: terminalVerbs,
-	Browser:  browserVerbs,
+	Terminal: withCommon(Terminal, terminalVerbs),
+	Browser:  withCommon(Browser, browserVerbs),
 }
 
 // Verbs lists the verbs of a kind.
@@ -110,7 +110,10 @@ func parseAction(kind Kind, object map[string]any) (Action, error) {
 		return Action{}, err
 	}
 	args := verb.NewArgs()
-	return Action{Verb: verb, Args: args}, decodeStruct(object, reflect.ValueOf(args).Elem())
+	if err := decodeStruct(object, reflect.ValueOf(args).Elem()); err != nil {
+		return Action{}, err
+	}
+	return Action{Verb: verb, Args: args}, checkScreen(kind, args)
 }
 
 // take removes a field from an object, whatever its letter case.

@@ -64,6 +64,19 @@ type Shell interface {
 	Shell(ctx context.Context, request ShellRequest, stream *wire.Stream) (exitCode int, err error)
 }
 
+// Releaser is a Driver whose input can outlast an action.
+type Releaser interface {
+	// ReleaseInput lets go of held keys and buttons when control changes hands.
+	ReleaseInput(ctx context.Context) error
+}
+
+// Forgetter is a Driver that keeps a record of what happens on its machine.
+type Forgetter interface {
+	// Forget drops that record when private control ends, before anyone else
+	// can observe.
+	Forget(ctx context.Context) error
+}
+
 // ShellRequest opens a shell.
 type ShellRequest struct {
 	Cols, Rows uint16
