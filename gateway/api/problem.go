@@ -21,6 +21,7 @@ var statuses = map[rig.Code]int{
 	rig.Unauthenticated:   http.StatusUnauthorized,
 	rig.Forbidden:         http.StatusForbidden,
 	rig.NotFound:          http.StatusNotFound,
+	rig.ControlHeld:       http.StatusConflict,
 	rig.StillProvisioning: http.StatusConflict,
 	rig.OutcomeUnknown:    http.StatusConflict,
 	rig.RigClosed:         http.StatusGone,

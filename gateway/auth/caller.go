@@ -15,7 +15,12 @@ type Caller struct {
 	Settings schema.Settings
 	// Subject is the person that a signed link names, if any.
 	Subject string
+	// ByLink is set when a signed link stands in for the token.
+	ByLink bool
 }
+
+// Actor is the caller's identity as a holder of control.
+func (c Caller) Actor() string { return c.Token.Actor(c.Subject) }
 
 // Principal is the caller's name in the audit log.
 func (c Caller) Principal() string { return string(c.Kind) + ":" + cmp.Or(c.Subject, c.Name) }

@@ -68,7 +68,7 @@ func (a *Authenticator) VerifyLink(ctx context.Context, rigID string, query url.
 	if errors.Is(err, store.ErrToken) {
 		err = rig.Errorf(rig.Unauthenticated, "the token that made this link has expired or was revoked")
 	}
-	return Caller{Token: token, Settings: settings, Subject: query.Get("subject")}, schema.Lane(query.Get("lane")), err
+	return Caller{Token: token, Settings: settings, Subject: query.Get("subject"), ByLink: true}, schema.Lane(query.Get("lane")), err
 }
 
 // Unsigned gives what a query holds beside its link.

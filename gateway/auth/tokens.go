@@ -88,7 +88,7 @@ func (a *Authenticator) Refresh(ctx context.Context, caller Caller) (Caller, err
 	}
 	a.tokens.Add(token.Hash, token)
 	a.NoteSettings(token.WorkspaceID, settings)
-	return Caller{Token: token, Settings: settings, Subject: caller.Subject}, nil
+	return Caller{Token: token, Settings: settings, Subject: caller.Subject, ByLink: caller.ByLink}, nil
 }
 
 // NoteSettings keeps a workspace's newest settings for Recall.

@@ -45,7 +45,7 @@ func (f *Fleet) report(ctx context.Context, host string, report link.HostReport)
 	if err := f.failAbsent(ctx, host, report); err != nil {
 		return ack, err
 	}
-	ack.Close, err = f.reviewPresent(ctx, host, report.Live)
+	ack.Close, err = f.reviewPresent(ctx, host, report)
 	return ack, err
 }
 
@@ -85,13 +85,17 @@ func (f *Fleet) fail(ctx context.Context, host string, ref link.Ref, cause strin
 
 // reviewPresent makes up for the calls that a host missed. A rig that Redis
 // does not know is left alone, since Redis may have lost its last writes.
-func (f *Fleet) reviewPresent(ctx context.Context, host string, present []link.Ref) (closes []link.CloseRequest, err error) {
-	rows, err := f.store.Known(ctx, present)
+func (f *Fleet) reviewPresent(ctx context.Context, host string, report link.HostReport) (closes []link.CloseRequest, err error) {
+	rows, err := f.store.Known(ctx, report.Live)
 	if err != nil {
 		return nil, err
 	}
 	deliveryCtx, cancel := context.WithTimeout(ctx, redeliveryBudget)
 	defer cancel()
+	epochs := make(map[link.Ref]int64, len(report.Epochs))
+	for _, known := range report.Epochs {
+		epochs[known.Ref] = known.Epoch
+	}
 	gone := map[string]bool{}
 	for _, row := range rows {
 		if row.Host != host {
@@ -109,8 +113,8 @@ func (f *Fleet) reviewPresent(ctx context.Context, host string, present []link.R
 		}
 		if row.Over() {
 			closes = append(closes, link.CloseRequest{Ref: row.Ref(), Reason: row.CloseReason})
-		} else if err := f.RedeliverEgress(deliveryCtx, row); err != nil {
-			slog.Warn("deliver allowlist", "rig", row.ID, "error", err)
+		} else if err := errors.Join(f.RedeliverEgress(deliveryCtx, row), f.reviewControl(deliveryCtx, row, epochs[row.Ref()])); err != nil {
+			slog.Warn("bring a host up to date", "rig", row.ID, "error", err)
 		}
 	}
 	return closes, nil

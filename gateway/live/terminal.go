@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/coder/websocket"
+	"github.com/go-json-experiment/json"
 	"github.com/valyala/fasthttp"
 
 	"github.com/rigs/rigs/gateway/auth"
@@ -78,8 +79,8 @@ func (t *terminal) serve(ctx context.Context, session *wire.Session, size Termin
 	defer tasks.Wait()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	err := t.Rigs.Logged(ctx, t.caller, t.row, "terminal_open", &size, func() (err error) {
-		t.shell, err = link.Terminal.Open(ctx, session, link.TerminalRequest{Ref: t.row.Ref(), Cols: uint16(size.Cols), Rows: uint16(size.Rows)})
+	err := t.Rigs.Logged(ctx, t.caller, t.row, "terminal_open", &size, func(actor link.Actor) (err error) {
+		t.shell, err = link.Terminal.Open(ctx, session, link.TerminalRequest{Ref: t.row.Ref(), Actor: actor, Cols: uint16(size.Cols), Rows: uint16(size.Rows)})
 		return err
 	})
 	if err != nil {
@@ -93,6 +94,7 @@ func (t *terminal) serve(ctx context.Context, session *wire.Session, size Termin
 		}
 	})
 	tasks.Go(func() { stop(t.watchToken(ctx, t.caller)) })
+	tasks.Go(func() { stop(t.Rigs.Attend(ctx, t.caller, t.row.ID, func(store.Rig) error { return nil })) })
 	tasks.Go(func() { stop(t.keepAlive(ctx, func() bool { return len(t.inputs) == inputQueue })) })
 
 	exit, err := t.shell.Wait(func(_ wire.Channel, data []byte) error { return t.write(ctx, websocket.MessageBinary, data) })
@@ -147,8 +149,7 @@ func (t *terminal) forward(ctx context.Context) error {
 			}
 		}
 		if len(keys) > 0 {
-			err := t.Rigs.Logged(ctx, t.caller, t.row, "terminal_input", &typed{keys}, func() error { return t.shell.Send(wire.Data, keys) })
-			if err != nil {
+			if err := t.enter(ctx, keys); err != nil {
 				return err
 			}
 			keys = nil
@@ -159,4 +160,17 @@ func (t *terminal) forward(ctx context.Context) error {
 			}
 		}
 	}
+}
+
+// enter types keys, or tells the peer who holds control.
+func (t *terminal) enter(ctx context.Context, keys []byte) error {
+	err := t.Rigs.Logged(ctx, t.caller, t.row, "terminal_input", &typed{keys}, func(link.Actor) error { return t.shell.Send(wire.Data, keys) })
+	if !rig.HasCode(err, rig.ControlHeld) {
+		return err
+	}
+	message, err := json.Marshal(schema.TerminalMessage{Type: schema.TerminalRefused, Detail: err.Error()})
+	if err != nil {
+		return err
+	}
+	return t.write(ctx, websocket.MessageText, message)
 }

@@ -36,6 +36,11 @@ func (s *Service) Plan(ctx context.Context, caller auth.Caller, id string, body 
 	if plan.row, err = s.recall(ctx, caller, id); err == nil {
 		plan.actions, plan.Batch, err = rig.ParseActions(plan.row.Model().Kind, body)
 	}
+	for _, action := range plan.actions {
+		if args, ok := action.Args.(*rig.CopyFileArgs); ok && err == nil {
+			_, err = s.copyTarget(ctx, caller, plan.row, args)
+		}
+	}
 	if err != nil && !rig.HasCode(err, rig.Unavailable) {
 		if _, tokenErr := s.auth.Refresh(ctx, caller); tokenErr != nil {
 			return nil, tokenErr
@@ -47,7 +52,9 @@ func (s *Service) Plan(ctx context.Context, caller auth.Caller, id string, body 
 // Step is an action with its audit row written.
 type Step struct {
 	service *Service
+	caller  auth.Caller
 	row     store.Rig
+	action  rig.Action
 	request link.ActRequest
 	session *wire.Session
 }
@@ -56,38 +63,49 @@ type Step struct {
 // after the row is written it gives the row's number too.
 func (p *Plan) Admit(ctx context.Context, n int) (step *Step, seq int64, err error) {
 	action, retry := p.actions[n], p.attempt.Step(n)
+	admission, err := p.append(ctx, action, retry)
+	if err != nil {
+		return nil, admission.Seq, err
+	}
+	// A retry knows nothing of how the first attempt went.
+	if step, err = p.step(ctx, action, admission, retry); err != nil && !admission.Repeated {
+		p.service.record(ctx, p.row, admission.Seq, err)
+	}
+	return step, admission.Seq, err
+}
+
+func (p *Plan) step(ctx context.Context, action rig.Action, admission store.Admission, retry store.Retry) (*Step, error) {
 	args, err := wire.Marshal(action.Args)
 	if err != nil {
-		return nil, 0, fmt.Errorf("encode %s: %w", action.Verb.Name, err)
-	}
-	seq, repeated, err := p.append(ctx, action, retry)
-	if err != nil {
-		return nil, 0, err
+		return nil, fmt.Errorf("encode %s: %w", action.Verb.Name, err)
 	}
 	session, err := p.service.fleet.Session(ctx, p.row)
 	if err != nil {
-		if !repeated { // A retry knows nothing of how the first attempt went.
-			p.service.record(ctx, p.row, seq, err)
-		}
-		return nil, seq, err
+		return nil, err
 	}
-	request := link.ActRequest{Ref: p.row.Ref(), Seq: seq, Verb: action.Verb.Name, Args: args, Key: retry.Key, Fingerprint: retry.Fingerprint}
-	return &Step{service: p.service, row: p.row, request: request, session: session}, seq, nil
+	return &Step{service: p.service, caller: p.caller, row: p.row, action: action, session: session, request: link.ActRequest{
+		Ref: p.row.Ref(), Seq: admission.Seq, Verb: action.Verb.Name, Args: args,
+		Key: retry.Key, Fingerprint: retry.Fingerprint, Actor: actor(p.caller, admission),
+	}}, nil
 }
 
-func (p *Plan) append(ctx context.Context, action rig.Action, retry store.Retry) (seq int64, repeated bool, err error) {
+func (p *Plan) append(ctx context.Context, action rig.Action, retry store.Retry) (store.Admission, error) {
 	for {
 		keep := p.caller.Settings.LogCommands
-		entry, err := p.service.entry(p.caller, p.row, action.Verb.Name, action.Args, keep)
+		entry, err := p.service.entry(p.caller, p.row, action.Verb.Name, action.Access(), action.Args, keep)
 		if err != nil {
-			return 0, false, err
+			return store.Admission{}, err
 		}
 		entry.LogCommands, entry.Retry = &keep, retry
-		if seq, repeated, err = p.service.store.Append(ctx, entry); !errors.Is(err, store.ErrStale) {
-			return seq, repeated, err
+		if asked, ok := action.Args.(*rig.RequestControlArgs); ok {
+			at := entry.At.UTC()
+			entry.ControlRequest = &rig.ControlRequest{Reason: asked.Reason, By: entry.Principal, At: at, ExpiresAt: at.Add(rig.Seconds(asked.TimeoutS))}
+		}
+		if admission, err := p.service.store.Append(ctx, entry); !errors.Is(err, store.ErrStale) {
+			return admission, err
 		}
 		if p.caller, err = p.service.auth.Refresh(ctx, p.caller); err != nil {
-			return 0, false, err
+			return store.Admission{}, err
 		}
 	}
 }
@@ -95,8 +113,14 @@ func (p *Plan) append(ctx context.Context, action rig.Action, retry store.Retry)
 // Run runs the action and gives its rig.Result as JSON. With a sink, output
 // goes there as it is written.
 func (s *Step) Run(ctx context.Context, sink wire.Sink) ([]byte, error) {
-	s.request.Stream = sink != nil
-	reply, err := link.Act.Receive(ctx, s.session, s.request, sink)
+	var reply link.ActReply
+	var err error
+	if args, ok := s.action.Args.(*rig.CopyFileArgs); ok {
+		reply, err = s.copy(ctx, args)
+	} else {
+		s.request.Stream = sink != nil
+		reply, err = link.Act.Receive(ctx, s.session, s.request, sink)
+	}
 	err = explain(err)
 	if rig.HasCode(err, rig.NotFound) {
 		// The rig may have ended since the row was written.
@@ -104,7 +128,9 @@ func (s *Step) Run(ctx context.Context, sink wire.Sink) ([]byte, error) {
 			err = row.Refusal()
 		}
 	}
-	s.service.record(ctx, s.row, s.request.Seq, err)
+	if !s.request.Extends {
+		s.service.record(ctx, s.row, s.request.Seq, err)
+	}
 	return reply.Result, err
 }
 

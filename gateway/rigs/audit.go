@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"log/slog"
 	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
@@ -26,8 +28,11 @@ type concealed struct {
 }
 
 // entry makes the audit row for an argument struct.
-func (s *Service) entry(caller auth.Caller, row store.Rig, action string, args any, keepCommands bool) (store.Entry, error) {
-	entry := store.Entry{Rig: row.Ref(), Token: caller.Token, Principal: caller.Principal(), Action: action, Marker: rand.Text()}
+func (s *Service) entry(caller auth.Caller, row store.Rig, action string, access rig.Access, args any, keepCommands bool) (store.Entry, error) {
+	entry := store.Entry{
+		Rig: row.Ref(), Token: caller.Token, At: time.Now(), Actor: caller.Actor(), Principal: caller.Principal(),
+		Action: action, Access: access, Marker: rand.Text(),
+	}
 	position := 0
 	redactor := rig.Redactor{KeepCommands: keepCommands, Conceal: func(text []byte) any {
 		position++
@@ -38,7 +43,7 @@ func (s *Service) entry(caller auth.Caller, row store.Rig, action string, args a
 		return entry, fmt.Errorf("encode audit row: %w", err)
 	}
 	if keepCommands && len(entry.Args) > maxKeptArgsBytes {
-		return s.entry(caller, row, action, args, false)
+		return s.entry(caller, row, action, access, args, false)
 	}
 	return entry, nil
 }
@@ -52,21 +57,25 @@ func (s *Service) record(ctx context.Context, row store.Rig, seq int64, failure 
 	}
 }
 
-// Logged writes an audit row, and only then calls do. Args points to a struct
-// tagged for rig.Redactor.
-func (s *Service) Logged(ctx context.Context, caller auth.Caller, row store.Rig, action string, args any, do func() error) error {
-	entry, err := s.entry(caller, row, action, args, false)
+// Logged writes a mutation's audit row, and only then calls do, unless another
+// holds control. Args points to a struct tagged for rig.Redactor.
+func (s *Service) Logged(ctx context.Context, caller auth.Caller, row store.Rig, action string, args any, do func(link.Actor) error) error {
+	entry, err := s.entry(caller, row, action, rig.Mutate, args, false)
 	if err != nil {
 		return err
 	}
-	seq, _, err := s.store.Append(ctx, entry)
+	admission, err := s.store.Append(ctx, entry)
 	for errors.Is(err, store.ErrStale) {
-		seq, _, err = s.store.Append(ctx, entry)
+		admission, err = s.store.Append(ctx, entry)
 	}
 	if err != nil {
 		return err
 	}
-	err = explain(do())
-	s.record(ctx, row, seq, err)
+	err = explain(do(actor(caller, admission)))
+	s.record(ctx, row, admission.Seq, err)
 	return err
+}
+
+func actor(caller auth.Caller, admission store.Admission) link.Actor {
+	return link.Actor{ID: caller.Actor(), Agent: caller.Kind == schema.Agent, Control: admission.Control}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rigs/rigs/gateway/grant"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/rig"
 )
 
 // egressChange is the audit row of a change to an allowlist.
@@ -29,7 +30,10 @@ func (s *Service) Egress(ctx context.Context, caller auth.Caller, id string) (sc
 	if err != nil {
 		return schema.EgressState{}, err
 	}
-	denied, err := s.fleet.Denied(ctx, row)
+	var denied []rig.Denial
+	if !row.Control.Bars(caller.Actor(), rig.Observe) {
+		denied, err = s.fleet.Denied(ctx, row)
+	}
 	return schema.EgressState{Allow: egress.Allow, Deny: egress.Link().Deny, Denied: denied}, err
 }
 
@@ -78,7 +82,7 @@ func (s *Service) changeEgress(ctx context.Context, caller auth.Caller, row stor
 			return next, err
 		}
 		was, is := current.Link(), next.Link()
-		entry, err := s.entry(caller, row, "set_egress", &egressChange{
+		entry, err := s.entry(caller, row, "set_egress", rig.Unfenced, &egressChange{
 			AllowAdded: without(is.Allow, was.Allow), AllowRemoved: without(was.Allow, is.Allow),
 			DenyAdded: without(is.Deny, was.Deny), DenyRemoved: without(was.Deny, is.Deny),
 		}, false)
@@ -86,9 +90,9 @@ func (s *Service) changeEgress(ctx context.Context, caller auth.Caller, row stor
 			return next, err
 		}
 		entry.Egress = &next
-		seq, _, err := s.store.Append(ctx, entry)
+		admission, err := s.store.Append(ctx, entry)
 		if err == nil {
-			return next, s.fleet.DeliverEgress(ctx, row, next, seq)
+			return next, s.fleet.DeliverEgress(ctx, row, next, admission.Seq)
 		} else if !errors.Is(err, store.ErrStale) {
 			return next, err
 		}

@@ -1,6 +1,6 @@
 // Package rigs is what a caller can do with rigs, whatever protocol it came
-// by: open, list, close, act, and change the allowlist. Errors meant for the
-// caller are *rig.Error.
+// by: open, list, close, act, take control and change the allowlist. Errors
+// meant for the caller are *rig.Error.
 package rigs
 
 import (
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/events"
 	"github.com/rigs/rigs/gateway/fleet"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
@@ -27,9 +28,10 @@ const (
 
 // Service acts on rigs for callers.
 type Service struct {
-	store *store.Store
-	auth  *auth.Authenticator
-	fleet *fleet.Fleet
+	store  *store.Store
+	auth   *auth.Authenticator
+	fleet  *fleet.Fleet
+	events *events.Hub
 	// facts holds rows of which only what never changes may be read.
 	facts *lru.Cache[link.Ref, store.Rig]
 }
@@ -37,7 +39,7 @@ type Service struct {
 // New makes a Service.
 func New(db *store.Store, authenticator *auth.Authenticator, hosts *fleet.Fleet) (*Service, error) {
 	facts, err := lru.New[link.Ref, store.Rig](cachedRigs)
-	return &Service{store: db, auth: authenticator, fleet: hosts, facts: facts}, err
+	return &Service{store: db, auth: authenticator, fleet: hosts, events: events.New(db), facts: facts}, err
 }
 
 // Get reads a rig within the caller's reach.

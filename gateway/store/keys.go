@@ -43,6 +43,12 @@ func (k keyspace) slots() string { return k.key("slots") }
 
 func (k keyspace) ticket(key string) string { return k.key("ticket:" + key) }
 
+// events is a capped stream, each entry a schema.Event.
+func (k keyspace) events() string { return k.key("events") }
+
+// signin holds a token's id until its code is used.
+func (k keyspace) signin(digest string) string { return k.key("signin:" + digest) }
+
 // slot names the place of a conversation's one open rig of a model.
 func slot(space, conversation string, model rig.Model) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", space, conversation, model))

@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	appendScript   = script("append")
+	appendScript   = script("shared", "append")
 	outcomesScript = script("outcomes")
 )
 
@@ -31,8 +31,11 @@ var ErrStale = errors.New("the entry was made from outdated state")
 type Entry struct {
 	Rig       link.Ref
 	Token     Token
+	At        time.Time
+	Actor     string
 	Principal string
 	Action    string
+	Access    rig.Access
 	// Args is a JSON object. Wherever it has Marker and then hex digits, the row
 	// gets a hash of those digits and its sequence number. Marker is letters and
 	// digits that no caller can guess.
@@ -43,8 +46,14 @@ type Entry struct {
 	Retry       Retry
 	// Egress, if set, becomes the rig's allowlist. Its Revision must be the next.
 	Egress *Egress
+	// ControlRequest, if set, becomes the rig's.
+	ControlRequest *rig.ControlRequest
+	// Extends is a row to rewrite in place of a new one. It must be the last,
+	// and Args must conceal nothing.
+	Extends int64
 }
 
+// storedEntry ends with Args, which the script cuts off while control is private.
 type storedEntry struct {
 	At        time.Time      `json:"at"`
 	Principal string         `json:"principal"`
@@ -54,34 +63,32 @@ type storedEntry struct {
 }
 
 // Append writes a pending row in one script, if the token works and the rig
-// takes actions. A retry gets the first row's number and no row of its own.
-func (s *Store) Append(ctx context.Context, entry Entry) (seq int64, retry bool, err error) {
+// takes actions. A retry gets the first row's number and no row of its own. An
+// entry that control bars gets its row, and the error rig.ControlHeld.
+func (s *Store) Append(ctx context.Context, entry Entry) (Admission, error) {
 	k, ref := keyspace(entry.Rig.Workspace), entry.Rig
-	keys := []string{k.workspace(), k.token(entry.Token.ID), rowKey(ref), logKey(ref), retriesKey(ref), egressKey(ref)}
-	row := encode(storedEntry{time.Now().UTC(), entry.Principal, entry.Token.ID, entry.Action, entry.Args})
-	var logCommands, revision, egress any = "", "", ""
+	keys := []string{
+		k.workspace(), k.token(entry.Token.ID), k.token(entry.Token.root()),
+		rowKey(ref), logKey(ref), retriesKey(ref), egressKey(ref), k.events(),
+	}
+	row := encode(storedEntry{entry.At.UTC(), entry.Principal, entry.Token.ID, entry.Action, entry.Args})
+	var logCommands, revision, egress, request any = "", "", "", ""
 	if entry.LogCommands != nil {
 		logCommands = *entry.LogCommands
 	}
 	if entry.Egress != nil {
 		revision, egress = entry.Egress.Revision, encode(entry.Egress)
 	}
+	if entry.ControlRequest != nil {
+		request = encode(entry.ControlRequest)
+	}
 	reply, err := appendScript.Run(ctx, s.redis, keys,
-		entry.Token.Hash, row, entry.Marker, logCommands, entry.Retry.Key, entry.Retry.Fingerprint, revision, egress).Slice()
+		entry.Token.Hash, row, entry.Marker, logCommands, entry.Retry.Key, entry.Retry.Fingerprint, revision, egress,
+		entry.Actor, string(entry.Access), entry.Extends, request).Slice()
 	if err != nil {
-		return 0, false, failure(err)
+		return Admission{}, failure(err)
 	}
-	switch reply[0] {
-	case "token":
-		return 0, false, ErrToken
-	case "phase":
-		return 0, false, s.refusal(ctx, ref)
-	case "reused":
-		return 0, false, keyReused()
-	case "stale":
-		return 0, false, ErrStale
-	}
-	return reply[1].(int64), reply[0] == "retry", nil
+	return s.admission(ctx, ref, reply)
 }
 
 func (s *Store) refusal(ctx context.Context, ref link.Ref) error {

@@ -16,7 +16,7 @@ import (
 var (
 	claimScript      = script("claim")
 	discardScript    = script("discard")
-	transitionScript = script("transition")
+	transitionScript = script("shared", "transition")
 )
 
 // ErrNoRig answers alike for a rig that does not exist and one out of reach.
@@ -37,6 +37,10 @@ type Rig struct {
 	// audit row is EgressSeq.
 	EgressUndelivered bool  `json:"-"`
 	EgressSeq         int64 `json:"-"`
+
+	Control link.Control `json:"-"`
+	// controlToken is the token by which the holder last took or renewed it.
+	controlToken string
 }
 
 // Ref names the rig.
@@ -70,7 +74,8 @@ func parseRig(fields map[string]string) (Rig, error) {
 	row.CloseReason = rig.CloseReason(fields["close_reason"])
 	row.Revision, row.EgressSeq = counter(fields["revision"]), counter(fields["egress_seq"])
 	row.EgressUndelivered = fields["egress_revision"] != fields["egress_delivered"]
-	return row, nil
+	err := row.parseControl(fields)
+	return row, err
 }
 
 // counter reads a number that is 0 until it is first written.
@@ -182,7 +187,7 @@ func (s *Store) Discard(ctx context.Context, row Rig) error {
 // an outdated status or a rig that has ended, and a closing rig can only close.
 func (s *Store) Transition(ctx context.Context, host string, status link.Status) (Rig, error) {
 	k := keyspace(status.Workspace)
-	keys := []string{rowKey(status.Ref), k.slots(), k.live(), retriesKey(status.Ref)}
+	keys := []string{rowKey(status.Ref), k.slots(), k.live(), retriesKey(status.Ref), k.events()}
 	pairs, err := transitionScript.Run(ctx, s.redis, keys, status.ID, host, status.Revision,
 		string(status.Phase), status.Detail, string(status.CloseReason), encode(status.Display)).StringSlice()
 	if err != nil {

@@ -35,10 +35,15 @@ const (
 //go:embed lua
 var scripts embed.FS
 
-func script(name string) *redis.Script {
-	source, err := scripts.ReadFile("lua/" + name + ".lua")
-	if err != nil {
-		panic(err)
+// script joins the files that it names.
+func script(names ...string) *redis.Script {
+	var source []byte
+	for _, name := range names {
+		part, err := scripts.ReadFile("lua/" + name + ".lua")
+		if err != nil {
+			panic(err)
+		}
+		source = append(source, part...)
 	}
 	return redis.NewScript(string(source))
 }
@@ -49,6 +54,8 @@ func init() { logging.Disable() }
 // Store is a connection pool to one Redis.
 type Store struct {
 	redis *redis.Client
+	// readers is for calls that block, which would starve the others.
+	readers *redis.Client
 }
 
 // Open connects, and refuses a keyspace that a newer gateway wrote.
@@ -65,7 +72,9 @@ func Open(ctx context.Context, redisURL string) (*Store, error) {
 	options.DialTimeout, options.PoolTimeout = dialTimeout, replyTimeout
 	options.ReadTimeout, options.WriteTimeout = replyTimeout, replyTimeout
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	s := &Store{redis: redis.NewClient(options)}
+	blocking := *options
+	blocking.PoolSize = maxEventReaders
+	s := &Store{redis: redis.NewClient(options), readers: redis.NewClient(&blocking)}
 	if err := s.stamp(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open Redis at %s: %w", options.Addr, err), s.Close())
 	}
@@ -84,7 +93,7 @@ func (s *Store) stamp(ctx context.Context) error {
 }
 
 // Close ends the connections.
-func (s *Store) Close() error { return s.redis.Close() }
+func (s *Store) Close() error { return errors.Join(s.redis.Close(), s.readers.Close()) }
 
 // Ping checks that Redis answers.
 func (s *Store) Ping(ctx context.Context) error { return failure(s.redis.Ping(ctx).Err()) }

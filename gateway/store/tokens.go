@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -19,6 +21,18 @@ type Token struct {
 	schema.Token
 	// Hash is a digest of the secret.
 	Hash string
+}
+
+// root gives the id of the token that stands for this one's principal.
+func (t Token) root() string { return cmp.Or(t.ParentID, t.ID) }
+
+// Actor identifies who acts by the token, or by a link of its that names subject.
+// Names will not do, since two people may share one.
+func (t Token) Actor(subject string) string { return t.root() + " " + subject }
+
+func actorToken(actor string) string {
+	id, _, _ := strings.Cut(actor, " ")
+	return id
 }
 
 // CreateToken stores a token unless its id has been used, and reports whether
@@ -50,6 +64,11 @@ func (s *Store) Token(ctx context.Context, workspace, id string) (Token, schema.
 	}
 	if err := decode(token.Val()["info"], &found.Token); err != nil {
 		return Token{}, schema.Settings{}, err
+	}
+	if found.ParentID != "" {
+		if works, err := s.redis.HExists(ctx, k.token(found.ParentID), "hash").Result(); !works {
+			return Token{}, schema.Settings{}, cmp.Or[error](failure(err), ErrToken)
+		}
 	}
 	settings, err := parseSettings(owner.Val()["settings"])
 	return found, settings, err

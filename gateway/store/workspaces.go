@@ -12,11 +12,12 @@ var swapSettingsScript = script("swap_settings")
 // DefaultSettings are those of a new workspace.
 func DefaultSettings() schema.Settings {
 	return schema.Settings{
-		ProductSite: "usectrl.dev",
-		MaxMemoryMB: 8192,
-		MaxVCPUs:    8,
-		MaxDiskMB:   32768,
-		MaxTTLS:     24 * 60 * 60,
+		ProductSite:   "usectrl.dev",
+		MaxMemoryMB:   8192,
+		MaxVCPUs:      8,
+		MaxDiskMB:     32768,
+		MaxTTLS:       24 * 60 * 60,
+		ControlLeaseS: 60,
 	}
 }
 

@@ -75,6 +75,7 @@ func apply(change schema.SettingsChange, settings *schema.Settings) {
 	settings.MaxVCPUs = cmp.Or(change.MaxVCPUs, settings.MaxVCPUs)
 	settings.MaxDiskMB = cmp.Or(change.MaxDiskMB, settings.MaxDiskMB)
 	settings.MaxTTLS = cmp.Or(change.MaxTTLS, settings.MaxTTLS)
+	settings.ControlLeaseS = cmp.Or(change.ControlLeaseS, settings.ControlLeaseS)
 	if change.EgressGrantable != nil {
 		settings.EgressGrantable = change.EgressGrantable
 	}

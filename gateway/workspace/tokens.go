@@ -60,12 +60,13 @@ func (s *Service) mint(ctx context.Context, token schema.Token, attempt auth.Att
 }
 
 // Tokens gives a page of the tokens within the caller's reach, newest first.
+// Console sessions are left out, since they end with the token that made them.
 func (s *Service) Tokens(ctx context.Context, caller auth.Caller, page store.Page) ([]schema.Token, int64, error) {
 	if err := caller.RequireAdmin("list tokens"); err != nil {
 		return nil, 0, err
 	}
 	return s.Store.Tokens(ctx, caller.WorkspaceID, page, func(token schema.Token) bool {
-		return caller.Reaches(token.Space, token.ConversationID)
+		return token.ParentID == "" && caller.Reaches(token.Space, token.ConversationID)
 	})
 }
 

@@ -1,6 +1,9 @@
 package rig
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // MaxCopyBytes is the largest file that copy_file or a drop moves.
 const MaxCopyBytes = 256 << 20
@@ -66,3 +69,6 @@ type WaitForControlData struct {
 	// Controller is who holds control at a time-out.
 	Controller string `json:"controller,omitzero"`
 }
+
+// Seconds gives the length of an argument such as timeout_s.
+func Seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

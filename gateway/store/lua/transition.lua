@@ -1,6 +1,6 @@
 -- Moves a rig to a phase and returns its row, which is empty if the rig is
 -- unknown or on another host. A revision of 0 is the gateway's own decision.
-local row, slots, live, retries = unpack(KEYS)
+local row, slots, live, retries, events = unpack(KEYS)
 local id, host, revision, phase, detail, reason, display = unpack(ARGV)
 
 local function ended(p) return p == 'closed' or p == 'failed' end
@@ -27,5 +27,7 @@ end
 if ended(phase) then
   redis.call('ZREM', live, id)
   redis.call('UNLINK', retries)
+  end_control(row)
+  emit(events, row, {type = 'RigClosedEvent', reason = redis.call('HGET', row, 'close_reason')})
 end
 return redis.call('HGETALL', row)

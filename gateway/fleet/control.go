@@ -1,0 +1,28 @@
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/link"
+)
+
+// fenceTimeout covers cancelling actions, waking the machine and releasing its keys.
+const fenceTimeout = 30 * time.Second
+
+// DeliverControl returns once a rig's shim enforces the control. After a
+// failure it is sent again at each roll call.
+func (f *Fleet) DeliverControl(ctx context.Context, row store.Rig, control link.Control) error {
+	_, err := call(ctx, f, row, link.SetControl, link.SetControlRequest{Ref: row.Ref(), Control: control}, fenceTimeout)
+	return err
+}
+
+// reviewControl lapses an abandoned control, and brings the shim up to date.
+func (f *Fleet) reviewControl(ctx context.Context, row store.Rig, shimEpoch int64) error {
+	control, err := f.store.ReviewControl(context.WithoutCancel(ctx), row, shimEpoch)
+	if err != nil || control.Epoch == shimEpoch {
+		return err
+	}
+	return f.DeliverControl(ctx, row, control)
+}

@@ -1,0 +1,122 @@
+package rigs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"sync"
+
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/fleet"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+// received is the audit row of the rig that a copy_file writes to.
+type received struct {
+	FromRig string `json:"from_rig" log:"plain"`
+	Path    string `json:"path" log:"plain"`
+}
+
+// copyTarget finds the rig that a copy_file from source names.
+func (s *Service) copyTarget(ctx context.Context, caller auth.Caller, source store.Rig, args *rig.CopyFileArgs) (store.Rig, error) {
+	target, err := s.recall(ctx, caller, args.ToRig)
+	switch {
+	case errors.Is(err, store.ErrNoRig):
+		return target, &rig.Error{Code: rig.NotFound, Field: "to_rig", Detail: "to_rig names no rig"}
+	case err != nil:
+		return target, err
+	case target.ID == source.ID:
+		return target, rig.FieldError("to_rig", "must be another rig than this one")
+	case target.Space != source.Space || target.ConversationID != source.ConversationID:
+		return target, auth.Forbid("to_rig", "must be in this rig's conversation, %q", source.ConversationID)
+	}
+	return target, nil
+}
+
+// copy carries out a copy_file under the source shim's action, which keeps its
+// result for retries and asks for the bytes to move only the first time.
+func (s *Step) copy(ctx context.Context, args *rig.CopyFileArgs) (link.ActReply, error) {
+	var carrying sync.WaitGroup
+	defer carrying.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	action, err := link.Act.Open(ctx, s.session, s.request)
+	if err != nil {
+		return link.ActReply{}, err
+	}
+	reply, err := action.Wait(func(wire.Channel, []byte) error {
+		carrying.Go(func() {
+			var copied link.Copied
+			var err error
+			if copied.File, err = s.carry(ctx, args); err != nil {
+				copied.Error = rig.AsError(explain(err), rig.ActionFailed)
+			}
+			// Wait reports a link that fails.
+			if body, err := wire.Marshal(copied); err != nil || action.Send(wire.Data, body) != nil {
+				_ = action.CloseSend()
+			}
+		})
+		return nil
+	})
+	cancel(err)
+	return reply, err
+}
+
+// carry streams the file from its rig into the target's drop folder.
+func (s *Step) carry(ctx context.Context, args *rig.CopyFileArgs) (file link.File, err error) {
+	target, err := s.service.copyTarget(ctx, s.caller, s.row, args)
+	if err != nil {
+		return file, err
+	}
+	row := &received{FromRig: s.row.ID}
+	if !s.request.Actor.Control.Private {
+		row.Path = args.Path
+	}
+	var readErr error
+	err = s.service.Logged(ctx, s.caller, target, "receive_file", row, func(actor link.Actor) (err error) {
+		session, err := s.service.fleet.Session(ctx, target)
+		if err != nil {
+			return err
+		}
+		file, err = drop(ctx, session, link.DropFileRequest{Ref: target.Ref(), Actor: actor, Name: path.Base(args.Path)}, func(ctx context.Context, sink wire.Sink) error {
+			_, err := link.ReadFile.Receive(ctx, s.session, link.ReadFileRequest{Ref: s.row.Ref(), Actor: s.request.Actor, Path: args.Path}, sink)
+			if !fleet.Unanswered(err) {
+				readErr = err
+			}
+			return err
+		})
+		return err
+	})
+	if err != nil && !errors.Is(err, readErr) {
+		failure := *rig.AsError(err, rig.ActionFailed)
+		failure.Field, failure.Detail = "to_rig", fmt.Sprintf("copy to %s: %s", target.ID, failure.Detail)
+		err = &failure
+	}
+	return file, err
+}
+
+// drop makes a file of what content feeds its sink, or nothing if either end fails.
+func drop(ctx context.Context, session *wire.Session, request link.DropFileRequest, content func(context.Context, wire.Sink) error) (link.File, error) {
+	var feeding sync.WaitGroup
+	defer feeding.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	call, err := link.DropFile.Open(ctx, session, request)
+	if err != nil {
+		return link.File{}, err
+	}
+	feeding.Go(func() {
+		err := content(ctx, call.Send)
+		if err == nil {
+			err = call.CloseSend()
+		}
+		if err != nil {
+			cancel(err)
+		}
+	})
+	return call.Wait(nil)
+}
