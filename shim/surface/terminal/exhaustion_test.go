@@ -10,10 +10,14 @@ import (
 func TestMemoryHogDiesAlone(t *testing.T) {
 	u := alone(t)
 	bystander := u.background("sleep 600")
-	hog := u.exec(args{"command": `sudo python3 -c 'a = []` + "\n" + `while True: a.append(b"x" * 2**23)'`, "timeout_s": 300})
-	if hog.ExitCode != 137 || hog.TimedOut {
-		t.Errorf("got exit code %d, timed out %t", hog.ExitCode, hog.TimedOut)
+	// Small steps are the hard case: the kernel evicts the hog's code rather than kill it.
+	for _, step := range []string{"2**23", "2**14", "2**12"} {
+		hog := u.exec(args{"argv": []string{"sudo", "python3", "-c", "a = []\nwhile True: a.append(b'x' * " + step + ")"}})
+		if hog.ExitCode != 137 || hog.TimedOut {
+			t.Errorf("steps of %s: got exit code %d, timed out %t", step, hog.ExitCode, hog.TimedOut)
+		}
 	}
+	u.sh("head -c 200M /dev/zero >cached; cat cached cached >/dev/null")
 	u.expect("echo alive", "alive\n")
 	shared(t).expect("echo neighbour", "neighbour\n")
 	if !u.output(bystander, 0, 0).Running {

@@ -66,6 +66,11 @@ func newWorkload() (workload, error) {
 			return workload{}, err
 		}
 	}
+	if legacy == nil {
+		if err := guardMemory(room); err != nil {
+			return workload{}, err
+		}
+	}
 	dir, err := unix.Openat(root, "workload", unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return workload{}, fmt.Errorf("open workload cgroup: %w", err)
