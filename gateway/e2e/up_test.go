@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"crypto/tls"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -99,12 +100,21 @@ func TestRestartKeepsTheLogAndTheTokens(t *testing.T) {
 	}
 }
 
-func TestRigsOutliveARedisCrash(t *testing.T) {
+func redisOf(t *testing.T, up *stack.Up) stack.Process {
+	t.Helper()
+	children := must(up.Descendants()).in(t)
+	i := slices.IndexFunc(children, func(p stack.Process) bool { return strings.HasSuffix(p.Name, "-server") })
+	if i < 0 {
+		t.Fatalf("Redis is not among %v", children)
+	}
+	return children[i]
+}
+
+func TestRigsOutliveARedisRestart(t *testing.T) {
 	up := startUp(t, t.TempDir())
 	m := open(t, up.Agent, schema.OpenRequest{})
 	m.run(t, "echo kept >/dev/shm/memory")
-	children := must(up.Descendants()).in(t)
-	redis := children[slices.IndexFunc(children, func(p stack.Process) bool { return strings.HasSuffix(p.Name, "-server") })]
+	redis := redisOf(t, up)
 	check(t, syscall.Kill(redis.PID, syscall.SIGTERM))
 	eventually(t, "Redis has exited", func() bool { return !redis.Running() })
 	wantText(t, m.run(t, "cat /dev/shm/memory"), "kept")
@@ -153,4 +163,22 @@ func TestUpWithTLSAndAnotherRedis(t *testing.T) {
 	if back := startUp(t, dir); back.Credentials.AdminToken != private.Credentials.AdminToken {
 		t.Error("going back to the private Redis lost its workspace")
 	}
+}
+
+func TestSecondCtrlCExitsAtOnce(t *testing.T) {
+	up := must(binaries.Up(t.Context(), t.TempDir(), hostFlags()...)).in(t)
+	t.Cleanup(up.Kill)
+	// A frozen Redis holds the orderly stop up.
+	redis := redisOf(t, up)
+	check(t, syscall.Kill(redis.PID, syscall.SIGSTOP))
+	defer func() {
+		_ = syscall.Kill(redis.PID, syscall.SIGCONT) // The kernel may have woken it already.
+		eventually(t, "Redis has exited", func() bool { return !redis.Running() })
+	}()
+	check(t, syscall.Kill(up.PID(), syscall.SIGINT))
+	eventually(t, "the stop has begun", func() bool {
+		_, err := client.LoadCredentials(up.DataDir)
+		return err != nil
+	})
+	wantText(t, fmt.Sprint(up.Stop()), "exit status 130")
 }
