@@ -119,7 +119,7 @@ func distrust(err error) error {
 	}
 	code := rig.ActionFailed
 	switch told.Code {
-	case rig.Invalid, rig.NotFound, rig.TooLarge, rig.Unsupported:
+	case rig.Invalid, rig.TooLarge, rig.Unsupported:
 		code = told.Code
 	}
 	return &rig.Error{Code: code, Detail: shorten(told.Detail, maxDetailBytes), Field: shorten(told.Field, maxFieldBytes)}

@@ -116,7 +116,7 @@ func TestHostileAnswersAreRefused(t *testing.T) {
 		"endless file":           {"read_file", flood(wire.Data, 1<<16, time.Millisecond), rig.TooLarge},
 		"negative size":          {"write_file", answer(File{Size: -1}, nil), rig.ActionFailed},
 		"says the rig is closed": {"kill", answer(nil, rig.ClosedError("expired")), rig.ActionFailed},
-		"long error":             {"kill", answer(nil, rig.Errorf(rig.NotFound, "%1000000s", "")), rig.NotFound},
+		"long error":             {"kill", answer(nil, rig.Errorf(rig.TooLarge, "%1000000s", "")), rig.TooLarge},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -48,7 +48,7 @@ func TestBackgroundKill(t *testing.T) {
 	}
 	u.sh("! pgrep -f 'slee[p] 304'")
 	u.act("process_kill", args{"process_id": id})
-	u.refused("process_kill", args{"process_id": "p0"}, rig.NotFound, "p0")
+	u.refused("process_kill", args{"process_id": "p0"}, rig.ActionFailed, "p0")
 }
 
 func TestBackgroundKillReachesWhatAFinishedCommandLeft(t *testing.T) {
@@ -98,7 +98,7 @@ func TestBackgroundCountIsBounded(t *testing.T) {
 	u.refused("exec", sleep, rig.ActionFailed, "process_kill")
 	u.act("process_kill", args{"process_id": "p5"})
 	u.act("exec", sleep)
-	u.refused("process_output", args{"process_id": "p5"}, rig.NotFound, "latest 64")
+	u.refused("process_output", args{"process_id": "p5"}, rig.ActionFailed, "latest 64")
 	if !u.output("p1", 0, 0).Running {
 		t.Error("a running process was forgotten")
 	}

@@ -89,7 +89,7 @@ func TestFileRefusals(t *testing.T) {
 		u.refused("read_file", args{"path": path}, rig.ActionFailed, words)
 		u.refused("write_file", args{"path": path, "text": "x"}, rig.ActionFailed, words)
 	}
-	u.refused("read_file", args{"path": "r/missing"}, rig.NotFound, "/home/rig/r/missing")
+	u.refused("read_file", args{"path": "r/missing"}, rig.ActionFailed, "/home/rig/r/missing")
 	u.refused("write_file", args{"path": "r/readonly", "text": "x"}, rig.ActionFailed, "permission denied")
 	u.refused("write_file", args{"path": "r/folder/", "text": "x"}, rig.ActionFailed, "is a folder")
 	u.refused("write_file", args{"path": "r/readonly/x", "text": "x"}, rig.ActionFailed, "not a directory")

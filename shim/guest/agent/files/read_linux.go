@@ -88,7 +88,7 @@ func describe(operation, path string, err error) error {
 	failure := rig.Errorf(rig.ActionFailed, "%s %s: %v", operation, path, err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		failure.Code, failure.Field = rig.NotFound, "path"
+		failure.Field = "path"
 	case errors.Is(err, fs.ErrPermission):
 		failure.Detail += " for the user " + guest.User + "; use exec with sudo"
 	}

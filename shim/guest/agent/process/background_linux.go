@@ -97,7 +97,7 @@ func (b *Background) find(id string) (*job, error) {
 	if j, ok := b.jobs[id]; ok {
 		return j, nil
 	}
-	err := rig.Errorf(rig.NotFound, "there is no background process %q; a finished one is kept for an hour, among the latest %d", id, maxJobs)
+	err := rig.Errorf(rig.ActionFailed, "there is no background process %q; a finished one is kept for an hour, among the latest %d", id, maxJobs)
 	err.Field = "process_id"
 	return nil, err
 }
