@@ -39,21 +39,35 @@ func (s *Server) createLink(c *fiber.Ctx, caller auth.Caller) error {
 	return c.Status(fiber.StatusCreated).JSON(signed)
 }
 
-func (s *Server) openTerminal(c *fiber.Ctx) error {
+// pass checks a socket's link and origin, and decodes the rest of its query into options.
+func (s *Server) pass(c *fiber.Ctx, options any) (*live.Pass, error) {
 	values, err := query(c)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	caller, lane, err := s.Auth.VerifyLink(s.work, c.Params("id"), values)
+	pass, err := s.Lanes.Verify(s.work, c.Params("id"), values)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkOrigin(c, pass.Caller); err != nil {
+		return nil, err
+	}
+	return pass, decodeValues(auth.Unsigned(values), options)
+}
+
+func (s *Server) openTerminal(c *fiber.Ctx) error {
+	var size live.TerminalSize
+	pass, err := s.pass(c, &size)
 	if err != nil {
 		return err
 	}
-	if err := s.checkOrigin(c, caller); err != nil {
+	return s.Lanes.Terminal(s.sockets, c.Context(), pass, size)
+}
+
+func (s *Server) openStream(c *fiber.Ctx) error {
+	pass, err := s.pass(c, &struct{}{})
+	if err != nil {
 		return err
 	}
-	var size live.TerminalSize
-	if err := decodeValues(auth.Unsigned(values), &size); err != nil {
-		return err
-	}
-	return s.Lanes.Terminal(s.sockets, c.Context(), caller, lane, c.Params("id"), size)
+	return s.Lanes.Stream(s.sockets, c.Context(), pass)
 }

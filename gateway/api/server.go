@@ -145,6 +145,7 @@ func (s *Server) route(app *fiber.App) {
 	app.Post("/v1/rigs/:id/links", s.member(s.createLink))
 
 	app.Get("/rig/terminal/:id", s.openTerminal)
+	app.Get("/rig/stream/:id", s.openStream)
 }
 
 // guard is what every route shares.

@@ -61,7 +61,7 @@ func (a *Authenticator) VerifyLink(ctx context.Context, rigID string, query url.
 	if !equal(query.Get("signature"), a.linkSignature(rigID, query)) {
 		return Caller{}, "", rig.Errorf(rig.Unauthenticated, "the link is not signed for this rig; get one from POST /v1/rigs/{id}/links")
 	}
-	if expires, _ := strconv.ParseInt(query.Get("expires"), 10, 64); time.Now().Unix() >= expires {
+	if time.Now().Unix() >= LinkExpiry(query) {
 		return Caller{}, "", rig.Errorf(rig.Unauthenticated, "the link has expired; get a new one")
 	}
 	token, settings, err := a.store.Token(ctx, query.Get("workspace"), query.Get("minter"))
@@ -69,6 +69,12 @@ func (a *Authenticator) VerifyLink(ctx context.Context, rigID string, query url.
 		err = rig.Errorf(rig.Unauthenticated, "the token that made this link has expired or was revoked")
 	}
 	return Caller{Token: token, Settings: settings, Subject: query.Get("subject"), ByLink: true}, schema.Lane(query.Get("lane")), err
+}
+
+// LinkExpiry gives the Unix time at which a link expires.
+func LinkExpiry(query url.Values) int64 {
+	expires, _ := strconv.ParseInt(query.Get("expires"), 10, 64)
+	return expires
 }
 
 // Unsigned gives what a query holds beside its link.

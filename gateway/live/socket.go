@@ -9,15 +9,15 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 const (
-	pingInterval  = 20 * time.Second
-	pongTimeout   = time.Minute
-	tokenInterval = 2 * time.Second
+	pingInterval = 20 * time.Second
+	pongTimeout  = time.Minute
 )
 
 type socket struct {
@@ -25,12 +25,35 @@ type socket struct {
 	raw  net.Conn
 }
 
-// write gets a moment to finish when ctx ends, since cancelling it would drop
-// the socket with no reason given.
-func (s *socket) write(ctx context.Context, kind websocket.MessageType, data []byte) error {
-	defer context.AfterFunc(ctx, func() { _ = s.raw.SetWriteDeadline(time.Now().Add(closeTimeout)) })()
-	return s.conn.Write(context.WithoutCancel(ctx), kind, data)
+// hurry gives writes a moment to finish once ctx ends. Cancelling one would
+// drop the socket with no reason given.
+func (s *socket) hurry(ctx context.Context) {
+	context.AfterFunc(ctx, func() { _ = s.raw.SetWriteDeadline(time.Now().Add(closeTimeout)) })
 }
+
+// send writes each message that is not empty.
+func (s *socket) send(kind websocket.MessageType, messages ...[]byte) error {
+	for _, message := range messages {
+		if len(message) == 0 {
+			continue
+		}
+		if err := s.conn.Write(context.Background(), kind, message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *socket) sendJSON(value any) error {
+	message, err := encode(value)
+	if err != nil {
+		return err
+	}
+	return s.send(websocket.MessageText, message)
+}
+
+// encode takes a guest's text, which need not be UTF-8.
+func encode(value any) ([]byte, error) { return json.Marshal(value, jsontext.AllowInvalidUTF8(true)) }
 
 // close tells the peer why, as "<code>: <detail>", and does not wait long for it.
 func (s *socket) close(cause error) {
@@ -41,7 +64,7 @@ func (s *socket) close(cause error) {
 		switch {
 		case errors.Is(cause, ErrStopping):
 			status = websocket.StatusGoingAway
-		case failure.Code == rig.Unauthenticated || failure.Code == rig.Invalid:
+		case failure.Code == rig.Unauthenticated || failure.Code == rig.Invalid || failure.Code == rig.RateLimited:
 			status = websocket.StatusPolicyViolation
 		default:
 			status = websocket.StatusInternalError
@@ -74,16 +97,6 @@ func (s *socket) keepAlive(ctx context.Context, backlogged func() bool) error {
 		ctx, cancel := context.WithTimeout(ctx, pongTimeout)
 		defer cancel()
 		if err := s.conn.Ping(ctx); !errors.Is(err, context.DeadlineExceeded) || !backlogged() {
-			return err
-		}
-		return nil
-	})
-}
-
-// watchToken fails when the caller's token ends. An outage of Redis does not end it.
-func (l *Lanes) watchToken(ctx context.Context, caller auth.Caller) error {
-	return every(ctx, tokenInterval, func() error {
-		if _, err := l.Auth.Refresh(ctx, caller); rig.HasCode(err, rig.Unauthenticated) {
 			return err
 		}
 		return nil

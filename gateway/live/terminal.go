@@ -3,18 +3,16 @@ package live
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/coder/websocket"
-	"github.com/go-json-experiment/json"
 	"github.com/valyala/fasthttp"
 
-	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/view"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -42,24 +40,24 @@ type input struct {
 type terminal struct {
 	*Lanes
 	*socket
-	caller auth.Caller
+	pass   *Pass
 	row    store.Rig
 	shell  *wire.Call[link.TerminalExit]
 	inputs chan input
 }
 
-// Terminal answers a request for /rig/terminal/{id} whose link is verified.
-// The socket lasts until ctx ends, at most.
-func (l *Lanes) Terminal(ctx context.Context, request *fasthttp.RequestCtx, caller auth.Caller, lane schema.Lane, id string, size TerminalSize) error {
-	if lane != schema.LaneControl {
-		return rig.Errorf(rig.Forbidden, "a terminal needs a control link, and this is a %s link", lane)
-	}
-	row, err := l.Rigs.Get(ctx, caller, id)
+// Terminal answers a request for /rig/terminal/{id}. The socket lasts until ctx
+// ends, at most.
+func (l *Lanes) Terminal(ctx context.Context, request *fasthttp.RequestCtx, pass *Pass, size TerminalSize) error {
+	row, err := l.Rigs.Get(ctx, pass.Caller, pass.rigID)
 	if err != nil {
 		return err
 	}
 	if row.Model().Kind != rig.Terminal {
 		return rig.Errorf(rig.Unsupported, "a %s rig has no terminal", row.Model())
+	}
+	if pass.lane == schema.LaneWatch {
+		return l.seat(ctx, request, newSeat(pass, row, view.Quality{}), func(s *socket) dialect { return onlooker{s, pass} })
 	}
 	if err := row.Refusal(); err != nil {
 		return err
@@ -69,7 +67,7 @@ func (l *Lanes) Terminal(ctx context.Context, request *fasthttp.RequestCtx, call
 		return err
 	}
 	return l.upgrade(ctx, request, func(ctx context.Context, s *socket) error {
-		t := &terminal{Lanes: l, socket: s, caller: caller, row: row, inputs: make(chan input, inputQueue)}
+		t := &terminal{Lanes: l, socket: s, pass: pass, row: row, inputs: make(chan input, inputQueue)}
 		return t.serve(ctx, session, size)
 	})
 }
@@ -79,7 +77,8 @@ func (t *terminal) serve(ctx context.Context, session *wire.Session, size Termin
 	defer tasks.Wait()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	err := t.Rigs.Logged(ctx, t.caller, t.row, "terminal_open", &size, func(actor link.Actor) (err error) {
+	t.hurry(ctx)
+	err := t.Rigs.Logged(ctx, t.pass.Caller, t.row, "terminal_open", &size, func(actor link.Actor) (err error) {
 		t.shell, err = link.Terminal.Open(ctx, session, link.TerminalRequest{Ref: t.row.Ref(), Actor: actor, Cols: uint16(size.Cols), Rows: uint16(size.Rows)})
 		return err
 	})
@@ -93,15 +92,15 @@ func (t *terminal) serve(ctx context.Context, session *wire.Session, size Termin
 			stop(err)
 		}
 	})
-	tasks.Go(func() { stop(t.watchToken(ctx, t.caller)) })
-	tasks.Go(func() { stop(t.Rigs.Attend(ctx, t.caller, t.row.ID, func(store.Rig) error { return nil })) })
+	tasks.Go(func() { stop(t.pass.watch(ctx)) })
+	tasks.Go(func() { stop(t.Rigs.Attend(ctx, t.pass.Caller, t.row.ID, func(store.Rig) error { return nil })) })
 	tasks.Go(func() { stop(t.keepAlive(ctx, func() bool { return len(t.inputs) == inputQueue })) })
 
-	exit, err := t.shell.Wait(func(_ wire.Channel, data []byte) error { return t.write(ctx, websocket.MessageBinary, data) })
+	exit, err := t.shell.Wait(func(_ wire.Channel, data []byte) error { return t.send(websocket.MessageBinary, data) })
 	if err != nil {
 		return err
 	}
-	return t.write(ctx, websocket.MessageText, fmt.Appendf(nil, `{"type":%q,"code":%d}`, schema.TerminalExit, exit.ExitCode))
+	return t.sendJSON(schema.TerminalMessage{Type: schema.TerminalExit, Code: &exit.ExitCode})
 }
 
 // read queues the peer's messages, and closes the queue when the peer leaves.
@@ -115,10 +114,13 @@ func (t *terminal) read(ctx context.Context, stop context.CancelCauseFunc) {
 		}
 		next := input{wire.Data, data}
 		if kind == websocket.MessageText {
-			var resize schema.TerminalMessage
-			if err := rig.Decode(data, &resize); err != nil {
-				stop(rig.Errorf(rig.Invalid, "send input as binary; in a text message, %v", err))
+			resize, err := hearTerminal(ctx, t.pass, data)
+			if err != nil {
+				stop(err)
 				return
+			}
+			if resize == nil {
+				continue
 			}
 			next = input{wire.Resize, wire.ResizeFrame(uint16(resize.Cols), uint16(resize.Rows))}
 		}
@@ -128,6 +130,26 @@ func (t *terminal) read(ctx context.Context, stop context.CancelCauseFunc) {
 			return
 		}
 	}
+}
+
+// hearTerminal acts on a renew, and gives any other text message as a resize.
+func hearTerminal(ctx context.Context, pass *Pass, data []byte) (*schema.TerminalMessage, error) {
+	if kind, _ := peek(data); kind == schema.StreamTypeRenew {
+		var renew schema.StreamRenew
+		err := rig.Decode(data, &renew)
+		if err == nil {
+			err = pass.renew(ctx, renew.Query)
+		}
+		if rig.HasCode(err, rig.Unavailable) {
+			err = nil // The peer may try again until its link expires.
+		}
+		return nil, err
+	}
+	resize := new(schema.TerminalMessage)
+	if err := rig.Decode(data, resize); err != nil {
+		return nil, rig.Errorf(rig.Invalid, "send input as binary; in a text message, %v", err)
+	}
+	return resize, nil
 }
 
 // forward sends input on in order. Keys that queued up share one audit row.
@@ -164,13 +186,9 @@ func (t *terminal) forward(ctx context.Context) error {
 
 // enter types keys, or tells the peer who holds control.
 func (t *terminal) enter(ctx context.Context, keys []byte) error {
-	err := t.Rigs.Logged(ctx, t.caller, t.row, "terminal_input", &typed{keys}, func(link.Actor) error { return t.shell.Send(wire.Data, keys) })
+	err := t.Rigs.Logged(ctx, t.pass.Caller, t.row, "terminal_input", &typed{keys}, func(link.Actor) error { return t.shell.Send(wire.Data, keys) })
 	if !rig.HasCode(err, rig.ControlHeld) {
 		return err
 	}
-	message, err := json.Marshal(schema.TerminalMessage{Type: schema.TerminalRefused, Detail: err.Error()})
-	if err != nil {
-		return err
-	}
-	return t.write(ctx, websocket.MessageText, message)
+	return t.sendJSON(schema.TerminalMessage{Type: schema.TerminalRefused, Detail: err.Error()})
 }

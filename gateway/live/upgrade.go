@@ -39,6 +39,7 @@ type Lanes struct {
 	Rigs  *rigs.Service
 	Fleet *fleet.Fleet
 
+	rooms rooms
 	// open is read-locked by each socket.
 	open sync.RWMutex
 }

@@ -49,6 +49,7 @@ func (in *Input) Do(ctx context.Context, action rig.Action) ([]byte, error) {
 	}
 	var result []byte
 	if err == nil {
+		step.request.Live = true
 		result, err = step.Run(ctx, nil)
 	}
 	if in.moves.count++; err != nil || !moves {

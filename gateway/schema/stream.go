@@ -41,15 +41,9 @@ type StreamState struct {
 	ExpiresAt   time.Time       `json:"expires_at"`
 	Controller  *string         `json:"controller"`
 	// Controlling says that this viewer is the controller.
-	Controlling    bool          `json:"controlling"`
-	Private        bool          `json:"private"`
-	ControlRequest *StreamAppeal `json:"control_request"`
-}
-
-// StreamAppeal is an agent's call for a person.
-type StreamAppeal struct {
-	By     string `json:"by"`
-	Reason string `json:"reason"`
+	Controlling    bool                `json:"controlling"`
+	Private        bool                `json:"private"`
+	ControlRequest *rig.ControlRequest `json:"control_request"`
 }
 
 // StreamPage is a browser's active tab.
@@ -88,6 +82,6 @@ type StreamRenew struct {
 
 // StreamTake takes control.
 type StreamTake struct {
-	Type    string `json:"type"`
-	Private bool   `json:"private,omitzero"`
+	Type string `json:"type"`
+	TakeRequest
 }

@@ -107,6 +107,8 @@ type ActRequest struct {
 	Actor  Actor
 	// Extends marks an action that shares the row Seq with earlier ones.
 	Extends bool
+	// Live marks a person's input from a live view, whose result nobody reads.
+	Live bool
 }
 
 // ActReply is a successful action's answer.

@@ -1,0 +1,72 @@
+package live
+
+import (
+	"context"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+const passInterval = 2 * time.Second
+
+// Pass is a verified link, which a socket holds and may renew.
+type Pass struct {
+	Caller auth.Caller
+	lane   schema.Lane
+	rigID  string
+	auth   *auth.Authenticator
+	// expires is in Unix seconds.
+	expires atomic.Int64
+}
+
+// Verify checks a link to a rig's sockets.
+func (l *Lanes) Verify(ctx context.Context, rigID string, query url.Values) (*Pass, error) {
+	caller, lane, err := l.Auth.VerifyLink(ctx, rigID, query)
+	if err != nil {
+		return nil, err
+	}
+	if lane != schema.LaneWatch && lane != schema.LaneControl {
+		return nil, rig.Errorf(rig.Forbidden, "a socket needs a watch or control link, and this is a %s link", lane)
+	}
+	pass := &Pass{Caller: caller, lane: lane, rigID: rigID, auth: l.Auth}
+	pass.expires.Store(auth.LinkExpiry(query))
+	return pass, nil
+}
+
+func (p *Pass) expiry() time.Time { return time.Unix(p.expires.Load(), 0).UTC() }
+
+// renew takes the expiry of a fresh link that grants the same to the same person.
+func (p *Pass) renew(ctx context.Context, text string) error {
+	query, err := url.ParseQuery(strings.TrimPrefix(strings.TrimSpace(text), "?"))
+	if err != nil {
+		return rig.FieldError("query", "must be the query of a link")
+	}
+	caller, lane, err := p.auth.VerifyLink(ctx, p.rigID, query)
+	if err != nil {
+		return err
+	}
+	if lane != p.lane || caller.ID != p.Caller.ID || caller.Subject != p.Caller.Subject {
+		return auth.Forbid("query", "must be for the same lane, token and subject as the socket's link; open a new socket for another")
+	}
+	p.expires.Store(auth.LinkExpiry(query))
+	return nil
+}
+
+// watch fails when the link expires or its token ends. An outage of Redis does
+// not end it.
+func (p *Pass) watch(ctx context.Context) error {
+	return every(ctx, passInterval, func() error {
+		if time.Now().After(p.expiry()) {
+			return rig.Errorf(rig.Unauthenticated, "the link has expired; send renew before it does")
+		}
+		if _, err := p.auth.Refresh(ctx, p.Caller); rig.HasCode(err, rig.Unauthenticated) {
+			return err
+		}
+		return nil
+	})
+}

@@ -1,0 +1,184 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/rigs/rigs/gateway/fleet"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/view"
+	"github.com/rigs/rigs/shim/wire"
+)
+
+const (
+	// A rig's row is written before its host hears of it.
+	arrivalRetry = 100 * time.Millisecond
+	arrivalTries = 100
+	// askInterval spaces changes of quality, each of which restarts a capture.
+	askInterval = 100 * time.Millisecond
+)
+
+// room is one rig's live view in this gateway: one call to its shim, shared by
+// every viewer. It never waits for a viewer; each takes what it lacks when it can.
+type room struct {
+	stop context.CancelFunc
+	// asked is signalled when what viewers want may have changed.
+	asked chan struct{}
+	// partial is the start of a frame, and belongs to the call's goroutine.
+	partial []byte
+
+	mu      sync.Mutex // guards the rest, and every seat
+	seats   map[*seat]struct{}
+	update  link.Update
+	canvas  view.Canvas
+	feed    view.Scrollback
+	fed     bool
+	failure error
+	// page and mark are messages ready to send. Each mark is a new slice.
+	page, mark []byte
+}
+
+// follow keeps the room up to date until the rig has ended, which is no error.
+func (r *room) follow(ctx context.Context, hosts *fleet.Fleet, row store.Rig) error {
+	for tries := 1; ; tries++ {
+		err := r.watch(ctx, hosts, row)
+		if errors.Is(err, wire.ErrBroken) {
+			return rig.Errorf(rig.Unavailable, "the link to the rig's host was lost; connect again")
+		}
+		if !rig.HasCode(err, rig.NotFound) || tries == arrivalTries {
+			return err
+		}
+		if err := pause(ctx, arrivalRetry); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *room) watch(ctx context.Context, hosts *fleet.Fleet, row store.Rig) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	session, err := hosts.Session(ctx, row)
+	if err != nil {
+		return err
+	}
+	quality := r.wanted()
+	call, err := link.Watch.Open(ctx, session, link.WatchRequest{Ref: row.Ref(), Quality: quality})
+	if err != nil {
+		return err
+	}
+	go r.ask(ctx, call, quality)
+	_, err = call.Wait(r.receive)
+	return err
+}
+
+func (r *room) wanted() (best view.Quality) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for s := range r.seats {
+		if !s.paused {
+			best = best.Best(s.quality)
+		}
+	}
+	return best
+}
+
+// ask tells the shim what viewers want. A send that fails also fails the call.
+func (r *room) ask(ctx context.Context, call *wire.Call[wire.None], told view.Quality) {
+	for {
+		if wanted := r.wanted(); wanted != told {
+			told = wanted
+			if request, err := wire.Marshal(wanted); err != nil || call.Send(wire.Data, request) != nil || pause(ctx, askInterval) != nil {
+				return
+			}
+			continue
+		}
+		select {
+		case <-r.asked:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *room) receive(channel wire.Channel, data []byte) (err error) {
+	if channel == link.FramePart {
+		if r.partial = append(r.partial, data...); len(r.partial) > view.MaxFrameBytes {
+			return errors.New("the rig's host sent too large a frame")
+		}
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch channel {
+	case link.Updates:
+		err = r.updateLocked(data)
+	case link.FrameEnd:
+		if r.partial != nil {
+			data, r.partial = append(r.partial, data...), nil
+		}
+		err = r.canvas.Paint(data)
+	case link.Feed:
+		r.feed.Add(data)
+		r.fed = true
+	}
+	for s := range r.seats {
+		if channel != link.FrameEnd || s.wantsFrame() {
+			signal(s.wake)
+		}
+	}
+	return err
+}
+
+func (r *room) updateLocked(data []byte) (err error) {
+	var update link.Update
+	if err := wire.Unmarshal(data, &update); err != nil {
+		return fmt.Errorf("decode update: %w", err)
+	}
+	if update.Scene != r.update.Scene {
+		r.canvas.Clear()
+		r.page, r.mark = nil, nil
+	}
+	r.update = update
+	if update.Page != nil {
+		r.page, err = encode(schema.StreamPage{Type: schema.StreamTypePage, Page: *update.Page})
+	}
+	if update.Mark != nil && err == nil {
+		r.mark, err = encode(schema.StreamActed{Type: schema.StreamTypeActed, Mark: *update.Mark})
+	}
+	for s := range r.seats {
+		s.outdated = true
+	}
+	return err
+}
+
+func (r *room) fail(failure error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failure = failure
+	for s := range r.seats {
+		signal(s.wake)
+	}
+}
+
+// signal never waits, since one pending signal is as good as many.
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
+func pause(ctx context.Context, delay time.Duration) error {
+	select {
+	case <-time.After(delay):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
