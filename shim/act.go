@@ -19,6 +19,10 @@ func (s *Shim) act(ctx context.Context, request link.ActRequest, stream *wire.St
 	if err != nil {
 		return link.ActReply{}, err
 	}
+	if request.Extends {
+		result, err := in.perform(ctx, request, stream)
+		return link.ActReply{Result: result}, err
+	}
 	result, err := in.ledger.once(ctx, request, func() ([]byte, error) {
 		result, err := in.perform(ctx, request, stream)
 		// The gateway records this too, unless it has died meanwhile.
@@ -38,24 +42,26 @@ func (in *instance) perform(ctx context.Context, request link.ActRequest, stream
 	if err := wire.Unmarshal(request.Args, call.Action.Args); err != nil {
 		return nil, fmt.Errorf("decode arguments: %w", err)
 	}
-	if request.Stream {
-		call.Output = func(channel wire.Channel, data []byte) error {
-			_ = stream.Send(channel, data) // whether a lost reader ends the action is up to ctx
-			return nil
-		}
-	}
 	if !request.Stream || request.Key != "" {
 		ctx = context.WithoutCancel(ctx)
 	}
 	var result rig.Result
-	err = in.use(ctx, func(ctx context.Context, m *machine.Machine) (err error) {
-		result, err = m.Driver.Act(ctx, call)
+	err = in.useAs(ctx, request.Actor, call.Action.Access(), func(ctx context.Context, m *machine.Machine) (err error) {
+		if request.Stream {
+			call.Output = func(channel wire.Channel, data []byte) error {
+				// Whether a lost reader ends the action is up to ctx.
+				_ = unlessDone(ctx, func() error { return stream.Send(channel, data) })
+				return nil
+			}
+		}
+		result, err = in.runVerb(ctx, m, request.Actor, call, stream)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	result.Seq, result.Action = request.Seq, verb.Name
+	result.Notes = append(in.fence.notes(request.Actor), result.Notes...)
 	if result.Data == nil {
 		result.Data = struct{}{}
 	}

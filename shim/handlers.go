@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
@@ -21,6 +22,9 @@ func (s *Shim) handlers() wire.Mux {
 	link.SetEgress.Handle(mux, s.setEgress)
 	link.Denied.Handle(mux, s.denied)
 	link.Terminal.Handle(mux, s.terminal)
+	link.SetControl.Handle(mux, s.setControl)
+	link.ReadFile.Handle(mux, s.readFile)
+	link.DropFile.Handle(mux, s.dropFile)
 	return mux
 }
 
@@ -106,11 +110,11 @@ func (s *Shim) terminal(ctx context.Context, request link.TerminalRequest, strea
 		return exit, err
 	}
 	err = in.use(ctx, func(ctx context.Context, m *machine.Machine) (err error) {
-		shell, ok := m.Driver.(surface.Shell)
-		if !ok {
+		if _, ok := m.Driver.(surface.Shell); !ok {
 			return rig.Errorf(rig.Unsupported, "a %s rig has no shell", in.request.Model.Kind)
 		}
-		exit.ExitCode, err = shell.Shell(ctx, surface.ShellRequest{Cols: request.Cols, Rows: request.Rows, Env: in.request.Env}, stream)
+		exit.ExitCode, err = m.Guest.Shell(ctx, guest.ShellRequest{Cols: request.Cols, Rows: request.Rows, Env: in.shellEnv(request.Actor)},
+			fencedTerminal{stream, in.fence, request.Actor.ID})
 		return err
 	})
 	return exit, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +22,7 @@ type instance struct {
 	request link.OpenRequest
 	publish func(link.Status)
 	ledger  *ledger
+	fence   *fence
 	// life ends when the rig starts closing. Its cause is a rig.RigClosed error.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -37,6 +39,8 @@ type instance struct {
 	egressRevision int64
 	uses           int
 	lastUsed       time.Time
+	// deniedAfter hides older refusals of the gate.
+	deniedAfter time.Time
 }
 
 func newInstance(request link.OpenRequest, publish func(link.Status)) (*instance, error) {
@@ -45,6 +49,7 @@ func newInstance(request link.OpenRequest, publish func(link.Status)) (*instance
 		settled: make(chan struct{}), ended: make(chan struct{}),
 		status: link.Status{Ref: request.Ref, Revision: 1, Phase: rig.Provisioning, Display: request.Model.Defaults().Display},
 	}
+	in.fence = newFence(in.handOver)
 	in.life, in.end = context.WithCancelCause(context.Background())
 	return in, in.setEgress(request.Egress)
 }
@@ -98,7 +103,7 @@ func (in *instance) denied() []rig.Denial {
 	if in.machine == nil {
 		return nil
 	}
-	return in.machine.Denied()
+	return slices.DeleteFunc(in.machine.Denied(), func(d rig.Denial) bool { return !d.At.After(in.deniedAfter) })
 }
 
 // close starts ending the rig. The first reason given stands.
@@ -168,6 +173,9 @@ func (in *instance) checkIdle(m *machine.Machine) (time.Duration, error) {
 	in.power.Lock()
 	defer in.power.Unlock()
 	in.mu.Lock()
+	if in.fence.pins() {
+		in.lastUsed = time.Now()
+	}
 	window, unused, busy, phase := in.request.Idle, time.Since(in.lastUsed), in.uses > 0, in.status.Phase
 	in.mu.Unlock()
 	switch {

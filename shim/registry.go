@@ -53,6 +53,18 @@ func (r *registry) refs() []link.Ref {
 	return slices.Collect(maps.Keys(r.rigs))
 }
 
+// epochs lists the rigs whose control has ever changed.
+func (r *registry) epochs() (epochs []link.Epoch) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for ref, in := range r.rigs {
+		if epoch := in.fence.current().Epoch; epoch > 0 {
+			epochs = append(epochs, link.Epoch{Ref: ref, Epoch: epoch})
+		}
+	}
+	return epochs
+}
+
 // closeAll refuses new rigs, and returns once every machine is gone.
 func (r *registry) closeAll(reason rig.CloseReason) {
 	r.mu.Lock()

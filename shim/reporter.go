@@ -74,7 +74,7 @@ func (r *reporter) report(ctx context.Context, roll, leaving bool) (more bool, e
 		Address: r.link.Advertise, Boot: r.boot, Offers: s.offers(), FreeMemoryMB: int(s.capacity.free() >> 20), Leaving: leaving,
 	}}
 	if roll {
-		report.Live = s.rigs.refs()
+		report.Live, report.Epochs = s.rigs.refs(), s.rigs.epochs()
 	}
 	s.outbox.fill(&report)
 	ack, err := r.send(ctx, report)

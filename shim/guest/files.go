@@ -32,6 +32,12 @@ func (c *Client) WriteFile(ctx context.Context, path string, r io.Reader) (File,
 	return checkFile(call(ctx, c, WriteFileMethod, path, flow{open: true, source: readFrom(r)}))
 }
 
+// CreateFile is WriteFile for a new file: if the name is taken, it uses 2-name,
+// 3-name and so on.
+func (c *Client) CreateFile(ctx context.Context, path string, r io.Reader) (File, error) {
+	return checkFile(call(ctx, c, CreateFileMethod, path, flow{open: true, source: readFrom(r)}))
+}
+
 func checkFile(file File, err error) (File, error) {
 	if file.Size < 0 {
 		return File{}, errMisbehaved("a negative file size")

@@ -49,6 +49,8 @@ const (
 	ReadFileMethod wire.Method[ReadRequest, File] = "read_file"
 	// WriteFileMethod takes a path, then the content as Data frames.
 	WriteFileMethod wire.Method[string, File] = "write_file"
+	// CreateFileMethod is WriteFileMethod, but takes a numbered name where that would replace.
+	CreateFileMethod wire.Method[string, File] = "create_file"
 
 	// ShellMethod takes Data and Resize frames, sends Data frames, and answers
 	// with the exit code.

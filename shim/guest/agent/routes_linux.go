@@ -33,6 +33,9 @@ func (a *Agent) routes() wire.Mux {
 	guest.WriteFileMethod.Handle(mux, func(_ context.Context, path string, stream *wire.Stream) (guest.File, error) {
 		return files.Write(path, stream)
 	})
+	guest.CreateFileMethod.Handle(mux, func(_ context.Context, path string, stream *wire.Stream) (guest.File, error) {
+		return files.Create(path, stream)
+	})
 	guest.ShellMethod.Handle(mux, a.runner.Shell)
 	guest.RelayMethod.Handle(mux, relay)
 	return mux
