@@ -1,0 +1,200 @@
+package webkit
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/surface/browser/engine"
+)
+
+// element is WebDriver's reference to an element.
+type element struct {
+	ID string `json:"element-6066-11e4-a52e-4f735466cecf"`
+}
+
+// place is where the driver's commands go.
+type place struct {
+	tab string
+	// frame lists the elements that lead to it, each followed by a slash.
+	frame engine.Frame
+}
+
+// driver is a session of WebKitWebDriver.
+type driver struct {
+	client *http.Client
+	// ended says that session needs replacing.
+	ended atomic.Bool
+	// turn is held to use the rest, and for as long as a command relies on it.
+	turn    chan struct{}
+	session string
+	current place
+	grip    grip
+}
+
+func newDriver(g *guest.Client) *driver {
+	return &driver{client: engine.HTTPClient(g, driverPort), turn: make(chan struct{}, 1)}
+}
+
+// ready starts a session now if there is none, so that no action has to.
+func (d *driver) ready(ctx context.Context) error {
+	return d.inSession(ctx, func() error { return nil })
+}
+
+func (d *driver) inSession(ctx context.Context, commands func() error) error {
+	select {
+	case d.turn <- struct{}{}:
+		defer func() { <-d.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if d.ended.Swap(false) || d.session == "" {
+		if err := d.startSession(ctx); err != nil {
+			return err
+		}
+	}
+	return commands()
+}
+
+func (d *driver) startSession(ctx context.Context) error {
+	d.session, d.current = "", place{}
+	var started struct {
+		ID string `json:"sessionId"`
+	}
+	// The shell follows loads and holds dialogs, so the driver waits for neither.
+	wanted := params{"pageLoadStrategy": "none", "unhandledPromptBehavior": "ignore", "timeouts": params{"script": nil}}
+	if err := d.request(ctx, "", params{"capabilities": params{"alwaysMatch": wanted}}, &started); err != nil {
+		return fmt.Errorf("start WebDriver session: %w", err)
+	}
+	d.session = started.ID
+	return nil
+}
+
+// at runs commands in a frame of the tab that is shown.
+func (d *driver) at(ctx context.Context, where place, commands func() error) error {
+	return d.inSession(ctx, func() error {
+		if err := d.enter(ctx, where); err != nil {
+			return err
+		}
+		return commands()
+	})
+}
+
+func (d *driver) enter(ctx context.Context, where place) error {
+	from := d.current
+	if from == where {
+		return nil
+	}
+	d.current = place{} // unknown, should a step fail
+	var err error
+	rest, below := strings.CutPrefix(string(where.frame), string(from.frame))
+	switch {
+	case from.tab != where.tab:
+		rest, err = string(where.frame), d.enterShownWindow(ctx)
+	case !below:
+		err = d.command(ctx, "frame", params{"id": nil}, nil)
+	}
+	for id := range strings.SplitSeq(rest, "/") {
+		if err == nil && id != "" {
+			err = d.command(ctx, "frame", params{"id": element{id}}, nil)
+		}
+	}
+	if err == nil {
+		d.current = where
+	}
+	return err
+}
+
+// enterShownWindow finds the window that the shell has put at the origin.
+// Nothing else links a tab to its handle without asking the page.
+func (d *driver) enterShownWindow(ctx context.Context) error {
+	var handles []string
+	if err := d.command(ctx, "window/handles", nil, &handles); err != nil {
+		return err
+	}
+	for _, handle := range handles {
+		var rect struct {
+			X int `json:"x"`
+		}
+		// Another window may have closed, or be showing a dialog.
+		if d.command(ctx, "window", params{"handle": handle}, nil) == nil && d.command(ctx, "window/rect", nil, &rect) == nil && rect.X == 0 {
+			return nil
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return engine.ErrGone
+}
+
+// execute runs the body of an async function in the page's own world.
+func (d *driver) execute(ctx context.Context, body string, result any) error {
+	return d.command(ctx, "execute/sync", params{"script": "return (async () => {" + body + "\n})()", "args": []any{}}, result)
+}
+
+// command is a POST of args, or a GET if there are none.
+func (d *driver) command(ctx context.Context, route string, args params, result any) error {
+	return d.request(ctx, "/"+d.session+"/"+route, args, result)
+}
+
+func (d *driver) request(ctx context.Context, route string, args params, result any) error {
+	method, body := http.MethodGet, []byte(nil)
+	if args != nil {
+		var err error
+		if body, err = json.Marshal(args, jsontext.AllowInvalidUTF8(true)); err != nil {
+			return fmt.Errorf("encode WebDriver command: %w", err)
+		}
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(ctx, method, fmt.Sprintf("http://127.0.0.1:%d/session%s", driverPort, route), bytes.NewReader(body))
+	if err != nil {
+		return fmt.Errorf("make WebDriver command: %w", err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := d.client.Do(request)
+	if err == nil {
+		defer response.Body.Close()
+		body, err = io.ReadAll(io.LimitReader(response.Body, engine.MaxMessageBytes))
+	}
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		return fmt.Errorf("%w: %w", engine.ErrDisconnected, err)
+	case response.StatusCode != http.StatusOK:
+		return refusal(body)
+	case result == nil:
+		return nil
+	}
+	return engine.Unmarshal(body, &struct {
+		Value any `json:"value"`
+	}{result})
+}
+
+func refusal(body []byte) error {
+	var answer struct {
+		Value struct {
+			Code    string `json:"error"`
+			Message string `json:"message"`
+		} `json:"value"`
+	}
+	if err := engine.Unmarshal(body, &answer); err != nil {
+		return fmt.Errorf("read WebDriver error: %w", err)
+	}
+	switch failure := answer.Value; failure.Code {
+	case "no such window", "no such frame", "no such element", "stale element reference", "invalid session id":
+		return engine.ErrGone
+	case "javascript error":
+		return &engine.ScriptError{Message: failure.Message}
+	default:
+		return &engine.ProtocolError{Code: failure.Code, Message: strings.TrimSuffix(failure.Code+": "+failure.Message, ": ")}
+	}
+}

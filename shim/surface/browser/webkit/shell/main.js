@@ -1,0 +1,105 @@
+// The browser that WebKit's driver steers: a bare window for each tab. It also
+// offers what classic WebDriver lacks, which is events, an isolated world, and
+// control of a page that is loading, hung or showing a dialog.
+import Gio from "gi://Gio";
+import GLib from "gi://GLib";
+import Gtk from "gi://Gtk?version=3.0";
+import WebKit from "gi://WebKit2?version=4.1";
+import system from "system";
+
+import { saveDownloads } from "./downloads.js";
+import { followDrag } from "./drag.js";
+import { emit, Refusal, serve } from "./link.js";
+import { evaluate, run, runWithClipboard } from "./scripts.js";
+import { snapshot } from "./snapshot.js";
+import { Tab, tabs } from "./tab.js";
+
+const [port, profile, downloadDir, homeURL] = system.programArgs;
+
+Gtk.init(null);
+const context = new WebKit.WebContext({
+  website_data_manager: new WebKit.WebsiteDataManager({
+    base_data_directory: `${profile}/data`,
+    base_cache_directory: `${profile}/cache`,
+  }),
+});
+GLib.mkdir_with_parents(profile, 0o700);
+context.get_cookie_manager().set_persistent_storage(`${profile}/cookies.db`, WebKit.CookiePersistentStorage.SQLITE);
+context.set_preferred_languages(["en-US", "en"]);
+saveDownloads(context, downloadDir);
+
+/** @param {string} url */
+function open(url) {
+  const tab = new Tab(context, homeURL);
+  return { tab, loaded: tab.loads.navigate(url) };
+}
+
+const home = open(homeURL).loaded;
+/** @type {GObject} */
+let session = null;
+context.connect("automation-started", (/** @type {GObject[]} */ ...[, started]) => {
+  session = started;
+  const info = new WebKit.ApplicationInfo();
+  info.set_name("Rigs");
+  session.set_application_info(info);
+  session.connect("create-web-view", () => [...tabs.values()].at(-1)?.view);
+  // WebKit ends the session whenever any page's process dies.
+  session.connect("will-close", () => {
+    session = null;
+    // It stands in the way of the next one until it has been collected.
+    setTimeout(() => {
+      system.gc();
+      emit("sessionEnded", {});
+    });
+  });
+});
+context.set_automation_allowed(true);
+
+// Pages' random numbers come from their web processes, and TLS's from the
+// network process. WebKit replaces either when it next needs one.
+async function reseed() {
+  const pid = new Gio.Credentials().get_unix_pid();
+  const all = [...tabs.values()];
+  for (const tab of all) tab.view.terminate_web_process();
+  GLib.spawn_command_line_sync(`pkill --signal KILL --parent ${pid} --exact WebKitNetworkPr`);
+  await Promise.all(all.map((tab) => tab.loads.reload(false)));
+}
+
+/** @type {Record<string, () => unknown>} */
+const browserCalls = {
+  session: () => home.then(() => session?.get_id() ?? ""),
+  tabs: () => [...tabs.values()].map(({ id, view }) => ({ ID: id, URL: view.uri ?? "", Title: view.title ?? "" })),
+  open() {
+    const { tab, loaded } = open("about:blank");
+    return loaded.then(() => tab.id);
+  },
+  reseed,
+};
+
+/** @type {Record<string, (tab: Tab, params: any) => unknown>} */
+const tabCalls = {
+  find: () => null,
+  close: (tab) => tab.close(),
+  show: (tab, { width, height }) => tab.show(width, height),
+  answer: (tab, { accept, text }) => tab.answer(accept, text),
+  navigate: (tab, { url }) => tab.loads.navigate(url),
+  reload: (tab, { hard }) => tab.loads.reload(hard),
+  traverse: (tab, { delta }) => tab.loads.traverse(delta),
+  stop: (tab) => tab.loads.stop(),
+  forgetLoad: (tab) => tab.loads.forget(),
+  settle: (tab) => tab.loads.settle(),
+  awaitFetches: (tab, { ageMs }) => tab.whileDocumentLasts(tab.requests.awaitFetches(ageMs)).catch(() => true),
+  followDrag,
+  run: (tab, { body }) => run(tab, body),
+  runWithClipboard: (tab, { body }) => runWithClipboard(tab, body),
+  evaluate: (tab, { source, format }) => evaluate(tab, source, format),
+  snapshot: (tab, { clip }) => snapshot(tab, clip),
+};
+
+serve(Number(port), (method, params) => {
+  if (method in browserCalls) return browserCalls[method]();
+  const tab = tabs.get(params.tab);
+  if (!tab) throw new Refusal("gone");
+  return tabCalls[method](tab, params);
+});
+await new GLib.MainLoop(null, false).runAsync();
