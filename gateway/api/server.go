@@ -20,6 +20,7 @@ import (
 	"github.com/rigs/rigs/gateway/fleet"
 	"github.com/rigs/rigs/gateway/live"
 	"github.com/rigs/rigs/gateway/rigs"
+	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/gateway/workspace"
 	"github.com/rigs/rigs/shim/rig"
@@ -129,6 +130,9 @@ func (s *Server) route(app *fiber.App) {
 	app.Post("/v1/tokens", s.member(s.createToken))
 	app.Get("/v1/tokens", s.member(s.listTokens))
 	app.Delete("/v1/tokens/:id", s.member(s.revokeToken))
+	app.Post("/v1/signins", s.member(s.createSignin))
+	app.Post("/v1/sessions", s.createSession)
+	app.Delete("/v1/sessions", s.member(s.endSession))
 	app.Get("/v1/settings", s.member(getSettings))
 	app.Patch("/v1/settings", s.member(s.changeSettings))
 	app.Put("/v1/settings", s.member(s.changeSettings))
@@ -143,6 +147,10 @@ func (s *Server) route(app *fiber.App) {
 	app.Get("/v1/rigs/:id/egress", s.member(s.getEgress))
 	app.Put("/v1/rigs/:id/egress", s.member(s.putEgress))
 	app.Post("/v1/rigs/:id/links", s.member(s.createLink))
+	app.Post("/v1/rigs/:id/control", s.memberOrLink(schema.LaneControl, s.takeControl))
+	app.Delete("/v1/rigs/:id/control", s.memberOrLink(schema.LaneControl, s.releaseControl))
+	app.Options("/v1/rigs/:id/control", s.linked(schema.LaneControl, preflight))
+	app.Add(fiber.MethodGet, "/v1/events", s.member(s.streamEvents)) // A HEAD would never drain the stream.
 
 	app.Get("/rig/terminal/:id", s.openTerminal)
 	app.Get("/rig/stream/:id", s.openStream)

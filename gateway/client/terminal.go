@@ -93,6 +93,11 @@ func (t *Terminal) Wait(screen io.Writer) (int, error) {
 		if err := json.Unmarshal(data, &message); err != nil {
 			return 0, fmt.Errorf("read terminal: %w", err)
 		}
+		if message.Type == schema.TerminalRefused {
+			if _, err := fmt.Fprintf(screen, "\r\nInput dropped: %q\r\n", message.Detail); err != nil {
+				return 0, fmt.Errorf("write terminal output: %w", err)
+			}
+		}
 		if message.Type == schema.TerminalExit && message.Code != nil {
 			return *message.Code, nil
 		}

@@ -133,6 +133,12 @@ func (f *Fleet) Denied(ctx context.Context, row store.Rig) ([]rig.Denial, error)
 	if row.Over() {
 		return nil, nil
 	}
+	if row.Control.Epoch > 0 {
+		// Hearing that private control has ended is what makes a shim forget its refusals.
+		if err := f.DeliverControl(ctx, row, row.Control); err != nil {
+			return nil, err
+		}
+	}
 	denials, err := call(ctx, f, row, link.Denied, row.Ref(), callTimeout)
 	if rig.HasCode(err, rig.NotFound) {
 		return nil, nil

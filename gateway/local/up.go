@@ -15,6 +15,7 @@ import (
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/gateway"
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -28,8 +29,9 @@ type Config struct {
 	RedisURL string
 	// Progress is told each slow step.
 	Progress func(step string)
-	// Serving is called once a rig can be opened.
-	Serving func(client.Credentials)
+	// Serving is called once a rig can be opened, with an address that signs the
+	// admin in to the console once.
+	Serving func(credentials client.Credentials, console string)
 }
 
 // Up serves until ctx ends or a part fails, then stops the parts in the
@@ -87,12 +89,22 @@ func (m *machine) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	own, err := m.firstWorkspace(ctx, public)
+	// We hold the listener that this dials, and its certificate is for another name.
+	operator, err := client.New(m.Front.directURL(public), m.secrets.OperatorToken, &tls.Config{InsecureSkipVerify: true})
+	if err != nil {
+		return err
+	}
+	defer operator.CloseIdleConnections()
+	own, err := m.secrets.ensureWorkspace(ctx, operator)
 	if err != nil {
 		return fmt.Errorf("set up the workspace: %w", err)
 	}
 	if err := m.startShim(ctx, link); err != nil {
 		return err
+	}
+	signin, err := operator.WithToken(own.AdminToken).Signin(ctx, schema.SigninRequest{})
+	if err != nil {
+		return fmt.Errorf("make a sign-in: %w", err)
 	}
 
 	credentials := client.Credentials{
@@ -106,7 +118,7 @@ func (m *machine) start(ctx context.Context) error {
 		return fmt.Errorf("save credentials: %w", err)
 	}
 	m.onStop(m.removeCredentials)
-	m.Serving(credentials)
+	m.Serving(credentials, signin.URL)
 	return nil
 }
 
@@ -155,16 +167,6 @@ func (m *machine) startGateway(ctx context.Context, public net.Listener) (string
 		})
 	})
 	return link.Addr().String(), nil
-}
-
-func (m *machine) firstWorkspace(ctx context.Context, public net.Listener) (*workspace, error) {
-	// We hold the listener that this dials, and its certificate is for another name.
-	operator, err := client.New(m.Front.directURL(public), m.secrets.OperatorToken, &tls.Config{InsecureSkipVerify: true})
-	if err != nil {
-		return nil, err
-	}
-	defer operator.CloseIdleConnections()
-	return m.secrets.ensureWorkspace(ctx, operator)
 }
 
 // startShim returns once the gateway can place a terminal on the shim.

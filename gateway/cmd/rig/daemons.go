@@ -44,10 +44,10 @@ func (c *upCmd) Run(ctx context.Context, g *globals) error {
 		Front:    local.Front(c.frontFlags),
 		RedisURL: c.Redis,
 		Progress: progress,
-		Serving: func(credentials client.Credentials) {
+		Serving: func(credentials client.Credentials, console string) {
 			path := client.CredentialsPath(options.DataDir)
-			g.announce(map[string]string{"url": credentials.URL, "credentials": path},
-				fmt.Sprintf("Rigs is serving at %s (tokens are in %s)", credentials.URL, path))
+			g.announce(map[string]string{"url": credentials.URL, "credentials": path, "console": console},
+				fmt.Sprintf("Rigs is serving at %s (tokens are in %s). Sign in at %s", credentials.URL, path, console))
 		},
 	})
 }

@@ -45,6 +45,7 @@ type cli struct {
 	Ls     lsCmd     `cmd:"" group:"Use rigs" help:"List rigs."`
 	Exec   execCmd   `cmd:"" group:"Use rigs" help:"Run a command: rig exec [RIG] -- COMMAND..."`
 	Shell  shellCmd  `cmd:"" group:"Use rigs" help:"Open an interactive shell."`
+	View   viewCmd   `cmd:"" group:"Use rigs" help:"Sign in to the console, to watch rigs or take control."`
 	Act    actCmd    `cmd:"" group:"Use rigs" help:"Send any action, or a batch."`
 	Egress egressCmd `cmd:"" group:"Use rigs" help:"Show or change the hosts that a rig may reach."`
 	Log    logCmd    `cmd:"" group:"Use rigs" help:"Print a rig's audit log."`

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"runtime"
+
+	"github.com/pkg/browser"
+	"golang.org/x/term"
+
+	"github.com/rigs/rigs/gateway/schema"
+)
+
+type viewCmd struct {
+	remote
+	Rig rigID `arg:"" optional:"" help:"The rig to show. By default, the list of rigs."`
+}
+
+func (c *viewCmd) Run(ctx context.Context, g *globals) error {
+	gateway, err := c.connect(g)
+	if err != nil {
+		return err
+	}
+	signin, err := gateway.Signin(ctx, schema.SigninRequest{RigID: string(c.Rig)})
+	if err != nil {
+		return err
+	}
+	if err := g.print(signin, signin.URL); err != nil || g.JSON || !atScreen() {
+		return err
+	}
+	browser.Stdout, browser.Stderr = io.Discard, io.Discard
+	if err := browser.OpenURL(signin.URL); err != nil {
+		note("No browser opened (%v), so open that address yourself.", err)
+	}
+	return nil
+}
+
+// atScreen keeps a script, or a text browser over SSH, from using the code up.
+func atScreen() bool {
+	return term.IsTerminal(int(os.Stdout.Fd())) && (runtime.GOOS != "linux" || os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "")
+}
