@@ -1,0 +1,15 @@
+// Reseeds NSS, whose generator a snapshot would clone. It runs in every process.
+import { ctypes } from "resource://gre/modules/ctypes.sys.mjs";
+
+export class RigsEntropyChild extends JSProcessActorChild {
+  /** @param {{data: Uint8Array}} message */
+  receiveMessage({ data: seed }) {
+    const nss = ctypes.open("libnss3.so");
+    const started = nss.declare("NSS_IsInitialized", ctypes.default_abi, ctypes.int);
+    const update = nss.declare("PK11_RandomUpdate", ctypes.default_abi, ctypes.int, ctypes.uint8_t.ptr, ctypes.size_t);
+    // One that starts later seeds itself from the kernel.
+    if (started() && update(seed, seed.length) !== 0) {
+      throw new Error("NSS refused a new seed");
+    }
+  }
+}

@@ -1,0 +1,40 @@
+// Starts the one BiDi session. It outlives its connections, so a clone of a
+// snapshot, or a shim whose socket dropped, only has to join it.
+import { RemoteAgent } from "chrome://remote/content/components/RemoteAgent.sys.mjs";
+import { modules } from "chrome://remote/content/webdriver-bidi/modules/ModuleRegistry.sys.mjs";
+import { BrowserModule } from "resource://rigs/module.mjs";
+
+const capabilities = { unhandledPromptBehavior: { default: "ignore", beforeUnload: "accept", file: "dismiss" } };
+
+const events = [
+  "browsingContext.contextCreated",
+  "browsingContext.contextDestroyed",
+  "browsingContext.userPromptClosed",
+  "browsingContext.userPromptOpened",
+  "log.entryAdded",
+  "network.beforeRequestSent",
+  "network.fetchError",
+  "network.responseCompleted",
+  "network.responseStarted",
+];
+
+/** @returns {Promise<void>} */
+export async function serve() {
+  ChromeUtils.registerWindowActor("Rigs", {
+    parent: { esModuleURI: "resource://rigs/loads.mjs" },
+    child: { esModuleURI: "resource://rigs/frame.mjs", events: { DOMContentLoaded: { capture: true } } },
+    allFrames: true,
+    messageManagerGroups: ["browsers"],
+  });
+  ChromeUtils.registerProcessActor("RigsEntropy", {
+    child: { esModuleURI: "resource://rigs/entropy.mjs" },
+    includeParent: true,
+  });
+  modules.root.rigs = { browser: BrowserModule };
+  await RemoteAgent.browserStartupFinished;
+  await RemoteAgent.webDriverBiDi.createSession(capabilities, new Set(["bidi"]));
+  const { session } = RemoteAgent.webDriverBiDi;
+  await session.execute("session", "subscribe", { events });
+  await session.execute("rigs:browser", "start", {});
+  RemoteAgent.server.registerPathHandler("/rigs", session);
+}
