@@ -38,7 +38,10 @@ func (in *instance) perform(ctx context.Context, request link.ActRequest, stream
 	if err != nil {
 		return nil, err
 	}
-	call := surface.Call{Action: rig.Action{Verb: verb, Args: verb.NewArgs()}, Env: in.request.Env}
+	if request.Live && request.Actor.Control.Holder != request.Actor.ID {
+		return nil, rig.Errorf(rig.Forbidden, "your control has ended; take it again before sending input")
+	}
+	call := surface.Call{Action: rig.Action{Verb: verb, Args: verb.NewArgs()}, Env: in.request.Env, Feed: in.cast.NewFeed(), Live: request.Live}
 	if err := wire.Unmarshal(request.Args, call.Action.Args); err != nil {
 		return nil, fmt.Errorf("decode arguments: %w", err)
 	}

@@ -29,6 +29,11 @@ func (s *Shim) setControl(ctx context.Context, request link.SetControlRequest, _
 
 // handOver leaves no key down for the next holder, and no record of a private one.
 func (in *instance) handOver(before, after link.Control) {
+	if after.Private {
+		in.cast.SetControl(after)
+	} else {
+		defer in.cast.SetControl(after)
+	}
 	changesHands := before.Holder != after.Holder || after.Holder == ""
 	ctx, cancel := context.WithTimeout(context.Background(), handOverTimeout)
 	defer cancel()

@@ -22,6 +22,7 @@ func (s *Shim) handlers() wire.Mux {
 	link.SetEgress.Handle(mux, s.setEgress)
 	link.Denied.Handle(mux, s.denied)
 	link.Terminal.Handle(mux, s.terminal)
+	link.Watch.Handle(mux, s.watch)
 	link.SetControl.Handle(mux, s.setControl)
 	link.ReadFile.Handle(mux, s.readFile)
 	link.DropFile.Handle(mux, s.dropFile)
@@ -114,7 +115,7 @@ func (s *Shim) terminal(ctx context.Context, request link.TerminalRequest, strea
 			return rig.Errorf(rig.Unsupported, "a %s rig has no shell", in.request.Model.Kind)
 		}
 		exit.ExitCode, err = m.Guest.Shell(ctx, guest.ShellRequest{Cols: request.Cols, Rows: request.Rows, Env: in.shellEnv(request.Actor)},
-			fencedTerminal{stream, in.fence, request.Actor.ID})
+			watchedTerminal{fencedTerminal{stream, in.fence, request.Actor.ID}, in.cast.NewFeed()})
 		return err
 	})
 	return exit, err

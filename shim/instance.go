@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/egressdns/allowlist"
+	"github.com/rigs/rigs/shim/cast"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
@@ -22,6 +23,7 @@ type instance struct {
 	request link.OpenRequest
 	publish func(link.Status)
 	ledger  *ledger
+	cast    *cast.Cast
 	fence   *fence
 	// life ends when the rig starts closing. Its cause is a rig.RigClosed error.
 	life context.Context
@@ -49,7 +51,7 @@ func newInstance(request link.OpenRequest, publish func(link.Status)) (*instance
 		settled: make(chan struct{}), ended: make(chan struct{}),
 		status: link.Status{Ref: request.Ref, Revision: 1, Phase: rig.Provisioning, Display: request.Model.Defaults().Display},
 	}
-	in.fence = newFence(in.handOver)
+	in.fence, in.cast = newFence(in.handOver), cast.New(in.status)
 	in.life, in.end = context.WithCancelCause(context.Background())
 	return in, in.setEgress(request.Egress)
 }
@@ -70,6 +72,7 @@ func (in *instance) update(change func(*link.Status)) {
 	}
 	in.status.Revision++
 	in.publish(in.status)
+	in.cast.SetStatus(in.status)
 	if before.Phase == rig.Provisioning && in.status.Phase != rig.Provisioning {
 		close(in.settled)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
+	"github.com/rigs/rigs/shim/surface/terminal"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -34,6 +35,9 @@ func (in *instance) runVerb(ctx context.Context, m *machine.Machine, actor link.
 			return result, rig.FieldError("background", "cannot be used in private, since others could read the output afterwards")
 		}
 		return m.Driver.Act(ctx, call)
+	}
+	if in.request.Model.Kind == rig.Terminal {
+		terminal.Mention(call)
 	}
 	if err == nil && screen.Screenshot {
 		if err := in.addStill(ctx, m, actor, &result); err != nil {

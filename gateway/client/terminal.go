@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"slices"
 
 	"github.com/coder/websocket"
@@ -15,38 +13,20 @@ import (
 	"github.com/rigs/rigs/gateway/schema"
 )
 
-const (
-	// maxInputBytes keeps a paste well below the size at which the gateway hangs up.
-	maxInputBytes  = 32 << 10
-	maxOutputBytes = 16 << 20
-)
+// maxInputBytes keeps a paste well below the size at which the gateway hangs up.
+const maxInputBytes = 32 << 10
 
 // Terminal is a shell on a PTY in a rig.
-type Terminal struct {
-	ctx  context.Context
-	conn *websocket.Conn
-}
+type Terminal struct{ *socket }
 
 // Terminal starts a shell, which lasts until it exits, ctx ends or Close is
 // called. It needs a person's token.
 func (c *Client) Terminal(ctx context.Context, id string, cols, rows int) (*Terminal, error) {
-	link, err := c.Link(ctx, id, schema.LinkRequest{Lane: schema.LaneControl})
+	s, err := c.dial(ctx, "terminal", id, schema.LinkRequest{Lane: schema.LaneControl}, fmt.Sprintf("&cols=%d&rows=%d", cols, rows))
 	if err != nil {
 		return nil, err
 	}
-	address := fmt.Sprintf("%s/rig/terminal/%s?%s&cols=%d&rows=%d", c.base, url.PathEscape(id), link.Query, cols, rows)
-	conn, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{HTTPClient: c.http}) //nolint:bodyclose // Dial owns the body.
-	if err != nil {
-		if response != nil && response.StatusCode != http.StatusSwitchingProtocols {
-			return nil, c.problem(response)
-		}
-		if failure, ok := errors.AsType[*url.Error](err); ok {
-			err = failure.Err // The URL is a credential.
-		}
-		return nil, fmt.Errorf("open terminal: %w", err)
-	}
-	conn.SetReadLimit(maxOutputBytes)
-	return &Terminal{ctx: ctx, conn: conn}, nil
+	return &Terminal{s}, nil
 }
 
 // Write types into the terminal.
@@ -63,18 +43,12 @@ func (t *Terminal) Write(keys []byte) (int, error) {
 
 // Resize changes the terminal's size.
 func (t *Terminal) Resize(cols, rows int) error {
-	message, err := encode(schema.TerminalMessage{Type: schema.TerminalResize, Cols: cols, Rows: rows})
-	if err != nil {
-		return err
-	}
-	if err := t.conn.Write(t.ctx, websocket.MessageText, message); err != nil {
-		return fmt.Errorf("resize terminal: %w", err)
-	}
-	return nil
+	return t.send(schema.TerminalMessage{Type: schema.TerminalResize, Cols: cols, Rows: rows})
 }
 
 // Wait copies the terminal's output to screen, and gives the shell's exit code.
 func (t *Terminal) Wait(screen io.Writer) (int, error) {
+	defer t.stop()
 	for {
 		kind, data, err := t.conn.Read(t.ctx)
 		if closed, ok := errors.AsType[websocket.CloseError](err); ok && closed.Reason != "" {
@@ -103,6 +77,3 @@ func (t *Terminal) Wait(screen io.Writer) (int, error) {
 		}
 	}
 }
-
-// Close hangs up.
-func (t *Terminal) Close() error { return t.conn.CloseNow() }

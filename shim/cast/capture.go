@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/view"
 )
@@ -28,7 +29,9 @@ type capture struct {
 func (c *Cast) adjustLocked() {
 	var wanted view.Quality
 	for w := range c.watchers {
-		wanted = wanted.Best(w.quality)
+		if c.update.Status.Phase == rig.Ready {
+			wanted = wanted.Best(w.quality)
+		}
 	}
 	previous := c.capture
 	running := previous != nil && previous.ctx.Err() == nil

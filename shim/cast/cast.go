@@ -20,6 +20,8 @@ type Cast struct {
 	canvas   view.Canvas
 	feed     view.Scrollback
 	screen   surface.Screen
+	// openTakeovers counts those that were not private.
+	openTakeovers int64
 	// capture is the newest, which may have been stopped.
 	capture *capture
 }
@@ -34,6 +36,7 @@ func (c *Cast) SetStatus(status link.Status) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.update.Status = status
+	c.adjustLocked()
 	c.announceLocked()
 }
 
@@ -45,11 +48,17 @@ func (c *Cast) SetScreen(screen surface.Screen) {
 	c.adjustLocked()
 }
 
-// SetPrivate keeps what the rig shows from now on to one holder, or with ""
-// opens it again. Nothing captured before a change is sent after it.
-func (c *Cast) SetPrivate(holder string) {
+// SetControl keeps what the rig shows to its holder while control is private.
+// Nothing captured before privacy begins or ends is sent afterwards.
+func (c *Cast) SetControl(control link.Control) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	holder := ""
+	if control.Private {
+		holder = control.Holder
+	} else if control.Holder != "" {
+		c.openTakeovers++
+	}
 	if holder != c.update.PrivateTo {
 		c.update.PrivateTo = holder
 		c.endSceneLocked()
@@ -57,13 +66,21 @@ func (c *Cast) SetPrivate(holder string) {
 	}
 }
 
-// Feed adds terminal bytes, unless a takeover is private.
-func (c *Cast) Feed(data []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.update.PrivateTo == "" {
-		c.feed.Add(data)
-		c.wakeLocked()
+// NewFeed gives the way into the terminal feed for one action or one shell. Once
+// that has printed in private it is left out until a takeover in the open, since
+// it may draw the same screen again.
+func (c *Cast) NewFeed() func(data []byte) {
+	hiddenDuring := int64(-1)
+	return func(data []byte) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.update.PrivateTo != "" {
+			hiddenDuring = c.openTakeovers
+		}
+		if hiddenDuring != c.openTakeovers {
+			c.feed.Add(data)
+			c.wakeLocked()
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/view"
 )
 
@@ -25,6 +26,11 @@ type narration struct {
 	feed func(data []byte)
 	// midLine is set while the last output has not ended its line.
 	midLine bool
+}
+
+// Mention tells a terminal's onlookers of an action that its driver does not run.
+func Mention(call surface.Call) {
+	(&narration{feed: call.Feed}).line(faint, "# "+call.Action.Verb.Name)
 }
 
 func (n *narration) begin(args any) {
