@@ -34,6 +34,7 @@ func observation[Args any](kind Kind, name, doc string) *Verb {
 var verbsByKind = map[Kind][]*Verb{
 	Terminal: withCommon(Terminal, terminalVerbs),
 	Browser:  withCommon(Browser, browserVerbs),
+	Desktop:  withCommon(Desktop, desktopVerbs),
 }
 
 // Verbs lists the verbs of a kind.
