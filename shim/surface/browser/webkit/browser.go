@@ -70,6 +70,11 @@ func (b *browser) report(event engine.Event) {
 	}
 }
 
+func (b *browser) findSession(ctx context.Context) (id string, err error) {
+	err = b.call(ctx, "session", nil, &id)
+	return id, err
+}
+
 func (b *browser) Tabs(ctx context.Context) ([]engine.TabInfo, error) {
 	var tabs []engine.TabInfo
 	err := b.call(ctx, "tabs", nil, &tabs)

@@ -31,6 +31,9 @@ type place struct {
 // driver is a session of WebKitWebDriver.
 type driver struct {
 	client *http.Client
+	// findSession gives the session that the browser is in. If there is none, it
+	// lets the driver start one.
+	findSession func(context.Context) (string, error)
 	// ended says that session needs replacing.
 	ended atomic.Bool
 	// turn is held to use the rest, and for as long as a command relies on it.
@@ -40,8 +43,8 @@ type driver struct {
 	grip    grip
 }
 
-func newDriver(g *guest.Client) *driver {
-	return &driver{client: engine.HTTPClient(g, driverPort), turn: make(chan struct{}, 1)}
+func newDriver(g *guest.Client, findSession func(context.Context) (string, error)) *driver {
+	return &driver{client: engine.HTTPClient(g, driverPort), findSession: findSession, turn: make(chan struct{}, 1)}
 }
 
 // ready starts a session now if there is none, so that no action has to.
@@ -57,15 +60,18 @@ func (d *driver) inSession(ctx context.Context, commands func() error) error {
 		return context.Cause(ctx)
 	}
 	if d.ended.Swap(false) || d.session == "" {
-		if err := d.startSession(ctx); err != nil {
+		if err := d.joinSession(ctx); err != nil {
 			return err
 		}
 	}
 	return commands()
 }
 
-func (d *driver) startSession(ctx context.Context) error {
-	d.session, d.current = "", place{}
+func (d *driver) joinSession(ctx context.Context) (err error) {
+	d.current, d.grip = place{}, grip{}
+	if d.session, err = d.findSession(ctx); err != nil || d.session != "" {
+		return err
+	}
 	var started struct {
 		ID string `json:"sessionId"`
 	}

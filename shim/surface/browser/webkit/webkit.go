@@ -17,8 +17,9 @@ import (
 const (
 	driverPort = 9222
 	shellPort  = 9223
-	// inspectorPort joins the driver to the browser, so it must stay open to the
-	// guest's user. It is one that the Fetch standard forbids to pages.
+	// inspectorPort joins the driver to the browser, so it cannot be among
+	// Setup.Ports. The Fetch standard forbids it to pages, and shell/session.js
+	// shuts it to what that misses, such as a redirected WebSocket.
 	inspectorPort = 6666
 
 	shellDir   = engine.StateDir + "/shell"
@@ -65,16 +66,13 @@ func (Engine) Setup() engine.Setup {
 
 // Connect implements engine.Engine.
 func (Engine) Connect(ctx context.Context, host engine.Host) (engine.Browser, error) {
-	b := &browser{host: host, driver: newDriver(host.Guest)}
+	b := &browser{host: host}
+	b.driver = newDriver(host.Guest, b.findSession)
 	var err error
 	if b.socket, err = engine.Dial(ctx, host.Guest, shellPort, "/", b.report); err != nil {
 		return nil, err
 	}
-	err = b.call(ctx, "session", nil, &b.driver.session)
-	if err == nil {
-		err = b.driver.ready(ctx)
-	}
-	if err != nil {
+	if err = b.driver.ready(ctx); err != nil {
 		_ = b.Close()
 		return nil, err
 	}

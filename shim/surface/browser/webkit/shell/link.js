@@ -35,12 +35,13 @@ function send(socket, message) {
 }
 
 /**
- * Answers calls on a loopback port. Events go to the newest connection.
+ * Answers calls on a loopback port, but never a page's. Events go to the newest connection.
  * @param {number} port
  * @param {(method: string, params: any) => unknown} run
  */
 export function serve(port, run) {
-  server.add_websocket_handler("/", null, null, (/** @type {GObject[]} */ ...[, , , socket]) => {
+  server.add_websocket_handler("/", null, null, (/** @type {GObject[]} */ ...[, request, , socket]) => {
+    if (request.get_request_headers().get_one("Origin") !== null) return socket.close(Soup.WebsocketCloseCode.POLICY_VIOLATION, null);
     shim = socket;
     socket.set_max_incoming_payload_size(0);
     socket.connect("message", async (/** @type {GObject[]} */ ...[, , bytes]) => {

@@ -9,8 +9,9 @@ import system from "system";
 
 import { saveDownloads } from "./downloads.js";
 import { followDrag } from "./drag.js";
-import { emit, Refusal, serve } from "./link.js";
+import { Refusal, serve } from "./link.js";
 import { evaluate, run, runWithClipboard } from "./scripts.js";
+import { Session } from "./session.js";
 import { snapshot } from "./snapshot.js";
 import { Tab, tabs } from "./tab.js";
 
@@ -35,25 +36,7 @@ function open(url) {
 }
 
 const home = open(homeURL).loaded;
-/** @type {GObject} */
-let session = null;
-context.connect("automation-started", (/** @type {GObject[]} */ ...[, started]) => {
-  session = started;
-  const info = new WebKit.ApplicationInfo();
-  info.set_name("Rigs");
-  session.set_application_info(info);
-  session.connect("create-web-view", () => [...tabs.values()].at(-1)?.view);
-  // WebKit ends the session whenever any page's process dies.
-  session.connect("will-close", () => {
-    session = null;
-    // It stands in the way of the next one until it has been collected.
-    setTimeout(() => {
-      system.gc();
-      emit("sessionEnded", {});
-    });
-  });
-});
-context.set_automation_allowed(true);
+const session = new Session(context);
 
 // Pages' random numbers come from their web processes, and TLS's from the
 // network process. WebKit replaces either when it next needs one.
@@ -67,7 +50,7 @@ async function reseed() {
 
 /** @type {Record<string, () => unknown>} */
 const browserCalls = {
-  session: () => home.then(() => session?.get_id() ?? ""),
+  session: () => home.then(() => session.findOrAdmit()),
   tabs: () => [...tabs.values()].map(({ id, view }) => ({ ID: id, URL: view.uri ?? "", Title: view.title ?? "" })),
   open() {
     const { tab, loaded } = open("about:blank");
