@@ -21,6 +21,8 @@ type Boot struct {
 	// Root is the root disk's device. It is empty in a container, whose runtime
 	// has set up the mounts and the network.
 	Root string
+	// PrivatePorts are TCP ports that User cannot connect to.
+	PrivatePorts []uint16
 	// Probe asks only for proof that the machine can run code.
 	Probe bool
 }
@@ -39,6 +41,9 @@ func (b Boot) Argv() []string {
 	}
 	if b.Root != "" {
 		argv = append(argv, "root-disk="+b.Root)
+	}
+	for _, port := range b.PrivatePorts {
+		argv = append(argv, fmt.Sprint("private-port=", port))
 	}
 	if b.Probe {
 		argv = append(argv, "probe")
@@ -63,6 +68,10 @@ func ParseBoot(argv []string) (Boot, error) {
 			boot.Root = value
 		case "probe":
 			boot.Probe = true
+		case "private-port":
+			var port uint16
+			_, err = fmt.Sscan(value, &port)
+			boot.PrivatePorts = append(boot.PrivatePorts, port)
 		}
 		if err != nil {
 			return Boot{}, fmt.Errorf("parse %s: %w", arg, err)

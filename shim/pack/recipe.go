@@ -21,6 +21,8 @@ type Recipe struct {
 	// Workload describes what is started before a snapshot is taken. A change
 	// rebuilds the snapshots and keeps the pack.
 	Workload string
+	// PrivatePorts are TCP ports that the machine's user cannot connect to.
+	PrivatePorts []uint16
 }
 
 var keyPattern = regexp.MustCompile(`^\w[\w-]*-[0-9a-f]{12}$`)

@@ -63,7 +63,12 @@ var devices = []string{
 	"-device", "virtio-balloon-device,free-page-reporting=on",
 }
 
-var agentBoot = guest.Boot{Address: egressdns.GuestPrefix, Gate: egressdns.GateIP, GateMAC: egressdns.GateMAC, Root: "/dev/vda"}
+func (i *image) agentBoot() guest.Boot {
+	return guest.Boot{
+		Address: egressdns.GuestPrefix, Gate: egressdns.GateIP, GateMAC: egressdns.GateMAC,
+		Root: "/dev/vda", PrivatePorts: i.spec.Pack.Recipe.PrivatePorts,
+	}
+}
 
 func (b *Backend) kernelOptions() []string {
 	options := []string{

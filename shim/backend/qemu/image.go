@@ -93,7 +93,7 @@ func (i *image) Boot(context.Context) (backend.Machine, error) {
 	}
 	defer layer.Close()
 	v, policy := i.hardware(nil, false, layer)
-	m, err := i.backend.boot(v, policy, i.kernel, agentBoot)
+	m, err := i.backend.boot(v, policy, i.kernel, i.agentBoot())
 	if err != nil {
 		return nil, err
 	}

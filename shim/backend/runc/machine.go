@@ -13,6 +13,7 @@ import (
 	"github.com/rigs/rigs/egressdns"
 	"github.com/rigs/rigs/shim/backend"
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/guest/ethernet"
 )
 
 // machine is one run of runc.
@@ -57,6 +58,9 @@ func (m *machine) launch(i *image, boot guest.Boot) (err error) {
 		return fmt.Errorf("make cgroup: %w", err)
 	}
 	if m.tap, err = openLink(); err != nil {
+		return err
+	}
+	if err := ethernet.KeepFrom(rootID+guest.UID, boot.PrivatePorts); err != nil {
 		return err
 	}
 	spec, err := newSpec(m.cgroup, i.size, boot)

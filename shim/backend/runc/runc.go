@@ -112,7 +112,8 @@ type image struct {
 	size rig.Size
 	disk blankDisk
 	// tree is the folder under the machine's writes. A probe has none.
-	tree string
+	tree         string
+	privatePorts []uint16
 }
 
 // Image implements backend.Backend.
@@ -121,6 +122,7 @@ func (b *Backend) Image(ctx context.Context, spec backend.Spec, progress pack.Pr
 	if err != nil {
 		return nil, err
 	}
+	i.privatePorts = spec.Pack.Recipe.PrivatePorts
 	if i.tree, err = unpack(ctx, spec.Pack, progress); err != nil {
 		return nil, err
 	}
@@ -144,7 +146,7 @@ func (b *Backend) newImage(ctx context.Context, size rig.Size) (*image, error) {
 
 // Boot implements backend.Image.
 func (i *image) Boot(context.Context) (backend.Machine, error) {
-	m, err := i.start(guest.Boot{Gate: egressdns.GateIP})
+	m, err := i.start(guest.Boot{Gate: egressdns.GateIP, PrivatePorts: i.privatePorts})
 	if err != nil {
 		return nil, err
 	}

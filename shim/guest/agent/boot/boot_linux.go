@@ -28,6 +28,7 @@ func System(args guest.Boot) error {
 		{"mount file systems", mountSystem},
 		{"grow root disk", func() error { return growRoot(args.Root) }},
 		{"set limits", setLimits},
+		{"keep ports private", func() error { return ethernet.KeepFrom(guest.UID, args.PrivatePorts) }},
 		{"start network", func() error { return ethernet.Start(args) }},
 	} {
 		if err := step.run(); err != nil {
