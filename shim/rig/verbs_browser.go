@@ -21,8 +21,8 @@ var browserVerbs = []*Verb{
 	mutation[BrowserScrollArgs](Browser, "scroll", "Turn the mouse wheel over the page or an element."),
 	mutation[MouseMoveArgs](Browser, "mouse_move", "Move the pointer to a point or over an element."),
 	mutation[DragArgs](Browser, "drag", "Drag with the left button."),
-	mutation[MouseDownArgs](Browser, "left_mouse_down", "Press and hold the left button."),
-	mutation[MouseUpArgs](Browser, "left_mouse_up", "Release the left button."),
+	mutation[MouseDownArgs](Browser, "left_mouse_down", "Press and hold a button, by default the left."),
+	mutation[MouseUpArgs](Browser, "left_mouse_up", "Release a button, by default the left."),
 	observation[ExtractArgs](Browser, "extract", "Read the page: its accessibility tree with refs, text, HTML, console or requests."),
 	observation[BrowserScreenshotArgs](Browser, "screenshot", "Take a still of the viewport or the whole page."),
 	observation[ZoomArgs](Browser, "zoom", "Take a close still of a region of the viewport."),
@@ -141,17 +141,17 @@ type Patience struct {
 // ClickArgs are the arguments of click.
 type ClickArgs struct {
 	Target
-	Coordinate *Point   `json:"coordinate,omitempty"`
-	Button     string   `json:"button" default:"left" enum:"left middle right"`
-	ClickCount int      `json:"click_count" default:"1" min:"1" max:"3"`
-	Modifiers  []string `json:"modifiers,omitempty" max:"4" log:"plain" doc:"Keys to hold: Shift, Control, Alt, Meta."`
+	Coordinate *Point `json:"coordinate,omitempty"`
+	Button     string `json:"button" default:"left" enum:"left middle right"`
+	ClickCount int    `json:"click_count" default:"1" min:"1" max:"3"`
+	HeldKeys
 	Patience
 	ScreenArgs
 }
 
 // Validate implements Validator.
-func (a *ClickArgs) Validate() (err error) {
-	if a.Modifiers, err = domModifiers("modifiers", a.Modifiers); err != nil {
+func (a *ClickArgs) Validate() error {
+	if err := a.HeldKeys.Validate(); err != nil {
 		return err
 	}
 	return a.requireOr(a.Coordinate)
@@ -235,7 +235,7 @@ type BrowserScrollArgs struct {
 	DX int  `json:"dx,omitempty" min:"-1000000" max:"1000000" doc:"Pixels to the right."`
 	DY *int `json:"dy,omitempty" min:"-1000000" max:"1000000" doc:"Pixels down: 400 by default, or 0 if dx is given."`
 	Target
-	Coordinate *Point `json:"coordinate,omitempty" doc:"Where to turn the wheel; the page itself by default."`
+	Coordinate *Point `json:"coordinate,omitempty" doc:"Where to turn the wheel; the middle of the viewport by default."`
 	Patience
 	ScreenArgs
 }
@@ -257,6 +257,7 @@ func (a *BrowserScrollArgs) Validate() error {
 type MouseMoveArgs struct {
 	Coordinate *Point `json:"coordinate,omitempty"`
 	Target
+	HeldKeys
 	Patience
 	ScreenArgs
 }
@@ -265,6 +266,9 @@ type MouseMoveArgs struct {
 func (a *MouseMoveArgs) Validate() error {
 	if a.Coordinate == nil && !a.Given() {
 		return FieldError("coordinate", "or selector or ref is required")
+	}
+	if err := a.HeldKeys.Validate(); err != nil {
+		return err
 	}
 	return a.requireOr(a.Coordinate)
 }
@@ -279,11 +283,25 @@ type DragArgs struct {
 // MouseDownArgs are the arguments of left_mouse_down.
 type MouseDownArgs struct {
 	Coordinate *Point `json:"coordinate,omitempty" doc:"The pointer's place by default."`
+	Button     string `json:"button,omitempty" default:"left" enum:"left middle right"`
+	ClickCount int    `json:"click_count,omitempty" default:"1" min:"1" max:"3" doc:"2 for the second half of a double click."`
+	HeldKeys
 	ScreenArgs
 }
 
 // MouseUpArgs are the arguments of left_mouse_up.
 type MouseUpArgs MouseDownArgs
+
+// HeldKeys are the modifier keys that are down during a pointer's event.
+type HeldKeys struct {
+	Modifiers []string `json:"modifiers,omitempty" max:"4" log:"plain" doc:"Keys to hold: Shift, Control, Alt, Meta."`
+}
+
+// Validate implements Validator.
+func (h *HeldKeys) Validate() (err error) {
+	h.Modifiers, err = domModifiers("modifiers", h.Modifiers)
+	return err
+}
 
 // ExtractArgs are the arguments of extract.
 type ExtractArgs struct {

@@ -105,13 +105,13 @@ func (p Picture) Fit() (rig.Image, error) {
 	return encoded.header()
 }
 
-// Tiles cuts a tall picture, from the top, into parts that each fit the cap at
-// the picture's own scale, or at the cap's width if it is wider.
-func (p Picture) Tiles() ([]rig.Image, error) {
+// Tiles cuts a tall picture, from the top, into at most that many parts. Each fits
+// the cap at the picture's own scale, or at the cap's width if it is wider.
+func (p Picture) Tiles(most int) ([]rig.Image, error) {
 	bounds := p.Bounds()
 	step := TileHeight(bounds.Dx())
 	var tiles []rig.Image
-	for y := bounds.Min.Y; y < bounds.Max.Y; y += step {
+	for y := bounds.Min.Y; y < bounds.Max.Y && len(tiles) < most; y += step {
 		tile, err := p.Crop(image.Rect(bounds.Min.X, y, bounds.Max.X, y+step)).Fit()
 		if err != nil {
 			return nil, err

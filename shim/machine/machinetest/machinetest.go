@@ -54,11 +54,16 @@ func QEMU() (backend.Backend, error) {
 
 // Template gives a template whose machines can reach nothing outside.
 func Template(newBackend func() (backend.Backend, error), s surface.Surface, size rig.Size) (*machine.Template, error) {
+	return TemplateBehind(egressdns.NewGuard(egressdns.Config{}), newBackend, s, size)
+}
+
+// TemplateBehind gives a template whose machines dial through guard.
+func TemplateBehind(guard *egressdns.Guard, newBackend func() (backend.Backend, error), s surface.Surface, size rig.Size) (*machine.Template, error) {
 	b, err := newBackend()
 	if err != nil {
 		return nil, err
 	}
-	spec := machine.Spec{Surface: s, Backend: b, Size: size, Packs: Packs, Guard: egressdns.NewGuard(egressdns.Config{})}
+	spec := machine.Spec{Surface: s, Backend: b, Size: size, Packs: Packs, Guard: guard}
 	return machine.NewTemplate(context.Background(), spec, func(step string) { slog.Info(step) })
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
@@ -32,6 +33,8 @@ func (s Surface) Recipe() pack.Recipe {
 		Revision: "audio-v1-" + string(setup.Name),
 		Packages: append(strings.Fields(kit), setup.Packages...),
 		Script:   setup.Script,
-		Workload: fmt.Sprintf("%d %q %q %q %v %q %s", preparation, setup.Argv, setup.Env, setup.Files, setup.Ports, homePage, engine.HomeURL),
+		// Pages run as the user, and must reach neither automation nor the agent.
+		PrivatePorts: append([]uint16{guest.Port}, setup.Ports...),
+		Workload:     fmt.Sprintf("%d %q %q %q %q %s", preparation, setup.Argv, setup.Env, setup.Files, homePage, engine.HomeURL),
 	}
 }

@@ -2,7 +2,59 @@
 // verb, and drives any engine through the interfaces of package engine.
 package browser
 
-import "github.com/rigs/rigs/shim/surface/browser/engine"
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
+	"github.com/rigs/rigs/shim/surface/browser/engine"
+)
 
 // Surface implements surface.Surface for one engine.
 type Surface struct{ Engine engine.Engine }
+
+var _ surface.Surface = Surface{}
+
+// Prepare implements surface.Surface. It leaves the browser on its home page,
+// with the code of the first actions already in memory.
+func (s Surface) Prepare(ctx context.Context, g *guest.Client) error {
+	d := newDriver(s.Engine, surface.Machine{Guest: g, Denied: func() []rig.Denial { return nil }})
+	if err := d.launch(ctx); err != nil {
+		return err
+	}
+	return errors.Join(d.rehearse(ctx), d.Close())
+}
+
+// Attach implements surface.Surface.
+func (s Surface) Attach(ctx context.Context, m surface.Machine) (surface.Driver, error) {
+	d := newDriver(s.Engine, m)
+	if err := d.connect(ctx); err != nil {
+		return nil, fmt.Errorf("attach to the browser: %w", err)
+	}
+	return d, nil
+}
+
+// Warm implements surface.Driver.
+func (d *driver) Warm(ctx context.Context) error {
+	if _, err := d.begin(ctx, true); err != nil {
+		return fmt.Errorf("warm up: %w", err)
+	}
+	return d.rehearse(ctx)
+}
+
+func (d *driver) rehearse(ctx context.Context) error {
+	a, err := d.begin(ctx, false)
+	if err == nil {
+		_, err = a.tree(ctx, place{}, pageBytes)
+	}
+	if err == nil {
+		_, err = a.viewportStill(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("show the home page: %w", err)
+	}
+	return nil
+}

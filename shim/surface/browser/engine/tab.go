@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/still"
@@ -95,6 +96,13 @@ type Clip struct {
 // Other tabs get the script's execCommand("insertText").
 type Inserter interface {
 	Insert(ctx context.Context, text string) error
+}
+
+// Fetcher is a Tab that knows which of its requests are under way.
+type Fetcher interface {
+	// AwaitFetches returns once the fetch and XMLHttpRequest calls that began after
+	// since have ended, and reports whether it had to wait.
+	AwaitFetches(ctx context.Context, since time.Time) (waited bool, err error)
 }
 
 // Accessible is a Tab with a real accessibility tree. Other tabs get one that

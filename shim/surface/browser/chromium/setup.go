@@ -1,0 +1,78 @@
+// Package chromium drives Chromium through the DevTools protocol (CDP).
+package chromium
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface/browser/engine"
+)
+
+const (
+	port      = 9223
+	policyDir = engine.StateDir + "/policies"
+	profile   = engine.StateDir + "/profile"
+)
+
+// start keeps Chromium's sandbox unless the machine forbids the user namespace
+// that it needs, as a container does. Debian's wrapper script adds flags of its
+// own, so this runs the binary.
+const start = `unshare --user true 2>/dev/null || set -- --no-sandbox "$@"
+exec /usr/lib/chromium/chromium "$@"`
+
+var flags = strings.Fields(`--headless=new --window-size=1280,800 --disable-gpu --hide-scrollbars
+	--no-first-run --no-default-browser-check --password-store=basic --disable-search-engine-choice-screen
+	--disable-background-networking --disable-component-update --disable-sync --disable-domain-reliability
+	--disable-breakpad --disable-crash-reporter --disable-field-trial-config --metrics-recording-only --no-pings
+	--disable-default-apps --disable-extensions --disable-component-extensions-with-background-pages
+	--disable-quic --no-proxy-server --disable-smooth-scrolling --disable-hang-monitor --disable-prompt-on-repost
+	--disable-back-forward-cache --disable-ipc-flooding-protection --allow-pre-commit-input
+	--disable-background-timer-throttling --disable-backgrounding-occluded-windows --disable-renderer-backgrounding
+	--autoplay-policy=no-user-gesture-required --force-color-profile=srgb --log-level=3
+	--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4`)
+
+// disabledFeatures call home, change the address asked for, or slow navigation.
+var disabledFeatures = strings.Fields(`AutofillServerCommunication NetworkTimeServiceQuerying OptimizationHints
+	MediaRouter DialMediaRouteProvider Translate PreconnectToSearch SearchEnginePreconnect2 AimEnabled
+	WebRtcHideLocalIpsWithMdns HttpsUpgrades HttpsFirstBalancedModeAutoEnable
+	PaintHolding RenderDocument Prerender2 LensOverlay GlobalMediaControls`)
+
+var policy = fmt.Sprintf(`{
+	"URLBlocklist": ["file://*", "chrome://*", "chrome-untrusted://*", "devtools://*", "view-source:*"],
+	"URLAllowlist": [%q],
+	"DownloadDirectory": %q,
+	"PromptForDownloadLocation": false,
+	"AlwaysOpenPdfExternally": true,
+	"AutofillAddressEnabled": false,
+	"AutofillCreditCardEnabled": false,
+	"BrowserSignin": 0,
+	"BuiltInDnsClientEnabled": false,
+	"ComponentUpdatesEnabled": false,
+	"DefaultSearchProviderEnabled": false,
+	"DnsOverHttpsMode": "off",
+	"NetworkPredictionOptions": 2,
+	"PasswordManagerEnabled": false,
+	"PrintingEnabled": false,
+	"SafeBrowsingProtectionLevel": 0,
+	"SpellcheckEnabled": false
+}`, engine.HomeURL, engine.DownloadDir)
+
+// Engine implements engine.Engine.
+type Engine struct{}
+
+// Setup implements engine.Engine.
+func (Engine) Setup() engine.Setup {
+	argv := append(guest.Bash(start), "chromium",
+		fmt.Sprint("--remote-debugging-port=", port), "--user-data-dir="+profile,
+		"--disable-features="+strings.Join(disabledFeatures, ","))
+	return engine.Setup{
+		Name:     rig.Chromium,
+		Packages: []string{"chromium", "libnss3-tools"},
+		Script:   "rm -rf /etc/chromium/policies\nln -s " + policyDir + " /etc/chromium/policies\n",
+		Files:    map[string]string{policyDir + "/managed/rigs.json": policy},
+		Argv:     append(append(argv, flags...), engine.HomeURL),
+		Ports:    []uint16{port},
+	}
+}

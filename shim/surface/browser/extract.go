@@ -1,0 +1,155 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface/browser/engine"
+)
+
+// pageBytes is the most that one extract returns.
+const pageBytes = 64 << 10
+
+// content is the start of an extract, at least as long as was asked for unless
+// that is all of it.
+type content struct {
+	Text string `json:"text"`
+	// Cut is set if there is more.
+	Cut    bool            `json:"cut"`
+	Frames []engine.Handle `json:"frames"`
+	// Secrets are what the password fields hold.
+	Secrets []string `json:"secrets"`
+}
+
+func (a *action) extract(ctx context.Context, args *rig.ExtractArgs) (rig.Result, error) {
+	var whole content
+	err := reread(func() (err error) {
+		whole, err = a.gather(ctx, args)
+		return err
+	})
+	if err != nil {
+		return rig.Result{}, err
+	}
+	text := a.secrets.scrub(whole.Text, whole.Secrets...)
+	if args.Offset > len(text) {
+		return rig.Result{}, rig.FieldError("offset", "is past the end of the extract, which holds %d bytes", len(text))
+	}
+	text = text[args.Offset:]
+	data := rig.ExtractData{Truncated: whole.Cut || len(text) > pageBytes}
+	if len(text) > pageBytes {
+		text = firstLines(text, pageBytes)
+		data.NextOffset = args.Offset + len(text)
+		a.note("The extract was cut. Pass offset %d for more, or narrow it with selector or ref.", data.NextOffset)
+	} else if whole.Cut {
+		a.note("The page is too large or too deep to read whole; narrow the extract with selector or ref.")
+	}
+	return rig.Result{Text: rig.Fence(strings.ToValidUTF8(strings.TrimSuffix(text, "\n"), "")), Data: data}, nil
+}
+
+// firstLines cuts text to a limit, at the end of a line if one is near.
+func firstLines(text string, limit int) string {
+	if end := strings.LastIndexByte(text[:limit], '\n'); end > limit/2 {
+		return text[:end+1]
+	}
+	return text[:rig.WholeRunes([]byte(text[:limit]))]
+}
+
+func (a *action) gather(ctx context.Context, args *rig.ExtractArgs) (content, error) {
+	// The margin keeps a password from being cut in two before it is hidden.
+	limit := args.Offset + pageBytes + 4*maxSecretBytes
+	var root place
+	if args.Given() {
+		found, err := a.locate(ctx, args.Target, rig.Patience{}, params{"purpose": forReading})
+		if err != nil {
+			return content{}, err
+		}
+		root = place{scope: found.scope, handle: found.Handle}
+	}
+	switch args.Kind {
+	case "console":
+		return a.console(ctx)
+	case "network":
+		return a.network(ctx)
+	case "a11y":
+		return a.tree(ctx, root, limit)
+	}
+	return a.documents(ctx, args.Kind, root, limit)
+}
+
+// documents gives the text or HTML of root, and then of the frames in it.
+func (a *action) documents(ctx context.Context, kind string, root place, limit int) (content, error) {
+	var whole content
+	if err := a.call(ctx, root.scope.id(), kind, params{"handle": root.handle, "limit": limit}, &whole); err != nil {
+		return whole, err
+	}
+	queue := framesIn(root.scope, whole.Frames)
+	for i := 0; i < len(queue); i++ {
+		if len(whole.Text) > limit || i == maxFrames {
+			whole.Cut = true
+			break
+		}
+		var part content
+		in, err := a.enter(ctx, queue[i])
+		if err == nil {
+			err = a.call(ctx, in.id(), kind, params{"handle": "", "limit": limit - len(whole.Text)}, &part)
+		}
+		if errors.Is(err, engine.ErrGone) {
+			continue
+		}
+		if err != nil {
+			return whole, err
+		}
+		whole.Text += fmt.Sprintf("\n--- frame %d ---\n%s", i+1, part.Text)
+		whole.Cut, whole.Secrets = whole.Cut || part.Cut, append(whole.Secrets, part.Secrets...)
+		queue = append(queue, framesIn(in, part.Frames)...)
+	}
+	return whole, nil
+}
+
+func (a *action) console(ctx context.Context) (content, error) {
+	messages, _ := a.journal.logs(a.tabID)
+	if a.setup.Limits.NoConsole {
+		a.note("This engine has no console feed. console.* is hooked after each navigation, so output during load is missed.")
+		if err := a.call(ctx, engine.Top, "console", nil, &messages); err != nil {
+			return content{}, err
+		}
+	}
+	var text strings.Builder
+	for _, message := range newest(a, messages) {
+		fmt.Fprintf(&text, "[%s] %s\n", clip(message.Level, 20), clip(message.Text, maxLineBytes))
+	}
+	return content{Text: text.String()}, nil
+}
+
+func (a *action) network(ctx context.Context) (content, error) {
+	_, requests := a.journal.logs(a.tabID)
+	if a.setup.Limits.NoNetwork {
+		a.note("This engine has no network feed. These are the current page's timed resources, without methods or failures.")
+		if err := a.call(ctx, engine.Top, "network", nil, &requests); err != nil {
+			return content{}, err
+		}
+	}
+	var text strings.Builder
+	for _, r := range newest(a, requests) {
+		outcome := r.Failure
+		if r.Status != 0 {
+			outcome = strconv.Itoa(r.Status)
+		}
+		// A form may put a password under any name.
+		address := anyParamPattern.ReplaceAllString(a.address(r.URL), "${1}…")
+		fmt.Fprintf(&text, "%s %s %s %s\n", cmp.Or(r.Method, "-"), address, cmp.Or(outcome, "-"), strings.ToLower(r.Kind))
+	}
+	return content{Text: text.String()}, nil
+}
+
+func newest[T any](a *action, log []T) []T {
+	if len(log) >= maxLogLines {
+		a.note("Only the last %d lines are kept.", maxLogLines)
+	}
+	return log[max(0, len(log)-maxLogLines):]
+}

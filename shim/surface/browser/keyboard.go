@@ -1,0 +1,138 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface/browser/engine"
+)
+
+// typingBurst is how many keys are sent at once, and so how many can still
+// arrive after a cancel.
+const typingBurst = 16
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func press(key string) []engine.Input {
+	return []engine.Input{{Kind: engine.KeyDown, Key: key}, {Kind: engine.KeyUp, Key: key}}
+}
+
+// holding wraps events in the press and release of modifier keys.
+func holding(modifiers []string, events []engine.Input) []engine.Input {
+	for _, key := range slices.Backward(modifiers) {
+		events = slices.Insert(press(key), 1, events...)
+	}
+	return events
+}
+
+func (a *action) key(ctx context.Context, args *rig.BrowserKeyArgs) (rig.Result, error) {
+	key := args.Key
+	if len(key) == 1 && len(args.Modifiers) > 0 {
+		// Control+A means the key, not the capital.
+		if key = strings.ToLower(key); slices.Contains(args.Modifiers, "Shift") {
+			key = strings.ToUpper(key)
+		}
+	}
+	if err := a.send(ctx, holding(args.Modifiers, slices.Repeat(press(key), args.Repeat))...); err != nil {
+		return rig.Result{}, err
+	}
+	return a.conclude(ctx, engine.Top, "Pressed the key.")
+}
+
+// isKey reports whether a character can be sent as a key. WebDriver keeps the
+// private use area for named keys.
+func isKey(r rune) bool { return !unicode.IsControl(r) && !unicode.Is(unicode.Co, r) }
+
+func (a *action) typeText(ctx context.Context, text string) (rig.Result, error) {
+	var caret readiness
+	if !a.live || len(text) >= minSecretBytes {
+		if err := a.read(ctx, "caret", nil, &caret); err != nil {
+			return rig.Result{}, err
+		}
+	}
+	text = lineEnds.Replace(text)
+	if caret.Secret {
+		a.secrets.add(text[:strings.IndexAny(text+"\n", "\n\t")])
+	}
+	runes := []rune(text)
+	for done := 0; done < len(runes); {
+		count, err := a.typeSome(ctx, runes[done:])
+		if done += count; errors.Is(err, errDialog) && done < len(runes) {
+			return rig.Result{}, rig.Errorf(rig.ActionFailed, "a dialog opened after at most %d of the %d characters", done, len(runes))
+		}
+		if err != nil {
+			return rig.Result{}, err
+		}
+	}
+	return a.conclude(ctx, engine.Top, fmt.Sprintf("Typed %d characters.", len(runes)))
+}
+
+// typeSome types from the start of runes, and gives how many it took.
+func (a *action) typeSome(ctx context.Context, runes []rune) (int, error) {
+	switch first := runes[0]; {
+	case first == '\n':
+		return 1, a.send(ctx, press("Enter")...)
+	case first == '\t':
+		return 1, a.send(ctx, press("Tab")...)
+	case !isKey(first):
+		return 1, a.insert(ctx, engine.Top, string(first))
+	}
+	var events []engine.Input
+	count := 0
+	for ; count < min(len(runes), typingBurst) && isKey(runes[count]); count++ {
+		events = append(events, press(string(runes[count]))...)
+	}
+	return count, a.send(ctx, events...)
+}
+
+func (a *action) insert(ctx context.Context, frame engine.Frame, text string) error {
+	a.acted = true
+	if inserter, ok := a.tab.(engine.Inserter); ok {
+		return promptlyDo(ctx, func(ctx context.Context) error { return inserter.Insert(ctx, text) })
+	}
+	return a.call(ctx, frame, "insert", params{"text": text}, nil)
+}
+
+func (a *action) fill(ctx context.Context, args *rig.FillArgs) (rig.Result, error) {
+	text := lineEnds.Replace(args.Text)
+	field, err := a.locate(ctx, args.Target, args.Patience, params{"purpose": "fill", "text": text})
+	if err != nil {
+		return rig.Result{}, err
+	}
+	a.mark(field.point)
+	if field.Secret {
+		a.secrets.add(text)
+	}
+	switch {
+	case field.Done:
+	case text == "":
+		err = a.send(ctx, press("Delete")...)
+	default:
+		err = a.insert(ctx, field.scope.id(), text)
+	}
+	summary := fmt.Sprintf("Filled in %d characters.", utf8.RuneCountInString(text))
+	if err == nil && args.Submit {
+		summary += " Pressed Enter."
+		err = a.send(ctx, press("Enter")...)
+	}
+	if err != nil {
+		return rig.Result{}, err
+	}
+	return a.conclude(ctx, field.scope.id(), summary)
+}
+
+func (a *action) choose(ctx context.Context, args *rig.SelectArgs) (rig.Result, error) {
+	// The script chooses as soon as it can, so a dialog is most likely its effect.
+	a.acted = true
+	list, err := a.locate(ctx, args.Target, args.Patience, params{"purpose": "select", "values": args.Values})
+	if err != nil {
+		return rig.Result{}, err
+	}
+	return a.conclude(ctx, list.scope.id(), fmt.Sprintf("Selected %d of the options.", len(args.Values)))
+}

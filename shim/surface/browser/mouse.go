@@ -1,0 +1,159 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface/browser/engine"
+)
+
+// dragSteps are the moves of a drag. Pages start one only after a few.
+const dragSteps = 8
+
+var buttons = map[string]engine.Button{"left": engine.Left, "middle": engine.Middle, "right": engine.Right}
+
+func (p point) String() string { return fmt.Sprintf("(%d, %d)", p.X, p.Y) }
+
+func (p point) event(kind engine.InputKind) engine.Input {
+	return engine.Input{Kind: kind, X: p.X, Y: p.Y, Count: 1}
+}
+
+func (a *action) send(ctx context.Context, events ...engine.Input) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	a.acted = true
+	pointed := false
+	for _, event := range events {
+		if event.Kind == engine.MouseMove {
+			a.pointer, pointed = point{X: event.X, Y: event.Y}, true
+		}
+	}
+	if pointed {
+		a.mark(a.pointer)
+	}
+	return promptlyDo(ctx, func(ctx context.Context) error { return a.tab.Input(ctx, events) })
+}
+
+// toViewport gives a caller's point in the viewport's pixels.
+func (a *action) toViewport(field string, p rig.Point) (rig.Point, error) {
+	if !a.screen.InStill() {
+		return p, nil
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.lastStill == nil {
+		return p, rig.FieldError("coordinate_space", "is screenshot, but there is no still of this viewport for %s to refer to; take a screenshot first", field)
+	}
+	return a.lastStill.apply(p), nil
+}
+
+// pointAt gives a caller's point in the viewport, or the pointer's place for nil.
+func (a *action) pointAt(field string, given *rig.Point) (point, error) {
+	if given == nil {
+		return a.pointer, nil
+	}
+	exact, err := a.toViewport(field, *given)
+	p, size := point{X: int(math.Floor(exact.X)), Y: int(math.Floor(exact.Y))}, a.display()
+	if err == nil && (p.X < 0 || p.Y < 0 || p.X >= size.Width || p.Y >= size.Height) {
+		err = rig.FieldError(field, "is at %v, outside the %d×%d viewport; scroll first", p, size.Width, size.Height)
+	}
+	return p, err
+}
+
+// aim gives the point of an element if one is named, or else the coordinate.
+func (a *action) aim(ctx context.Context, target rig.Target, coordinate *rig.Point, patience rig.Patience, purpose string) (at located, err error) {
+	if target.Given() {
+		return a.locate(ctx, target, patience, params{"purpose": purpose})
+	}
+	at.point, err = a.pointAt("coordinate", coordinate)
+	return at, err
+}
+
+func (a *action) click(ctx context.Context, args *rig.ClickArgs) (rig.Result, error) {
+	at, err := a.aim(ctx, args.Target, args.Coordinate, args.Patience, "click")
+	if err != nil {
+		return rig.Result{}, err
+	}
+	events := []engine.Input{at.event(engine.MouseMove)}
+	for count := 1; count <= args.ClickCount; count++ {
+		for _, kind := range []engine.InputKind{engine.MouseDown, engine.MouseUp} {
+			events = append(events, engine.Input{Kind: kind, X: at.X, Y: at.Y, Button: buttons[args.Button], Count: count})
+		}
+	}
+	if err := a.send(ctx, holding(args.Modifiers, events)...); err != nil {
+		return rig.Result{}, err
+	}
+	return a.conclude(ctx, at.scope.id(), fmt.Sprintf("Clicked at %v.", at.point))
+}
+
+func (a *action) hover(ctx context.Context, args *rig.MouseMoveArgs) (rig.Result, error) {
+	at, err := a.aim(ctx, args.Target, args.Coordinate, args.Patience, forPointing)
+	if err == nil {
+		err = a.send(ctx, holding(args.Modifiers, []engine.Input{at.event(engine.MouseMove)})...)
+	}
+	if err != nil {
+		return rig.Result{}, err
+	}
+	return a.conclude(ctx, at.scope.id(), fmt.Sprintf("Moved the pointer to %v.", at.point))
+}
+
+func (a *action) button(ctx context.Context, kind engine.InputKind, args *rig.MouseDownArgs, done string) (rig.Result, error) {
+	at, err := a.pointAt("coordinate", args.Coordinate)
+	if err == nil {
+		event := engine.Input{Kind: kind, X: at.X, Y: at.Y, Button: buttons[args.Button], Count: args.ClickCount}
+		err = a.send(ctx, holding(args.Modifiers, []engine.Input{at.event(engine.MouseMove), event})...)
+	}
+	if err != nil {
+		return rig.Result{}, err
+	}
+	return a.conclude(ctx, engine.Top, fmt.Sprintf("%s the %s button at %v.", done, args.Button, at))
+}
+
+func (a *action) drag(ctx context.Context, args *rig.DragArgs) (rig.Result, error) {
+	from, err := a.pointAt("start_coordinate", args.StartCoordinate)
+	if err != nil {
+		return rig.Result{}, err
+	}
+	to, err := a.pointAt("coordinate", args.Coordinate)
+	if err != nil {
+		return rig.Result{}, err
+	}
+	events := []engine.Input{from.event(engine.MouseMove), from.event(engine.MouseDown)}
+	for step := 1; step <= dragSteps; step++ {
+		at := point{X: from.X + (to.X-from.X)*step/dragSteps, Y: from.Y + (to.Y-from.Y)*step/dragSteps}
+		events = append(events, at.event(engine.MouseMove))
+	}
+	if err := a.send(ctx, append(events, to.event(engine.MouseUp))...); err != nil {
+		return rig.Result{}, err
+	}
+	return a.conclude(ctx, engine.Top, fmt.Sprintf("Dragged from %v to %v.", from, to))
+}
+
+func (a *action) scroll(ctx context.Context, args *rig.BrowserScrollArgs) (rig.Result, error) {
+	size := a.display()
+	at := located{readiness: readiness{point: point{X: size.Width / 2, Y: size.Height / 2}}}
+	var err error
+	if args.Given() || args.Coordinate != nil {
+		if at, err = a.aim(ctx, args.Target, args.Coordinate, args.Patience, forPointing); err != nil {
+			return rig.Result{}, err
+		}
+	}
+	wheel := []engine.Input{at.event(engine.MouseMove), {Kind: engine.Wheel, X: at.X, Y: at.Y, DX: args.DX, DY: *args.DY}}
+	if a.live {
+		return rig.Result{}, a.send(ctx, wheel...)
+	}
+	// Browsers find what is under the wheel in what they last drew.
+	if err := a.read(ctx, "drawn", nil, nil); err != nil {
+		return rig.Result{}, err
+	}
+	if err := a.send(ctx, wheel...); err != nil {
+		return rig.Result{}, err
+	}
+	var page rig.ScrollData
+	err = a.read(ctx, "scrolled", nil, &page)
+	text := fmt.Sprintf("Turned the wheel at %v. The page is at (%d, %d) of %d×%d.", at.point, page.X, page.Y, page.Width, page.Height)
+	return rig.Result{Text: text, Data: page}, err
+}

@@ -1,0 +1,148 @@
+// An accessibility tree derived from the DOM, for engines that expose none.
+
+/** @typedef {{d: number, r: string, n?: string, v?: string, s?: string[], u?: string, i?: string, f?: boolean}} TreeNode */
+
+/** @type {Map<string, string>} */
+const TAG_ROLES = new Map(Object.entries({
+  article: "article", aside: "complementary", blockquote: "blockquote", button: "button", dd: "definition",
+  details: "group", dialog: "dialog", dt: "term", fieldset: "group", figure: "figure", footer: "contentinfo",
+  form: "form", frame: "iframe", h1: "heading", h2: "heading", h3: "heading", h4: "heading", h5: "heading",
+  h6: "heading", header: "banner", hr: "separator", iframe: "iframe", img: "image", li: "listitem", main: "main",
+  menu: "list", meter: "meter", nav: "navigation", ol: "list", optgroup: "group", option: "option",
+  output: "status", p: "paragraph", progress: "progressbar", summary: "button", table: "table", td: "cell",
+  textarea: "textbox", th: "columnheader", tr: "row", ul: "list",
+}));
+/** @type {Map<string, string>} */
+const INPUT_ROLES = new Map(Object.entries({
+  button: "button", checkbox: "checkbox", file: "button", image: "button", number: "spinbutton", radio: "radio",
+  range: "slider", reset: "button", search: "searchbox", submit: "button",
+}));
+const NAMED_BY_CONTENT = new Set([
+  "button", "cell", "checkbox", "columnheader", "heading", "link", "menuitem", "option", "radio", "rowheader", "switch", "tab", "treeitem",
+]);
+/** Elements whose children are not shown as content. */
+const OPAQUE = new Set(["audio", "frame", "iframe", "noscript", "script", "style", "template", "textarea", "video"]);
+const MAX_NAME = 1000;
+
+/** @param {Element} element @returns {string} */
+function roleOf(element) {
+  const given = squeeze(element.getAttribute("role")).split(" ")[0];
+  if (given && !isFrame(element)) return given === "none" || given === "presentation" ? "generic" : clip(given, 40);
+  if (element instanceof HTMLInputElement) return INPUT_ROLES.get(element.type) ?? "textbox";
+  if (element instanceof HTMLSelectElement) return element.multiple || element.size > 1 ? "listbox" : "combobox";
+  if (element.localName === "a" && element.hasAttribute("href")) return "link";
+  if (element.hasAttribute("contenteditable") && element instanceof HTMLElement && element.isContentEditable) return "textbox";
+  return TAG_ROLES.get(element.localName) ?? "generic";
+}
+
+/** @param {Element} element @returns {boolean} */
+function isRendered(element) {
+  return element.checkVisibility() || element.matches("option,optgroup") || getComputedStyle(element).display === "contents";
+}
+
+/** @param {Element} element @returns {Iterable<Node>} */
+function shownChildren(element) {
+  if (element instanceof HTMLDetailsElement && !element.open) return element.querySelectorAll(":scope>summary");
+  return OPAQUE.has(element.localName) ? [] : childrenOf(element);
+}
+
+/** The text that names an element, without the values of fields. @param {Element} element @param {number} depth @returns {string} */
+function contentOf(element, depth = 0) {
+  let text = "";
+  for (const child of depth < MAX_DEPTH ? shownChildren(element) : []) {
+    if (text.length > MAX_NAME) break;
+    if (child instanceof Text) text += child.data.slice(0, 4 * MAX_NAME);
+    else if (child instanceof Element && isRendered(child) && !child.matches("[aria-hidden=true],select")) {
+      const part = child.getAttribute("aria-label") ?? child.getAttribute("alt") ?? contentOf(child, depth + 1);
+      text += getComputedStyle(child).display === "inline" ? part : ` ${part} `;
+    }
+  }
+  return text;
+}
+
+/** @param {Element} element @param {string} role @returns {string} */
+function nameOf(element, role) {
+  const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+  const ids = element.getAttribute("aria-labelledby")?.split(/\s+/, 16) ?? [];
+  /** @param {(Element | null)[]} sources */
+  const contents = (sources) => squeeze(sources.map((source) => (source ? contentOf(source) : "")).join(" "));
+  const button = element instanceof HTMLInputElement && role === "button" && element.type !== "file" && !isSecret(element);
+  return clip(
+    contents(ids.map((id) => root.getElementById(id))) ||
+      squeeze(element.getAttribute("aria-label")) ||
+      contents(labelsOf(element)) ||
+      squeeze(element.getAttribute("alt")) ||
+      (button ? element.value || element.type : "") ||
+      (NAMED_BY_CONTENT.has(role) ? contents([element]) : "") ||
+      (element.matches("fieldset,table") ? contents([element.querySelector(":scope>legend,:scope>caption")]) : "") ||
+      squeeze(element.getAttribute("title") ?? element.getAttribute("placeholder")),
+    MAX_NAME,
+  );
+}
+
+/** @param {Element} element @param {string} role @returns {string[]} */
+function statesOf(element, role) {
+  const states = ["checked", "disabled", "expanded", "pressed", "readonly", "required", "selected"]
+    .filter((state) => element.getAttribute(`aria-${state}`) === "true");
+  if (element.matches("input:checked")) states.push("checked");
+  if (element.matches("option:checked")) states.push("selected");
+  if (element.matches(":disabled")) states.push("disabled");
+  if (element.matches(":required")) states.push("required");
+  if (element.matches("input[readonly],textarea[readonly]")) states.push("readonly");
+  if (element.matches("details[open]>summary")) states.push("expanded");
+  if (element.matches(":focus")) states.push("focused");
+  if (role === "heading") states.push(`level=${Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2}`);
+  return [...new Set(states)];
+}
+
+/** @param {Element} element @param {string} role @returns {string} */
+function valueOf(element, role) {
+  if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => option.label).join(", ");
+  if (element instanceof HTMLTextAreaElement) return element.value;
+  if (!(element instanceof HTMLInputElement)) return element.getAttribute("aria-valuenow") ?? "";
+  return isSecret(element) || ["button", "checkbox", "radio"].includes(role) ? "" : element.value;
+}
+
+/** @param {{handle: string, limit: number}} args @returns {{nodes: TreeNode[], cut: boolean}} */
+function deriveTree({ handle, limit }) {
+  /** @type {TreeNode[]} */
+  const nodes = [];
+  let size = 0, visited = 0, cut = false;
+  /** @param {TreeNode} node */
+  const add = (node) => {
+    nodes.push(node);
+    size += 1 + (node.n?.length ?? 0) + (node.v?.length ?? 0) + (node.u?.length ?? 0);
+  };
+  /** @param {Element} element @param {number} depth */
+  const walk = (element, depth) => {
+    if (!isRendered(element) || element.matches("[aria-hidden=true],[inert]")) return;
+    const style = getComputedStyle(element), shown = style.visibility === "visible";
+    if (shown) {
+      const role = roleOf(element), name = nameOf(element, role), focusable = element.matches("[tabindex],[onclick]");
+      if (role !== "generic" || name || focusable || style.display !== "inline" || style.cursor === "pointer") {
+        const url = element instanceof HTMLAnchorElement ? clip(element.href, MAX_NAME) : "";
+        add({ d: depth, r: role, n: name, v: clip(valueOf(element, role), MAX_NAME), s: statesOf(element, role), u: url, i: handleOf(element), f: focusable });
+      } else {
+        depth--;
+      }
+    } else {
+      depth--;
+    }
+    for (const child of shownChildren(element)) {
+      if (size > limit || ++visited > MAX_NODES || nesting > MAX_DEPTH) {
+        cut = true;
+        return;
+      }
+      if (child instanceof Element) {
+        nesting++;
+        walk(child, depth + 1);
+        nesting--;
+      } else if (shown && child instanceof Text && child.data.trim()) {
+        add({ d: depth + 1, r: "text", n: child.data.slice(0, limit) });
+      }
+    }
+  };
+  let nesting = 0;
+  walk(handle ? liveElement(handle) : document.documentElement, 0);
+  return { nodes, cut };
+}

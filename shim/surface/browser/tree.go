@@ -1,0 +1,196 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rigs/rigs/shim/surface/browser/engine"
+)
+
+const (
+	maxIndent    = 40
+	maxNesting   = 1000
+	maxNameBytes = 1000
+	maxLinkBytes = 200
+	maxNodeID    = 128
+	// derivedSlack allows for the text that the renderer drops as repeated.
+	derivedSlack = 4
+)
+
+const derivedNote = "This engine has no accessibility tree of its own; this one is derived from the DOM."
+
+// tree renders the accessibility tree of root, through its frames.
+func (a *action) tree(ctx context.Context, root place, limit int) (content, error) {
+	if _, native := a.tab.(engine.Accessible); !native && !slices.Contains(a.notes, derivedNote) {
+		a.note(derivedNote)
+	}
+	r := renderer{action: a, limit: limit}
+	err := r.document(ctx, root, 0)
+	return content{Text: string(r.text), Cut: r.cut}, err
+}
+
+// branch is a node with the children that are worth a line.
+type branch struct {
+	*engine.Node
+	children []branch
+}
+
+// grow nests the nodes deeper than depth, from the start of the list, and gives
+// the rest. It leaves out what says nothing: bare containers, and text that
+// repeats its parent's name.
+func grow(nodes []engine.Node, depth, nesting int) (branches []branch, rest []engine.Node) {
+	for len(nodes) > 0 && nodes[0].Depth > depth {
+		b := branch{Node: &nodes[0]}
+		if nodes = nodes[1:]; nesting < maxNesting {
+			b.children, nodes = grow(nodes, b.Depth, nesting+1)
+		}
+		b.children = mergeText(b.children)
+		b.Name = squeeze(b.Name)
+		text, onlyText := b.soleText()
+		switch {
+		case b.Role == engine.RoleText && b.Name == "":
+		case b.Role == "generic" && b.Name == "" && !b.Focusable && !onlyText:
+			branches = append(branches, b.children...)
+		default:
+			if onlyText && sameLetters(text, b.Name) {
+				b.children = nil
+			}
+			branches = append(branches, b)
+		}
+	}
+	return branches, nodes
+}
+
+// mergeText joins runs of text that stand side by side.
+func mergeText(branches []branch) []branch {
+	merged := branches[:0]
+	for i := 0; i < len(branches); {
+		b, end := branches[i], i+1
+		for b.Role == engine.RoleText && end < len(branches) && branches[end].Role == engine.RoleText {
+			end++
+		}
+		if end > i+1 {
+			parts := make([]string, 0, end-i)
+			for _, part := range branches[i:end] {
+				parts = append(parts, part.Name)
+			}
+			b.Name = strings.Join(parts, " ")
+		}
+		merged, i = append(merged, b), end
+	}
+	return merged
+}
+
+func (b branch) soleText() (string, bool) {
+	if len(b.children) == 1 && b.children[0].Role == engine.RoleText {
+		return b.children[0].Name, true
+	}
+	return "", false
+}
+
+func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func sameLetters(a, b string) bool {
+	return a == b || strings.ReplaceAll(a, " ", "") == strings.ReplaceAll(b, " ", "")
+}
+
+type renderer struct {
+	*action
+	limit  int
+	text   []byte
+	cut    bool
+	frames int
+}
+
+func (r *renderer) nodes(ctx context.Context, root place) ([]engine.Node, error) {
+	if native, ok := r.tab.(engine.Accessible); ok {
+		return promptly(ctx, func(ctx context.Context) ([]engine.Node, error) {
+			return native.Tree(ctx, root.scope.id(), root.handle)
+		})
+	}
+	var derived struct {
+		Nodes []engine.Node `json:"nodes"`
+		Cut   bool          `json:"cut"`
+	}
+	err := r.call(ctx, root.scope.id(), "tree", params{"handle": root.handle, "limit": derivedSlack * r.limit}, &derived)
+	r.cut = r.cut || derived.Cut
+	return derived.Nodes, err
+}
+
+func (r *renderer) document(ctx context.Context, root place, indent int) error {
+	nodes, err := r.nodes(ctx, root)
+	if err != nil {
+		return err
+	}
+	branches, _ := grow(nodes, -1, 0)
+	return r.write(ctx, root.scope, mergeText(branches), indent)
+}
+
+func (r *renderer) write(ctx context.Context, in *scope, branches []branch, indent int) error {
+	for _, b := range branches {
+		if len(r.text) > r.limit {
+			r.cut = true
+			return nil
+		}
+		err := r.write(ctx, in, r.line(in, b, indent), indent+1)
+		if err == nil && b.Role == engine.RoleFrame {
+			err = r.frame(ctx, in, b.ID, indent+1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *renderer) frame(ctx context.Context, in *scope, node string, indent int) error {
+	if r.frames++; r.frames > maxFrames {
+		r.cut = true
+		return nil
+	}
+	owner, err := r.adopt(ctx, in, node)
+	if err == nil {
+		in, err = r.enter(ctx, place{scope: in, handle: owner})
+	}
+	if err == nil {
+		err = r.document(ctx, place{scope: in}, indent)
+	}
+	if errors.Is(err, engine.ErrGone) {
+		return nil
+	}
+	return err
+}
+
+// line writes one node, and gives the children that need lines of their own.
+func (r *renderer) line(in *scope, b branch, indent int) []branch {
+	for range min(indent, maxIndent) {
+		r.text = append(r.text, "  "...)
+	}
+	r.text = append(append(r.text, "- "...), squeeze(clip(b.Role, 40))...)
+	value, children := squeeze(clip(b.Value, maxNameBytes)), b.children
+	if b.Role == engine.RoleText {
+		value = clip(b.Name, r.limit)
+	} else if b.Name != "" {
+		r.text = strconv.AppendQuoteToGraphic(append(r.text, ' '), clip(b.Name, maxNameBytes))
+	}
+	for _, state := range b.States[:min(len(b.States), 10)] {
+		r.text = append(append(append(r.text, " ["...), squeeze(clip(state, 20))...), ']')
+	}
+	if b.ID != "" && len(b.ID) <= maxNodeID {
+		r.text = append(strconv.AppendInt(append(r.text, " [ref=e"...), int64(r.refs.assign(r.tabID, in, b.ID)), 10), ']')
+	}
+	if b.URL != "" {
+		r.text = append(append(r.text, " -> "...), squeeze(clip(b.URL, maxLinkBytes))...)
+	}
+	if text, ok := b.soleText(); ok && (value == "" || value == text) {
+		value, children = clip(text, r.limit), nil
+	}
+	if value != "" {
+		r.text = append(append(r.text, ": "...), value...)
+	}
+	r.text = append(r.text, '\n')
+	return children
+}
