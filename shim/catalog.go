@@ -14,6 +14,8 @@ import (
 	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
+	"github.com/rigs/rigs/shim/surface/browser"
+	"github.com/rigs/rigs/shim/surface/browser/chromium"
 	"github.com/rigs/rigs/shim/surface/terminal"
 )
 
@@ -21,6 +23,8 @@ var terminalModel = rig.Model{Kind: rig.Terminal}
 
 var surfaces = map[rig.Model]surface.Surface{
 	terminalModel: terminal.Surface{},
+
+	{Kind: rig.Browser, Engine: rig.Chromium}: browser.Surface{Engine: chromium.Engine{}},
 }
 
 // Models lists what this program can run.
