@@ -11,13 +11,23 @@ GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 GO_BUILD := go build -trimpath -buildvcs=false
 BACKENDS := $(if $(filter-out 0 no false,$(EMULATE)),qemu-tcg) $(BACKEND)
 
+WEB := gateway/web
+NPM_PACKAGES := $(WEB)/node_modules/.package-lock.json
+
 .PHONY: build setup run test lint bench install dist
 .NOTPARALLEL:
 
 # RACE=1 builds rig with the race detector, which needs cgo.
-build:
+build: $(WEB)/dist/index.html
 	CGO_ENABLED=0 $(GO_BUILD) -ldflags '-s -w' -o '$(BIN)/rig-guest' ./shim/cmd/rig-guest
 	$(if $(RACE),CGO_ENABLED=1 $(GO_BUILD) -race,CGO_ENABLED=0 $(GO_BUILD)) -ldflags '-X main.version=$(VERSION)' -o '$(BIN)/rig' ./gateway/cmd/rig
+
+$(WEB)/dist/index.html: $(NPM_PACKAGES) $(WEB)/build.js $(shell find $(WEB)/src)
+	cd $(WEB) && node build.js
+
+$(NPM_PACKAGES): $(WEB)/package-lock.json
+	@command -v npm >/dev/null || { echo 'npm is missing; run: make setup' >&2; exit 1; }
+	cd $(WEB) && npm ci
 
 setup:
 	@scripts/setup.sh

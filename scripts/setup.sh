@@ -21,6 +21,10 @@ packages=(
 if ! command -v redis-server >/dev/null && ! command -v valkey-server >/dev/null; then
 	packages+=(redis-server)
 fi
+command -v node >/dev/null || packages+=(nodejs)
+command -v npm >/dev/null || packages+=(npm)
+# The console's tests drive a browser.
+command -v chromium >/dev/null || packages+=(chromium fonts-dejavu-core)
 
 fail() {
 	echo "setup: $*" >&2
@@ -43,6 +47,14 @@ check_go() {
 	command -v go >/dev/null || fail "Go is missing; $remedy"
 	have=$(go env GOVERSION) || fail "this Go cannot build Rigs; $remedy"
 	printf '%s\n' "go$want" "$have" | sort --check=quiet --version-sort || fail "$have is too old; $remedy"
+}
+
+# The console's tools are held to versions that run on Debian 12's Node.
+check_node() {
+	local want=18.18 have
+	have=$(node --version)
+	printf '%s\n' "v$want" "$have" | sort --check=quiet --version-sort ||
+		fail "Node $have is too old; install Node $want or later from https://nodejs.org and put its bin folder on PATH"
 }
 
 # The package starts a Redis service. `rig up` runs a private one instead.
@@ -88,4 +100,5 @@ check_subordinate_ids() {
 
 check_go
 install_packages
+check_node
 check_subordinate_ids

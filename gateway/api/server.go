@@ -22,6 +22,7 @@ import (
 	"github.com/rigs/rigs/gateway/rigs"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/gateway/web"
 	"github.com/rigs/rigs/gateway/workspace"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -118,6 +119,7 @@ func (s *Server) httpServer() *fasthttp.Server {
 }
 
 func (s *Server) route(app *fiber.App) {
+	web.Route(app)
 	app.Get("/healthz", healthy)
 	app.Get("/readyz", s.ready)
 

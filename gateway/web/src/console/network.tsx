@@ -1,0 +1,118 @@
+import type { VNode } from "preact";
+import { hasEnded, sentence } from "../shared/rig";
+import { call, type Egress, type Rig } from "./api";
+import { useLoaded, useTask } from "./load";
+import { entriesOf, Failure, Pending, textOf } from "./parts";
+
+type Denial = Egress["denied"][number];
+
+const pollMS = 2000;
+const webPorts = [undefined, 80, 443];
+// A guest chooses these names. One with a wildcard or a port in it must never become an entry.
+const plainHost = /^([a-z\d_-]+\.)*[a-z][a-z\d_-]*$/i;
+
+function entryFor({ name, port }: Denial): string {
+  return webPorts.includes(port) ? name : `${name}:${port}`;
+}
+
+/** Gives the latest denial of each entry that is still not allowed. */
+function outstanding({ denied, allow }: Egress): Denial[] {
+  const seen = new Set(allow);
+  const allowedHosts = new Set(allow.map((entry) => entry.split(":")[0]));
+  return denied.filter((denial) => {
+    const entry = entryFor(denial);
+    // A look-up has no port, and succeeds once any port is allowed.
+    return !(denial.port === undefined && allowedHosts.has(denial.name)) && !seen.has(entry) && seen.add(entry);
+  });
+}
+
+export function Network({ rig }: { rig: Rig }): VNode {
+  const path = `/v1/rigs/${rig.id}/egress`;
+  const { value: egress, error } = useLoaded(() => call<Egress>("GET", path), pollMS);
+  const task = useTask();
+  const denials = egress ? outstanding(egress) : [];
+  const editable = !hasEnded(rig.phase);
+
+  // The lists are read again first, since an agent may have just narrowed them.
+  function edit(change: (allow: string[]) => string[], done?: () => void): void {
+    task.run(async () => {
+      const { allow, deny } = await call<Egress>("GET", path);
+      await call("PUT", path, { allow: change(allow), deny });
+      done?.();
+    });
+  }
+
+  function add(event: Event): void {
+    event.preventDefault();
+    const form = event.currentTarget as HTMLFormElement;
+    const entries = entriesOf(textOf(new FormData(form), "host"));
+    edit(
+      (allow) => [...allow, ...entries],
+      () => form.reset(),
+    );
+  }
+
+  return (
+    <section class="card network" aria-labelledby="denied">
+      <h2 id="denied">Denied hosts</h2>
+      <div class="scroll">
+        {!egress && <Pending error={error} />}
+        {egress && denials.length === 0 && <p class="blank">Nothing is being denied.</p>}
+        <ul>
+          {denials.map((denial) => {
+            const entry = entryFor(denial);
+            return (
+              <li key={entry} class="row">
+                <div class="grow">
+                  <code>{entry}</code>
+                  <p class="note">{sentence(denial.reason)}</p>
+                </div>
+                {editable && plainHost.test(denial.name) && (
+                  <button aria-label={`Allow ${entry}`} onClick={() => edit((allow) => [...allow, entry])}>
+                    Allow
+                  </button>
+                )}
+              </li>
+            );
+          })}
+        </ul>
+        <Failure message={task.message} />
+        {egress && (
+          <details>
+            <summary>Allowed hosts ({egress.allow.length})</summary>
+            {editable && (
+              <form class="row" onSubmit={add}>
+                <input
+                  class="grow"
+                  name="host"
+                  aria-label="Host to allow"
+                  placeholder="example.com"
+                  required
+                  spellcheck={false}
+                />
+                <button>Add</button>
+              </form>
+            )}
+            <ul>
+              {egress.allow.map((entry) => (
+                <li key={entry} class="row">
+                  <code class="grow">{entry}</code>
+                  {editable && (
+                    <button
+                      class="quiet"
+                      aria-label={`Remove ${entry}`}
+                      onClick={() => edit((allow) => allow.filter((kept) => kept !== entry))}
+                    >
+                      Remove
+                    </button>
+                  )}
+                </li>
+              ))}
+            </ul>
+            {egress.deny.length > 0 && <p class="blank">Always denied: {egress.deny.join(", ")}</p>}
+          </details>
+        )}
+      </div>
+    </section>
+  );
+}

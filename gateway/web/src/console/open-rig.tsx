@@ -1,0 +1,100 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Icon } from "../shared/icon";
+import { call, type Rig } from "./api";
+import { useTask } from "./load";
+import { entriesOf, Failure, Modal, textOf } from "./parts";
+import { engineNames } from "./rig-parts";
+import { go } from "./router";
+
+const surfaces: Record<string, string> = { terminal: "Terminal", browser: "Browser" };
+
+/** The button that opens a rig. Given a conversation, it adds to it and stays on the page. */
+export function OpenRig({ conversation }: { conversation?: string }): VNode {
+  const [asking, setAsking] = useState(false);
+  return (
+    <>
+      <button class="primary" onClick={() => setAsking(true)}>
+        <Icon name="plus" size={14} />
+        Open rig
+      </button>
+      {asking && <OpenForm conversation={conversation} dismiss={() => setAsking(false)} />}
+    </>
+  );
+}
+
+function OpenForm({ conversation, dismiss }: { conversation?: string; dismiss: () => void }): VNode {
+  const [surface, setSurface] = useState(conversation ? "browser" : "terminal");
+  const [engine, setEngine] = useState("chromium");
+  const task = useTask();
+
+  function submit(event: Event): void {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget as HTMLFormElement);
+    task.run(async () => {
+      const { id } = await call<Rig>("POST", "/v1/rigs", {
+        surface,
+        engine: surface === "browser" ? engine : undefined,
+        conversation_id: conversation ?? (textOf(form, "conversation") || undefined),
+        egress: entriesOf(textOf(form, "hosts")),
+      });
+      dismiss();
+      if (!conversation) go(`/rigs/${id}`);
+    });
+  }
+
+  return (
+    <Modal title="Open a rig" dismiss={dismiss}>
+      <form onSubmit={submit}>
+        <Choice legend="Surface" names={surfaces} value={surface} choose={setSurface} />
+        {surface === "browser" && <Choice legend="Engine" names={engineNames} value={engine} choose={setEngine} />}
+        <label class="field">
+          Conversation
+          <input
+            name="conversation"
+            placeholder="A new one"
+            autocomplete="off"
+            defaultValue={conversation}
+            readOnly={Boolean(conversation)}
+          />
+          <small>A conversation holds one terminal and one browser of each engine.</small>
+        </label>
+        <label class="field">
+          Allowed hosts
+          <textarea name="hosts" rows={3} placeholder={"example.com\n*.example.com"} spellcheck={false} />
+          <small>Added to the defaults. Every other host is denied.</small>
+        </label>
+        <Failure message={task.message} />
+        <div class="row end">
+          <button type="button" onClick={dismiss}>
+            Cancel
+          </button>
+          <button class="primary" aria-busy={task.busy}>
+            Open
+          </button>
+        </div>
+      </form>
+    </Modal>
+  );
+}
+
+interface ChoiceProps {
+  legend: string;
+  names: Record<string, string>;
+  value: string;
+  choose: (value: string) => void;
+}
+
+function Choice({ legend, names, value, choose }: ChoiceProps): VNode {
+  return (
+    <fieldset class="choice">
+      <legend>{legend}</legend>
+      {Object.entries(names).map(([key, name]) => (
+        <label key={key}>
+          <input type="radio" name={legend} checked={key === value} onChange={() => choose(key)} />
+          {name}
+        </label>
+      ))}
+    </fieldset>
+  );
+}

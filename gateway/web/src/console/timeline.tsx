@@ -1,0 +1,102 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { isPerson, nameOf } from "../shared/rig";
+import { call } from "./api";
+import { useLoaded } from "./load";
+import { Pending } from "./parts";
+
+interface Entry {
+  seq: number;
+  at: string;
+  principal: string;
+  action: string;
+  args: Record<string, unknown> | null;
+  outcome: string;
+}
+
+const pollMS = 1000;
+const pageSize = 1000;
+const shownAtFirst = 100;
+// Defaults that would repeat on every row.
+const unremarkable = new Set(["timeout_s 60", "timeout_ms 5000", "button left", "click_count 1", "repeat 1"]);
+
+/** Adds the rows after the last, and reads again those whose outcome may have changed. */
+async function extend(id: string, known: Entry[]): Promise<Entry[]> {
+  const unsettled = known.slice(-pageSize).find(({ outcome }) => outcome === "pending");
+  let cursor = unsettled ? unsettled.seq - 1 : (known.at(-1)?.seq ?? 0);
+  const entries = known.filter(({ seq }) => seq <= cursor);
+  for (;;) {
+    const page = await call<{ entries: Entry[]; next: string }>(
+      "GET",
+      `/v1/rigs/${id}/log?limit=${pageSize}${cursor ? `&cursor=${cursor}` : ""}`,
+    );
+    entries.push(...page.entries);
+    if (!page.next) return entries;
+    cursor = Number(page.next);
+  }
+}
+
+function describe(value: unknown): string {
+  if (Array.isArray(value)) return value.map(describe).join(", ");
+  if (typeof value !== "object" || value === null) return String(value);
+  if ("hash" in value && "length" in value) return value.length === 1 ? "(1 byte)" : `(${String(value.length)} bytes)`;
+  if ("x" in value && "y" in value) return describe([value.x, value.y]);
+  return JSON.stringify(value);
+}
+
+function summarize(args: Entry["args"]): string {
+  const parts = Object.entries(args ?? {}).map(([name, value]) => `${name} ${describe(value)}`.slice(0, 500));
+  return parts.filter((part) => !unremarkable.has(part)).join(" · ");
+}
+
+export function Timeline({ id }: { id: string }): VNode {
+  const { value: entries, error } = useLoaded<Entry[]>((known) => extend(id, known ?? []), pollMS);
+  const [shown, setShown] = useState(shownAtFirst);
+  return (
+    <section class="card timeline" aria-labelledby="timeline">
+      <h2 id="timeline">Timeline</h2>
+      <div class="scroll" tabindex={0} role="group" aria-label="Actions, newest first">
+        {!entries && <Pending error={error} />}
+        {entries?.length === 0 && <p class="blank">No actions yet. Each one is listed here before it runs.</p>}
+        <ol>
+          {entries
+            ?.slice(-shown)
+            .reverse()
+            .map((entry) => (
+              <Row key={entry.seq} {...entry} />
+            ))}
+        </ol>
+        {entries && entries.length > shown && (
+          <button class="more" onClick={() => setShown(shown + pageSize)}>
+            Show earlier actions
+          </button>
+        )}
+      </div>
+    </section>
+  );
+}
+
+function Row({ seq, at, principal, action, args, outcome }: Entry): VNode {
+  const summary = summarize(args);
+  const time = new Date(at);
+  return (
+    <li>
+      <div class="row">
+        <strong>{action}</strong>
+        {outcome === "pending" && <span class="badge">running</span>}
+        {outcome !== "pending" && outcome !== "ok" && <span class="badge bad">{outcome.replaceAll("_", " ")}</span>}
+        <span class={isPerson(principal) ? "who person grow clip" : "who grow clip"} title={principal}>
+          {nameOf(principal)}
+        </span>
+        <time dateTime={at} title={`Action ${seq}, ${time.toLocaleString()}`}>
+          {time.toLocaleTimeString(undefined, { hourCycle: "h23" })}
+        </time>
+      </div>
+      {summary && (
+        <p class="note" title={summary}>
+          {summary}
+        </p>
+      )}
+    </li>
+  );
+}

@@ -1,0 +1,58 @@
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { forwardKeyboard } from "./keyboard";
+import { forwardPointer } from "./pointer";
+import type { Acted, Size } from "./protocol";
+import type { Session } from "./session";
+
+interface Props {
+  session: Session;
+  screen: Size;
+  /** Input goes to the rig. */
+  driving: boolean;
+  /** Takes the keyboard if the person has just asked for control. */
+  offerFocus: (field: HTMLElement) => void;
+}
+
+/** The rig's picture, letterboxed, and the field that takes its keys. */
+export function Screen({ session, screen, driving, offerFocus }: Props): VNode {
+  const picture = useRef<HTMLDivElement>(null);
+  const field = useRef<HTMLTextAreaElement>(null);
+  const { acted, page } = session.snapshot;
+
+  useLayoutEffect(() => picture.current?.replaceChildren(session.painter.canvas), [session]);
+
+  useLayoutEffect(() => {
+    if (!driving || !picture.current || !field.current) return;
+    const listeners = new AbortController();
+    forwardPointer(picture.current, field.current, screen, session.connection.send, listeners.signal);
+    forwardKeyboard(field.current, session.connection.send, listeners.signal);
+    offerFocus(field.current);
+    return () => listeners.abort();
+  }, [session, screen, driving, offerFocus]);
+
+  return (
+    <div class={driving ? "screen driving" : "screen"} style={{ "--width": screen.width, "--height": screen.height }}>
+      <div ref={picture} class="picture" role="img" aria-label={page?.title ? `Live view: ${page.title}` : "Live view"} />
+      {acted && !driving && <Marker at={acted} screen={screen} />}
+      {driving && (
+        <textarea
+          ref={field}
+          aria-label="Keyboard input to the rig. Shift+Escape leaves."
+          autocapitalize="off"
+          autocomplete="off"
+          spellcheck={false}
+        />
+      )}
+    </div>
+  );
+}
+
+function Marker({ at, screen }: { at: Acted; screen: Size }): VNode {
+  const marker = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    marker.current?.animate([{ opacity: 1 }, { opacity: 1, offset: 0.8 }, { opacity: 0 }], 2500);
+  }, [at]);
+  const place = { left: `${(100 * at.x) / screen.width}%`, top: `${(100 * at.y) / screen.height}%` };
+  return <div ref={marker} class="marker" style={place} />;
+}

@@ -1,0 +1,115 @@
+import type { Problem } from "../shared/rig";
+import { Connection, type Listener, type Renew } from "./connection";
+import { Painter } from "./painter";
+import { feedKind, frameKind, parseFrame, type Acted, type Incoming, type Page, type Size, type State } from "./protocol";
+
+/** What a view shows, apart from its pixels. */
+export interface Snapshot {
+  connected: boolean;
+  /** The socket has failed since it last worked. */
+  retrying?: boolean;
+  refusal?: Problem;
+  state?: State;
+  page?: Page;
+  acted?: Acted;
+  /** Unset until a frame is drawn. */
+  screen?: Size;
+  error?: Problem;
+}
+
+const smallestView = 16;
+const largestView: Size = { width: 2560, height: 1600 };
+
+/** One link's view of one rig, across reconnections. */
+export class Session implements Listener {
+  snapshot: Snapshot = { connected: false };
+  readonly painter = new Painter();
+  readonly connection: Connection;
+  #visible = true;
+  #view = largestView;
+  #opens = 0;
+  #unread: Uint8Array[] = [];
+  #reader?: (bytes: Uint8Array) => void;
+
+  constructor(
+    link: string,
+    renewer: () => Renew | undefined,
+    private readonly changed: () => void,
+  ) {
+    this.connection = new Connection(link, renewer, this);
+  }
+
+  setVisible(visible: boolean): void {
+    if (visible === this.#visible) return;
+    this.#visible = visible;
+    this.connection.send({ type: visible ? "resume" : "pause" });
+  }
+
+  /** Asks for images no larger than this many CSS pixels need. */
+  setRoom({ width, height }: Size): void {
+    const fit = (pixels: number, most: number): number =>
+      Math.min(Math.max(Math.ceil(pixels * devicePixelRatio), smallestView), most);
+    this.#view = { width: fit(width, largestView.width), height: fit(height, largestView.height) };
+    this.connection.send({ type: "view", ...this.#view });
+  }
+
+  /** Passes the terminal feed to reader, starting with what came before the emulator had loaded. */
+  readFeed(reader: (bytes: Uint8Array) => void): void {
+    this.#reader = reader;
+    for (const bytes of this.#unread.splice(0)) reader(bytes);
+  }
+
+  update(change: Partial<Snapshot>): void {
+    this.snapshot = { ...this.snapshot, ...change };
+    this.changed();
+  }
+
+  opened(): void {
+    this.#opens++;
+    this.connection.send({ type: "view", ...this.#view });
+    if (!this.#visible) this.connection.send({ type: "pause" });
+  }
+
+  message(message: Incoming): void {
+    switch (message.type) {
+      case "state":
+        if (message.private && !message.controlling) {
+          this.painter.clear();
+          this.update({ page: undefined });
+        }
+        return this.update({ state: message, connected: true, retrying: false, refusal: undefined });
+      case "page":
+        return this.update({ page: message });
+      case "acted":
+        return this.update({ acted: message });
+      case "error":
+        return this.update({ error: message });
+    }
+  }
+
+  binary(data: ArrayBuffer): void {
+    const bytes = new Uint8Array(data);
+    if (bytes[0] === frameKind) void this.#draw(data);
+    if (bytes[0] !== feedKind) return;
+    if (this.#reader) this.#reader(bytes.subarray(1));
+    else this.#unread.push(bytes.subarray(1));
+  }
+
+  lost(): void {
+    this.update({ connected: false, retrying: true });
+  }
+
+  refused(refusal: Problem): void {
+    this.update({ connected: false, refusal });
+  }
+
+  async #draw(data: ArrayBuffer): Promise<void> {
+    const socket = this.#opens;
+    const frame = parseFrame(data);
+    await this.painter.draw(frame);
+    if (socket === this.#opens) this.connection.send({ type: "ack" });
+    const { width, height } = frame;
+    const { screen } = this.snapshot;
+    if (screen?.width !== width || screen.height !== height) this.update({ screen: { width, height } });
+  }
+}

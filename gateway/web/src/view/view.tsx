@@ -1,0 +1,108 @@
+import type { VNode } from "preact";
+import { useCallback, useEffect, useRef } from "preact/hooks";
+import { Icon } from "../shared/icon";
+import { sentence } from "../shared/rig";
+import { AddressBar, Dialog, Tabs } from "./browser";
+import { Controls } from "./controls";
+import { curtainOf, type Curtain } from "./curtain";
+import { leavesView } from "./keyboard";
+import { Screen } from "./screen";
+import type { Session, Snapshot } from "./session";
+import { TerminalScreen } from "./terminal";
+
+const errorShownMS = 6000;
+
+export function View({ session, snapshot }: { session: Session; snapshot: Snapshot }): VNode {
+  const { state, page, screen, error, connected } = snapshot;
+  const { send } = session.connection;
+  const stage = useRef<HTMLDivElement>(null);
+  const toggle = useRef<HTMLButtonElement>(null);
+  const wantsKeyboard = useRef(false);
+  const live = connected && state?.phase === "ready";
+  const driving = live && state.controlling;
+  const curtain = curtainOf(snapshot);
+
+  useEffect(() => (stage.current ? watchRoom(stage.current, session) : undefined), [session]);
+
+  useEffect(() => {
+    if (!error) return;
+    const timer = setTimeout(() => session.update({ error: undefined }), errorShownMS);
+    return () => clearTimeout(timer);
+  }, [session, error]);
+
+  const offerFocus = useCallback((field: HTMLElement): void => {
+    if (wantsKeyboard.current) field.focus({ preventScroll: true });
+    wantsKeyboard.current = false;
+  }, []);
+
+  function take(privately: boolean): void {
+    wantsKeyboard.current = !driving;
+    if (driving) stage.current?.querySelector<HTMLElement>(".screen textarea, .pane:not([inert]) textarea")?.focus();
+    send({ type: "take", private: privately });
+  }
+
+  function leave(event: KeyboardEvent): void {
+    if (!leavesView(event)) return;
+    event.preventDefault();
+    toggle.current?.focus();
+  }
+
+  return (
+    <div class="view" onKeyDown={leave}>
+      {state?.kind === "browser" && (
+        <>
+          <Tabs page={page} driving={driving} send={send} />
+          <AddressBar page={page} driving={driving} send={send} />
+        </>
+      )}
+      <div ref={stage} class="stage">
+        {state?.kind === "terminal" && (
+          <TerminalScreen session={session} controlling={state.controlling && state.phase === "ready"} offerFocus={offerFocus} />
+        )}
+        {screen && <Screen session={session} screen={screen} driving={driving} offerFocus={offerFocus} />}
+        {live && page?.dialog && <Dialog key={page.dialog.message} dialog={page.dialog} driving={driving} send={send} />}
+        <div role="status">{curtain && <Cover {...curtain} />}</div>
+        {error && (
+          <p class="toast" role="alert">
+            {sentence(error.detail)}
+          </p>
+        )}
+      </div>
+      <Controls state={live ? state : undefined} toggle={toggle} take={take} handBack={() => send({ type: "hand_back" })} />
+    </div>
+  );
+}
+
+function Cover({ title, detail, icon }: Curtain): VNode {
+  return (
+    <div class={icon === "lock" ? "curtain opaque" : "curtain"}>
+      {icon ? <Icon name={icon} size={24} /> : <span class="spinner" />}
+      <strong>{title}</strong>
+      {detail && <p class="muted">{detail}</p>}
+    </div>
+  );
+}
+
+/** Reports the stage's size, and again when the window moves to a screen of another density. */
+function watchRoom(stage: HTMLElement, session: Session): () => void {
+  const listeners = new AbortController();
+  const report = (): void => session.setRoom({ width: stage.clientWidth, height: stage.clientHeight });
+  const resizes = new ResizeObserver(report);
+  resizes.observe(stage);
+
+  function watchDensity(): void {
+    const changed = (): void => {
+      report();
+      watchDensity();
+    };
+    matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener("change", changed, {
+      once: true,
+      signal: listeners.signal,
+    });
+  }
+  watchDensity();
+  return () => {
+    resizes.disconnect();
+    listeners.abort();
+  };
+}
