@@ -27,6 +27,7 @@ type peer struct {
 	dialer   *link.Dialer
 	host     link.Host
 	stop     func()
+	stage    *stage
 
 	mu     sync.Mutex
 	onOpen openFunc
@@ -36,6 +37,7 @@ type peer struct {
 	opened  []link.OpenRequest
 	acted   []link.ActRequest
 	egress  map[link.Ref]link.Egress
+	control link.Control
 }
 
 var (
@@ -49,7 +51,7 @@ var (
 )
 
 func (w *world) addPeer(name string, freeMB int) *peer {
-	p := &peer{world: w, identity: must(w.authority.Issue(certs.Shim, name)), egress: map[link.Ref]link.Egress{}}
+	p := &peer{world: w, stage: newStage(), identity: must(w.authority.Issue(certs.Shim, name)), egress: map[link.Ref]link.Egress{}}
 	p.dialer = link.NewDialer(p.identity, certs.Gateway)
 	w.t.Cleanup(p.dialer.Close)
 	p.host = link.Host{Address: "127.0.0.1:0", Boot: "first", Offers: offers, FreeMemoryMB: freeMB}
@@ -65,6 +67,8 @@ func (p *peer) start() {
 	link.Act.Handle(mux, p.act)
 	link.SetEgress.Handle(mux, p.setEgress)
 	link.Terminal.Handle(mux, p.terminal)
+	link.Watch.Handle(mux, p.stage.serve)
+	link.SetControl.Handle(mux, p.setControl)
 	link.Denied.Handle(mux, func(context.Context, link.Ref, *wire.Stream) ([]rig.Denial, error) {
 		return []rig.Denial{{Name: "refused.example", Count: 1}}, nil
 	})
@@ -139,6 +143,18 @@ func (p *peer) setEgress(_ context.Context, request link.SetEgressRequest, _ *wi
 	}
 	return wire.None{}, nil
 }
+
+func (p *peer) setControl(_ context.Context, request link.SetControlRequest, _ *wire.Stream) (wire.None, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if request.Control.Epoch > p.control.Epoch {
+		p.control = request.Control
+		p.stage.SetControl(p.control)
+	}
+	return wire.None{}, nil
+}
+
+func (p *peer) controlled() link.Control { return locked(p, func() link.Control { return p.control }) }
 
 // terminal prints its size, echoes its input, and exits with 7 on "exit".
 func (p *peer) terminal(_ context.Context, request link.TerminalRequest, stream *wire.Stream) (link.TerminalExit, error) {
