@@ -53,9 +53,11 @@ type driver struct {
 	secrets secrets
 	stage   *stage
 
-	// turn is held by the one action that may change the page. It guards pointer.
+	// turn is held by the one action that may change the page. It guards these.
 	turn    lock
 	pointer point
+	// pressedIn is the tab in which the left button is down, if any.
+	pressedIn string
 
 	// steering is held to change the browser or the current tab, and guards these.
 	steering lock

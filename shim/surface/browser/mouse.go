@@ -34,7 +34,7 @@ func (a *action) send(ctx context.Context, events ...engine.Input) error {
 	if pointed {
 		a.mark(a.pointer)
 	}
-	return promptlyDo(ctx, func(ctx context.Context) error { return a.tab.Input(ctx, events) })
+	return a.deliver(ctx, events)
 }
 
 // toViewport gives a caller's point in the viewport's pixels.
