@@ -198,6 +198,12 @@ func (s *Store) Remove(name string) error {
 
 // Trim deletes all but the keep most recently used folders with that label.
 func (s *Store) Trim(label string, keep int) error {
+	// Builds that trim at once would each try to remove the same folder.
+	turn := flock.New(s.Path(".trim.lock"))
+	if err := turn.Lock(); err != nil {
+		return fmt.Errorf("lock the cache: %w", err)
+	}
+	defer turn.Close()
 	infos, err := s.entries()
 	infos = slices.DeleteFunc(infos, func(info Info) bool { return !strings.HasPrefix(info.Name, label+"-") })
 	for _, info := range infos[min(keep, len(infos)):] {

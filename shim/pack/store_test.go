@@ -96,3 +96,24 @@ func TestRemoveTouchesOnlyPacks(t *testing.T) {
 		}
 	}
 }
+
+func TestTrimsAtOnceAllSucceed(t *testing.T) {
+	store := pack.NewStore(t.TempDir())
+	for i := range 50 {
+		if err := os.Mkdir(store.Path(pack.Key("snapshot", i)), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var trims sync.WaitGroup
+	for range 8 {
+		trims.Go(func() {
+			if err := store.Trim("snapshot", 7); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	trims.Wait()
+	if list, err := store.List(); len(list) != 7 {
+		t.Errorf("got %v, %v", list, err)
+	}
+}
