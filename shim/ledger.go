@@ -49,6 +49,9 @@ func (l *ledger) once(ctx context.Context, request link.ActRequest, run func() (
 	}
 	if first {
 		result, err := run()
+		if rig.HasCode(err, rig.RateLimited) || rig.HasCode(err, rig.StillProvisioning) {
+			l.forget(request)
+		}
 		if e != nil {
 			l.settle(e, result, err)
 		}
@@ -73,7 +76,7 @@ func (l *ledger) begin(request link.ActRequest) (e *entry, first bool, err error
 		}
 		return e, false, nil
 	}
-	word, bit := request.Seq/64, uint64(1)<<(uint64(request.Seq)%64)
+	word, bit := seenBit(request.Seq)
 	if l.seen[word]&bit != 0 {
 		return nil, false, rig.Errorf(rig.Unavailable, "the log lost its newest rows, so the action was not run; try again")
 	}
@@ -86,6 +89,17 @@ func (l *ledger) begin(request link.ActRequest) (e *entry, first bool, err error
 	}
 	l.seen[word] |= bit
 	return e, true, nil
+}
+
+func seenBit(seq int64) (word int64, bit uint64) { return seq / 64, 1 << (uint64(seq) % 64) }
+
+// forget lets a retry run an action that was turned away before it began.
+func (l *ledger) forget(request link.ActRequest) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	word, bit := seenBit(request.Seq)
+	l.seen[word] &^= bit
+	delete(l.entries, request.Key)
 }
 
 func (l *ledger) settle(e *entry, result []byte, err error) {

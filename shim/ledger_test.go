@@ -66,3 +66,15 @@ func TestNothingRunsTwice(t *testing.T) {
 		}
 	}
 }
+
+func TestRetryRunsWhatWasTurnedAway(t *testing.T) {
+	for _, code := range []rig.Code{rig.RateLimited, rig.StillProvisioning} {
+		l, request := newLedger(), link.ActRequest{Seq: 1, Key: "k"}
+		if _, err := l.once(t.Context(), request, func() ([]byte, error) { return nil, rig.Errorf(code, "not now") }); !rig.HasCode(err, code) {
+			t.Fatalf("got %v, want %s", err, code)
+		}
+		if result, err := l.once(t.Context(), request, func() ([]byte, error) { return []byte("ran"), nil }); string(result) != "ran" {
+			t.Errorf("after %s: got %q, %v", code, result, err)
+		}
+	}
+}
