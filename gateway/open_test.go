@@ -102,7 +102,7 @@ func TestOpenRefusesByName(t *testing.T) {
 		w.agent.do("POST /v1/rigs", terminalWith(c.fields)).refused(c.status, c.code, c.field)
 	}
 	w.agent.do("POST /v1/rigs?wait=soon", terminalWith("")).refused(400, rig.Invalid, "wait")
-	holds(t, w.agent.do("POST /v1/rigs", `{"surface":"computer"}`).refused(422, rig.Unsupported, "").Detail, "--allow-backend qemu-tcg")
+	holds(t, w.agent.do("POST /v1/rigs", `{"surface":"computer"}`).refused(422, rig.Unsupported, "").Detail, "no connected host runs desktop rigs")
 
 	w.peer.scriptOpen(func(context.Context, link.OpenRequest) (link.Status, error) {
 		return link.Status{}, rig.Errorf(rig.NoCapacity, "full")

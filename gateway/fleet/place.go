@@ -106,8 +106,7 @@ func (f *Fleet) checkContainerGrant(ctx context.Context, workspace string, offer
 
 func noOffer(model rig.Model, backend string) error {
 	if backend == "" {
-		return rig.Errorf(rig.Unsupported, "no host can run a %s rig; `rig doctor` on a host says what it lacks. "+
-			"Where no accelerator works, start it with --allow-backend qemu-tcg to emulate", model)
+		return rig.Errorf(rig.Unsupported, "no connected host runs %s rigs; the operator's GET /v1/hosts lists what each one offers", model)
 	}
 	err := rig.FieldError("backend", "%q runs no %s rig on any host; `rig doctor` on a host lists its backends, "+
 		"and --allow-backend turns on those that are off by default", backend, model)
