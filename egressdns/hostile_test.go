@@ -108,6 +108,19 @@ func TestConnectionLimitRefusesThenRecovers(t *testing.T) {
 	r.connect("allowed.test", 443)
 }
 
+func TestDialsPastTheRateWait(t *testing.T) {
+	r := newRig(t, "allowed.test:7")
+	serveEach(r.listen(7), echo)
+	start := time.Now()
+	// Use up the burst, and half a second's worth after it.
+	r.gate.policy.dials.ReserveN(start, maxConnections)
+	r.gate.policy.dials.ReserveN(start, dialsPerSecond/2)
+	r.connect("allowed.test", 7)
+	if waited := time.Since(start); waited < time.Second/2 {
+		t.Errorf("connected after %s", waited)
+	}
+}
+
 func TestFloodsOnALinkThatIsNeverRead(t *testing.T) {
 	r := newBareRig(t, "*")
 	ack := r.handshake("allowed.test", 443)

@@ -5,16 +5,24 @@ import (
 	"net/netip"
 	"sync"
 
+	"golang.org/x/time/rate"
+
 	"github.com/rigs/rigs/egressdns/allowlist"
 )
 
-// maxConnections bounds what a guest has open, half open or still closing.
-const maxConnections = 512
+const (
+	// maxConnections bounds what a guest has open, half open or still closing.
+	maxConnections = 512
+	// dialsPerSecond bounds the host's look-ups and dials for a guest, after a
+	// burst of maxConnections. No connection waits much over a second for its turn.
+	dialsPerSecond = 500
+)
 
 // policy decides what one guest may reach, and remembers what it refused.
 type policy struct {
 	names   *nameTable
 	denials *denialLog
+	dials   *rate.Limiter
 
 	mu       sync.Mutex // one lock, so no session slips past a change of list
 	list     allowlist.List
@@ -30,7 +38,10 @@ type session struct {
 }
 
 func newPolicy() *policy {
-	return &policy{names: newNameTable(), denials: newDenialLog(), sessions: map[*session]struct{}{}}
+	return &policy{
+		names: newNameTable(), denials: newDenialLog(),
+		dials: rate.NewLimiter(dialsPerSecond, maxConnections), sessions: map[*session]struct{}{},
+	}
 }
 
 func (p *policy) setList(list allowlist.List) {

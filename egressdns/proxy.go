@@ -80,6 +80,9 @@ func (p *proxy) carry(accept acceptFunc) (err error) {
 }
 
 func (p *proxy) dial() error {
+	if err := p.policy.dials.Wait(p.ctx); err != nil {
+		return err
+	}
 	upstream, err := p.guard.DialContext(p.ctx, "tcp", net.JoinHostPort(p.name, strconv.Itoa(int(p.port))))
 	if err != nil {
 		return err
