@@ -3,6 +3,7 @@ package terminal_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -58,6 +59,21 @@ func TestBackgroundKillReachesWhatAFinishedCommandLeft(t *testing.T) {
 	u.await("pgrep -xf 'sleep 305'")
 	u.act("process_kill", args{"process_id": id})
 	u.sh("! pgrep -f 'slee[p] 305'")
+}
+
+func TestBackgroundKeepsWhatChildrenWriteLater(t *testing.T) {
+	u := shared(t)
+	u.sh("mkfifo later")
+	id := u.background("(read <later; echo late; echo worse >&2) & echo early")
+	u.finish(id)
+	u.sh("echo >later")
+	got := u.output(id, 0, 0)
+	for deadline := time.Now().Add(time.Minute); got.NextOffset < 17 && time.Now().Before(deadline); {
+		got = u.output(id, 0, 0)
+	}
+	if diff := cmp.Diff(rig.ProcessOutputData{ExitCode: new(0), Output: text("early\nlate\n", "worse\n"), NextOffset: 17}, got); diff != "" {
+		t.Error(diff)
+	}
 }
 
 func TestBackgroundEndings(t *testing.T) {

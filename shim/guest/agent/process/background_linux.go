@@ -39,6 +39,8 @@ type job struct {
 	mu      sync.Mutex
 	backlog backlog
 	exit    *guest.Exit
+	// forgotten is set once nobody can read the backlog.
+	forgotten bool
 	// changed, if a reader is waiting, is closed on new output.
 	changed chan struct{}
 }
@@ -60,6 +62,7 @@ func (b *Background) Start(command guest.Command) (string, error) {
 	if j.process, err = b.runner.Start(command, j.add); err != nil {
 		return "", err
 	}
+	j.process.late = j.add
 	b.serial++
 	j.id = "p" + strconv.Itoa(b.serial)
 	b.jobs[j.id] = j
@@ -85,6 +88,7 @@ func (b *Background) wait(j *job) {
 // forgetLocked runs on use, so that an idle agent needs no timer.
 func (b *Background) forgetLocked() {
 	for len(b.finished) > 0 && (len(b.jobs) > maxJobs || time.Since(b.finished[0].ended) > keepFinished) {
+		b.finished[0].forget()
 		delete(b.jobs, b.finished[0].id)
 		b.finished = slices.Delete(b.finished, 0, 1)
 	}
@@ -142,12 +146,22 @@ func (b *Background) Kill(ctx context.Context, id string) error {
 func (j *job) add(channel wire.Channel, data []byte) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if j.forgotten {
+		return
+	}
 	before := j.backlog.end
 	j.backlog.add(channel, data)
 	if j.changed != nil && j.backlog.end > before {
 		close(j.changed)
 		j.changed = nil
 	}
+}
+
+// forget frees the output of a job whose children may go on writing.
+func (j *job) forget() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.backlog, j.forgotten = backlog{start: j.backlog.end, end: j.backlog.end}, true
 }
 
 // awaitLocked lets go of the lock until there is news.

@@ -23,7 +23,12 @@ type Process struct {
 	timeout  time.Duration
 	stdin    *os.File
 	outlets  []*outlet
+	// late, if set before Wait, takes what children write once the command has ended.
+	late Emit
 }
+
+// outputs are the channels of a command's outlets, in order.
+var outputs = []wire.Channel{wire.Data, wire.Stderr}
 
 // Start runs a command. A program that cannot be run gives a Process that has
 // already failed, as it would in a shell. The caller must call Wait.
@@ -65,7 +70,7 @@ func (p *Process) start(r *Runner, l launch, input []byte, emit Emit) (err error
 			_ = ours.Close()
 		}()
 	}
-	for i, channel := range []wire.Channel{wire.Data, wire.Stderr} {
+	for i, channel := range outputs {
 		ours, theirs, err := newPipe(readEnd)
 		if err != nil {
 			return err
@@ -105,9 +110,13 @@ func (p *Process) closePipes() {
 	if p.stdin != nil {
 		_ = p.stdin.Close()
 	}
-	for _, o := range p.outlets {
+	for i, o := range p.outlets {
 		o.finish()
-		o.release()
+		o.release(func(data []byte) {
+			if p.late != nil {
+				p.late(outputs[i], data)
+			}
+		})
 	}
 }
 

@@ -3,7 +3,6 @@ package process
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"syscall"
@@ -15,6 +14,8 @@ import (
 const (
 	// readBytes fits one packet.
 	readBytes = 60 << 10
+	// lateReadBytes is small, since every lingering child can hold two pipes.
+	lateReadBytes = 8 << 10
 	// maxPipeBytes is the most that a pipe can hold, and so the most that a process
 	// can have left unread when it exits.
 	maxPipeBytes = 1 << 20
@@ -96,15 +97,21 @@ func (o *outlet) finish() {
 }
 
 // release closes a finished pipe once nothing writes to it, so that no child
-// that outlives its command dies of SIGPIPE.
-func (o *outlet) release() {
+// that outlives its command dies of SIGPIPE. What they write goes to late.
+func (o *outlet) release(late func([]byte)) {
 	if !o.shared {
 		_ = o.file.Close()
 		return
 	}
 	go func() {
 		_ = o.file.SetReadDeadline(time.Time{})
-		_, _ = io.Copy(io.Discard, o.file)
-		_ = o.file.Close()
+		defer o.file.Close()
+		for buf := make([]byte, lateReadBytes); ; {
+			n, err := o.file.Read(buf)
+			if err != nil {
+				return
+			}
+			late(buf[:n])
+		}
 	}()
 }
