@@ -1,0 +1,50 @@
+package web
+
+import (
+	"net/netip"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rigs/rigs/egressdns/dnstest"
+	"github.com/rigs/rigs/gateway/e2e/stack"
+)
+
+// TestInChromium runs each file of test against a real `rig up`, whose rigs
+// can reach only loopback fixtures.
+func TestInChromium(t *testing.T) {
+	binaries, err := stack.BuildWithRace(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	dns := dnstest.Start(t)
+	for _, name := range []string{"shop.test", "other.test"} {
+		dns.SetA(name, netip.MustParseAddr("127.0.0.1"))
+	}
+	up, err := binaries.Up(t.Context(), t.TempDir(), "--allow-backend", "runc", "--pool-size", "0",
+		"--egress-resolver", dns.Addr(), "--egress-allow-cidr", "127.0.0.1/32")
+	if err != nil {
+		t.Fatalf("%v\n`make test` installs what is missing, and runs this as root", err)
+	}
+	t.Cleanup(func() {
+		if err := up.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+
+	scripts, err := filepath.Glob("test/*.test.js")
+	if err != nil || len(scripts) == 0 {
+		t.Fatalf("found no scripts: %v", err)
+	}
+	for _, script := range scripts {
+		t.Run(strings.TrimSuffix(filepath.Base(script), ".test.js"), func(t *testing.T) {
+			node := exec.CommandContext(t.Context(), "node", script)
+			node.Env = append(stack.Environ(), "RIG_DATA_DIR="+up.DataDir)
+			node.Stdout, node.Stderr = t.Output(), t.Output()
+			if err := node.Run(); err != nil {
+				t.Errorf("node %s: %v", script, err)
+			}
+		})
+	}
+}
