@@ -12,6 +12,9 @@ const (
 	// keptResultBytes bounds the results that one rig keeps for retries. The
 	// newest is kept whatever its size.
 	keptResultBytes = 16 << 20
+	// shortErrorBytes is the longest error that is kept for good. Longer ones
+	// count as results.
+	shortErrorBytes = 256
 	// maxKeys bounds the keys, which last for the rig's life.
 	maxKeys = 1_000_000
 )
@@ -34,6 +37,13 @@ type entry struct {
 	done        chan struct{}
 	result      []byte
 	err         error
+}
+
+func (e *entry) size() int {
+	if e.err != nil {
+		return len(e.err.Error())
+	}
+	return len(e.result)
 }
 
 var errResultDropped = rig.Errorf(rig.OutcomeUnknown, "an action with this Idempotency-Key has run, and its result is no longer kept; see the rig's log")
@@ -107,13 +117,13 @@ func (l *ledger) settle(e *entry, result []byte, err error) {
 	defer l.mu.Unlock()
 	e.result, e.err = result, err
 	close(e.done)
-	if err != nil {
+	if err != nil && e.size() <= shortErrorBytes {
 		return
 	}
-	l.kept, l.keptBytes = append(l.kept, e), l.keptBytes+len(result)
+	l.kept, l.keptBytes = append(l.kept, e), l.keptBytes+e.size()
 	for l.keptBytes > keptResultBytes && len(l.kept) > 1 {
 		oldest := l.kept[0]
-		l.kept, l.keptBytes = l.kept[1:], l.keptBytes-len(oldest.result)
+		l.kept, l.keptBytes = l.kept[1:], l.keptBytes-oldest.size()
 		oldest.result, oldest.err = nil, errResultDropped
 	}
 }

@@ -41,6 +41,8 @@ func TestNothingRunsTwice(t *testing.T) {
 	l := newLedger()
 	failure := rig.Errorf(rig.ActionFailed, "no such file")
 	_, _ = l.once(t.Context(), link.ActRequest{Seq: 70, Key: "failed"}, func() ([]byte, error) { return nil, failure })
+	long := rig.Errorf(rig.ActionFailed, "no such file: %4096s", "x")
+	_, _ = l.once(t.Context(), link.ActRequest{Seq: 71, Key: "long"}, func() ([]byte, error) { return nil, long })
 	for seq := range int64(3) {
 		request := link.ActRequest{Seq: seq, Key: fmt.Sprint("big", seq)}
 		if _, err := l.once(t.Context(), request, func() ([]byte, error) { return make([]byte, keptResultBytes), nil }); err != nil {
@@ -53,6 +55,7 @@ func TestNothingRunsTwice(t *testing.T) {
 	}{
 		{link.ActRequest{Seq: 70, Key: "failed"}, "action_failed"},
 		{link.ActRequest{Seq: 70}, "unavailable"},
+		{link.ActRequest{Seq: 71, Key: "long"}, "outcome_unknown"},
 		{link.ActRequest{Seq: 0, Key: "big0"}, "outcome_unknown"},
 		{link.ActRequest{Seq: 9, Key: "big2"}, "ok"},
 		{link.ActRequest{Seq: 2, Key: "big2", Fingerprint: "other"}, "invalid"},
