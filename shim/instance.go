@@ -18,6 +18,9 @@ import (
 // maxUses bounds the actions and shells that run at once in one rig.
 const maxUses = 256
 
+// deathNotice is how long a machine's end can take to show.
+const deathNotice = time.Second
+
 // instance is one rig on this host, from provisioning to its end.
 type instance struct {
 	request link.OpenRequest
@@ -216,6 +219,14 @@ func (in *instance) use(ctx context.Context, work func(context.Context, *machine
 	defer context.AfterFunc(in.life, cancel)()
 	if err = in.wake(m); err == nil {
 		err = work(ctx, m)
+	}
+	if rig.HasCode(err, rig.OutcomeUnknown) {
+		// A dying machine drops its connection just before it is seen to stop.
+		select {
+		case <-m.Done():
+		case <-ctx.Done():
+		case <-time.After(deathNotice):
+		}
 	}
 	switch {
 	case err == nil:

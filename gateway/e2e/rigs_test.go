@@ -115,6 +115,14 @@ func TestTTLEndsEvenABusyRig(t *testing.T) {
 	}
 }
 
+func TestRebootFailsTheRigAndSaysSo(t *testing.T) {
+	t.Parallel()
+	m := open(t, shared.Agent, schema.OpenRequest{})
+	_, err := m.api.Exec(t.Context(), m.ID, rig.ExecArgs{Command: "echo b | sudo tee /proc/sysrq-trigger"})
+	wantCode(t, err, rig.RigClosed)
+	wantText(t, m.await(t, rig.Failed).Detail, "rebooted")
+}
+
 func TestAnotherWorkspaceCannotSeeARig(t *testing.T) {
 	m := open(t, shared.Agent, schema.OpenRequest{})
 	stranger := newWorkspace(t)

@@ -82,8 +82,12 @@ func (c *Client) reach(ctx context.Context, limit time.Duration) (net.Conn, erro
 		switch {
 		case err == nil:
 			return conn, nil
-		case ctx.Err() == nil && (errors.Is(err, net.ErrClosed) || time.Since(start) > limit):
+		case ctx.Err() != nil:
+		case errors.Is(err, net.ErrClosed):
 			return nil, rig.Errorf(rig.Unavailable, "the machine cannot be reached: %v", err)
+		case time.Since(start) > limit:
+			return nil, rig.Errorf(rig.Unavailable, "the machine has not answered for %.0f seconds, as when its guest halts or takes down its own network; "+
+				"close the rig and open a new one", limit.Seconds())
 		}
 		select {
 		case <-ctx.Done():

@@ -64,8 +64,11 @@ func (b *Backend) start(v invocation, policy confine.Policy) (*machine, error) {
 		err := cmd.Start()
 		started <- err
 		if err == nil {
-			_ = cmd.Wait()
-			m.err = fmt.Errorf("the machine stopped (%s): %s", cmd.ProcessState, m.console.Summary())
+			how := "its guest powered off, rebooted or crashed"
+			if cmd.Wait() != nil {
+				how = cmd.ProcessState.String()
+			}
+			m.err = fmt.Errorf("the machine stopped (%s): %s", how, m.console.Summary())
 		}
 	}()
 	if err := <-started; err != nil {
