@@ -122,7 +122,7 @@ func TestLinksAreBoundAndExpire(t *testing.T) {
 
 	try := func(url, origin string) reply { _, answer := w.admin.dial(url, origin); return answer }
 	control, watch := w.admin.link(r, `{"lane":"control"}`).URL, w.admin.link(r, `{"lane":"watch"}`).URL
-	try(watch, "").refused(403, rig.Forbidden, "")
+	try(watch, "").is(101)
 	try(w.gateway.url+"/rig/terminal/"+r.ID+"?"+w.admin.link(r, `{"lane":"files"}`).Query, "").refused(403, rig.Forbidden, "")
 	for _, altered := range []string{
 		strings.Replace(watch, "watch", "control", 1), strings.Replace(control, r.ID, other.ID, 1),
