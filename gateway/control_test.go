@@ -159,6 +159,18 @@ func TestControlLapses(t *testing.T) {
 	w.agent.act(r, execTrue).is(200)
 }
 
+func TestControlOutlastsAnOutage(t *testing.T) {
+	w := newWorld(t)
+	w.admin.do("PATCH /v1/settings", `{"control_lease_s":3}`).is(200)
+	r := w.agent.open("")
+	w.admin.take(r, `{"private":true}`).is(200)
+	back := time.Now().Add(11 * time.Second)
+	eventually(t, "no host has reported for a while", func() bool { return time.Now().After(back) })
+	w.peer.roll()
+	same(t, w.agent.get(r).Private, true)
+	eventually(t, "control lapses", func() bool { w.peer.roll(); return !w.agent.get(r).Private })
+}
+
 func TestRollCallRepairsControl(t *testing.T) {
 	w := newWorld(t)
 	r := w.agent.open("")

@@ -2,9 +2,9 @@
 -- a verdict, the row's number if one was written, and the control afterwards.
 local workspace, token, parent, row, log, events = unpack(KEYS)
 local order, token_id, token_hash, actor, principal, private, lease_ms, epoch, at = unpack(ARGV)
+local outage_ms = 10000
 
-local phase, stored, holder_token, held_until =
-  unpack(redis.call('HMGET', row, 'phase', 'control', 'control_token', 'control_until'))
+local phase, stored, holder_token = unpack(redis.call('HMGET', row, 'phase', 'control', 'control_token'))
 local control, now = read_control(stored), now_ms()
 local works = redis.call('HEXISTS', workspace, 'gone') == 0
   and redis.call('HEXISTS', token, 'hash') == 1 and redis.call('HEXISTS', parent, 'hash') == 1
@@ -39,7 +39,16 @@ local function release(how, action, outcome)
 end
 
 local function renew()
-  redis.call('HSET', row, 'control_token', token_id, 'control_lease', lease_ms, 'control_until', now + lease_ms)
+  redis.call('HSET', row, 'control_token', token_id, 'control_lease', lease_ms, 'control_until', now + lease_ms,
+    'control_checked', now)
+end
+
+-- A long gap between checks was an outage, in which the holder could not renew.
+local function lease_runs()
+  local held_until, checked, lease = unpack(redis.call('HMGET', row, 'control_until', 'control_checked', 'control_lease'))
+  held_until = now - checked > outage_ms and now + lease or tonumber(held_until)
+  redis.call('HSET', row, 'control_until', held_until, 'control_checked', now)
+  return now < held_until
 end
 
 if phase ~= 'ready' and phase ~= 'parked' then return answer('phase') end
@@ -49,7 +58,7 @@ if order == 'outbid' then
   if control.epoch < tonumber(epoch) then advance(tonumber(epoch)) end
   return answer('done')
 elseif order == 'lapse' then
-  if holder_token ~= token_id or (works and now < tonumber(held_until)) then return answer('done') end
+  if holder_token ~= token_id or (works and lease_runs()) then return answer('done') end
   principal = control.name
   return release('lapsed', 'control_lapsed', 'ok')
 end

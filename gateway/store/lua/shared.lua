@@ -18,6 +18,6 @@ local function emit(events, row, event)
 end
 
 local function end_control(row)
-  redis.call('HDEL', row, 'control_token', 'control_until', 'control_lease', 'control_request')
+  redis.call('HDEL', row, 'control_token', 'control_until', 'control_lease', 'control_checked', 'control_request')
 end
 
