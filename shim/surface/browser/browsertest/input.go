@@ -11,7 +11,7 @@ func recorder(types, describe string) string {
 const takeLog = `log.splice(0).join(" ")`
 
 func testMouse(c *client) {
-	c.show(`<button style="position:fixed;left:100px;top:100px;width:100px;height:40px">Go</button>` +
+	c.show(`<button style="user-select:none;position:fixed;left:100px;top:100px;width:100px;height:40px">Go</button>` +
 		recorder("mousedown mouseup dblclick", "`${type}:${e.button}@${e.clientX},${e.clientY}${e.shiftKey ? '+shift' : ''}`"))
 	c.do("click", "selector", "button")
 	c.is(takeLog, `"mousedown:0@150,120 mouseup:0@150,120"`)

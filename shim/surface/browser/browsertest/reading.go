@@ -71,12 +71,13 @@ func testExtracts(c *client) {
 }
 
 func testLogs(c *client) {
-	c.show(`<button onclick="console.warn('low', 3); fetch('/absent?key=k3y').then((r) => r.text()); throw new Error('broke')">Go</button>`)
+	c.show(`<button onclick="console.warn('low', 3); fetch('/absent?key=k3y').then((r) => r.text()); throw new Error('broke')">Go</button>
+		<script>console.log("while loading")</script>`)
 	c.do("click", "selector", "button")
 	c.eventually("broke", func() string { return c.extract("console") })
-	c.holds(c.extract("console"), "low 3")
+	c.holds(c.extract("console"), "low 3", "while loading")
 	if c.setup.Limits.NoConsole {
-		c.holds(said(c.do("extract", "kind", "console")), "during load is missed")
+		c.holds(said(c.do("extract", "kind", "console")), "console.* is hooked")
 	}
 	c.eventually("/absent?key=…", func() string { return c.extract("network") })
 	if !c.setup.Limits.NoNetwork {

@@ -67,7 +67,8 @@ type attachment struct {
 // attached sets up a new tab or out-of-process frame, which waits until then.
 func (b *browser) attached(parent *session, p attachment) {
 	defer b.send(p.Session, "Runtime.runIfWaitingForDebugger", nil)
-	if len(b.sessions) >= maxSessions {
+	// Parts of Chromium's own window pass for pages.
+	if len(b.sessions) >= maxSessions || strings.HasPrefix(p.Target.URL, "chrome://") {
 		return
 	}
 	s := &session{id: p.Session, target: p.Target.ID, contexts: map[contextKey]*world{}}

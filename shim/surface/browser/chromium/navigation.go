@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/rigs/rigs/shim/surface/browser/engine"
@@ -36,6 +37,8 @@ type loadState struct {
 	phase phase
 	// loader is also the id of the document's request.
 	loader string
+	// within is set for a navigation that keeps the document.
+	within bool
 	// reason is why that request failed.
 	reason string
 	// moved and failure are the outcome, until a wait takes them.
@@ -58,9 +61,11 @@ func (l *loadState) failed(reason string, r *request) {
 type pageEvent struct {
 	FrameID     string `json:"frameId"`
 	Loader      string `json:"loaderId"`
+	Kind        string `json:"navigationType"`
 	Disposition string `json:"disposition"`
 	Frame       struct {
 		ID          string `json:"id"`
+		Loader      string `json:"loaderId"`
 		Unreachable string `json:"unreachableUrl"`
 	} `json:"frame"`
 	// These are a dialog's.
@@ -82,14 +87,17 @@ func (s *session) onPage(method string, p pageEvent) {
 	case method == "Page.fileChooserOpened":
 		t.Events.Logged(t.main.target, engine.Message{Level: "info", Text: "A file chooser was kept from opening; use upload."})
 	case s == t.main && cmp.Or(p.FrameID, p.Frame.ID, s.target) == s.target:
-		t.load.advance(method, p)
+		t.load.advance(method, p, t.requests[t.load.loader] != nil)
 		if method == "Page.frameNavigated" {
 			t.dragged = nil
 		}
 	}
 }
 
-func (l *loadState) advance(method string, p pageEvent) {
+// advance follows an event. The old document goes on sending its own while the
+// new one is fetched.
+func (l *loadState) advance(method string, p pageEvent, fetching bool) {
+	awaited := l.phase == started && (fetching || l.reason != "")
 	switch method {
 	case "Page.frameRequestedNavigation":
 		if p.Disposition == "currentTab" && l.phase != started {
@@ -97,13 +105,17 @@ func (l *loadState) advance(method string, p pageEvent) {
 		}
 	case "Page.frameStartedNavigating":
 		l.phase, l.loader, l.reason = started, p.Loader, ""
+		l.within = strings.HasSuffix(strings.ToLower(p.Kind), "samedocument")
 	case "Page.frameNavigated":
+		if awaited && p.Frame.Loader != l.loader {
+			return
+		}
 		l.phase, l.moved, l.failure = committed, true, nil
 		if p.Frame.Unreachable != "" {
 			l.failure = &engine.LoadError{URL: p.Frame.Unreachable, Reason: cmp.Or(l.reason, "the browser refused it")}
 		}
 	case "Page.navigatedWithinDocument":
-		if l.moved = true; l.phase != committed {
+		if l.moved = true; l.phase == requested || l.phase == started && l.within {
 			l.phase = idle
 		}
 	case "Page.domContentEventFired":
@@ -111,7 +123,7 @@ func (l *loadState) advance(method string, p pageEvent) {
 			l.phase = idle
 		}
 	case "Page.frameStoppedLoading":
-		if l.phase == started || l.phase == committed {
+		if l.phase == started && !awaited || l.phase == committed {
 			l.phase = idle
 		}
 	}
@@ -125,11 +137,13 @@ func (t *tab) arrive(ctx context.Context) (moved bool, err error) {
 			if now = t.load; now.phase == idle {
 				t.load.moved, t.load.failure = false, nil
 			}
-			return now.phase != started && now.phase != committed
+			return now.phase != started && now.phase != committed || t.sessions[t.main.id] == nil
 		})
 		switch {
 		case err != nil:
 			return false, err
+		case now.phase == started || now.phase == committed:
+			return false, engine.ErrGone
 		case now.phase == idle && now.failure != nil:
 			return false, now.failure
 		case now.phase == idle:

@@ -14,6 +14,11 @@ const (
 	port      = 9223
 	policyDir = engine.StateDir + "/policies"
 	profile   = engine.StateDir + "/profile"
+	// nowhere stands in for the services that cannot be turned off. Chromium fails
+	// to resolve it without asking the gate.
+	nowhere = "browser.invalid"
+	// preferences keep it from fetching a spelling dictionary.
+	preferences = `{"browser": {"enable_spellchecking": false}, "spellcheck": {"dictionaries": [], "dictionary": ""}}`
 )
 
 // start keeps Chromium's sandbox unless the machine forbids the user namespace
@@ -27,7 +32,7 @@ var flags = strings.Fields(`--headless=new --window-size=1280,800 --disable-gpu 
 	--disable-background-networking --disable-component-update --disable-sync --disable-domain-reliability
 	--disable-breakpad --disable-crash-reporter --disable-field-trial-config --metrics-recording-only --no-pings
 	--disable-default-apps --disable-extensions --disable-component-extensions-with-background-pages
-	--disable-quic --no-proxy-server --disable-smooth-scrolling --disable-hang-monitor --disable-prompt-on-repost
+	--disable-auto-reload --disable-quic --no-proxy-server --disable-smooth-scrolling --disable-hang-monitor --disable-prompt-on-repost
 	--disable-back-forward-cache --disable-ipc-flooding-protection --allow-pre-commit-input
 	--disable-background-timer-throttling --disable-backgrounding-occluded-windows --disable-renderer-backgrounding
 	--autoplay-policy=no-user-gesture-required --force-color-profile=srgb --log-level=3
@@ -37,13 +42,15 @@ var flags = strings.Fields(`--headless=new --window-size=1280,800 --disable-gpu 
 var disabledFeatures = strings.Fields(`AutofillServerCommunication NetworkTimeServiceQuerying OptimizationHints
 	MediaRouter DialMediaRouteProvider Translate PreconnectToSearch SearchEnginePreconnect2 AimEnabled
 	WebRtcHideLocalIpsWithMdns HttpsUpgrades HttpsFirstBalancedModeAutoEnable
-	PaintHolding RenderDocument Prerender2 LensOverlay GlobalMediaControls`)
+	PaintHolding RenderDocument Prerender2 LensOverlay GlobalMediaControls
+	WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup InitialWebUI WebUIReloadButton`)
 
 var policy = fmt.Sprintf(`{
 	"URLBlocklist": ["file://*", "chrome://*", "chrome-untrusted://*", "devtools://*", "view-source:*"],
 	"URLAllowlist": [%q],
 	"DownloadDirectory": %q,
 	"PromptForDownloadLocation": false,
+	"AlternateErrorPagesEnabled": false,
 	"AlwaysOpenPdfExternally": true,
 	"AutofillAddressEnabled": false,
 	"AutofillCreditCardEnabled": false,
@@ -53,6 +60,7 @@ var policy = fmt.Sprintf(`{
 	"DefaultSearchProviderEnabled": false,
 	"DnsOverHttpsMode": "off",
 	"NetworkPredictionOptions": 2,
+	"PasswordLeakDetectionEnabled": false,
 	"PasswordManagerEnabled": false,
 	"PrintingEnabled": false,
 	"SafeBrowsingProtectionLevel": 0,
@@ -66,12 +74,14 @@ type Engine struct{}
 func (Engine) Setup() engine.Setup {
 	argv := append(guest.Bash(start), "chromium",
 		fmt.Sprint("--remote-debugging-port=", port), "--user-data-dir="+profile,
-		"--disable-features="+strings.Join(disabledFeatures, ","))
+		"--disable-features="+strings.Join(disabledFeatures, ","),
+		"--host-resolver-rules=MAP "+nowhere+" ~NOTFOUND", "--gaia-url=https://"+nowhere,
+		"--component-updater=url-source=https://"+nowhere, "--gcm-checkin-url=https://"+nowhere)
 	return engine.Setup{
 		Name:     rig.Chromium,
 		Packages: []string{"chromium", "libnss3-tools"},
 		Script:   "rm -rf /etc/chromium/policies\nln -s " + policyDir + " /etc/chromium/policies\n",
-		Files:    map[string]string{policyDir + "/managed/rigs.json": policy},
+		Files:    map[string]string{policyDir + "/managed/rigs.json": policy, profile + "/Default/Preferences": preferences},
 		Argv:     append(append(argv, flags...), engine.HomeURL),
 		Ports:    []uint16{port},
 	}
