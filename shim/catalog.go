@@ -16,6 +16,7 @@ import (
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/surface/browser"
 	"github.com/rigs/rigs/shim/surface/browser/chromium"
+	"github.com/rigs/rigs/shim/surface/browser/firefox"
 	"github.com/rigs/rigs/shim/surface/terminal"
 )
 
@@ -25,6 +26,7 @@ var surfaces = map[rig.Model]surface.Surface{
 	terminalModel: terminal.Surface{},
 
 	{Kind: rig.Browser, Engine: rig.Chromium}: browser.Surface{Engine: chromium.Engine{}},
+	{Kind: rig.Browser, Engine: rig.Firefox}:  browser.Surface{Engine: firefox.Engine{}},
 }
 
 // Models lists what this program can run.

@@ -64,8 +64,9 @@ func (b *browser) call(ctx context.Context, method string, arguments params, res
 	return translate(b.Call(ctx, engine.Command{Method: method, Params: arguments}, result))
 }
 
-func (b *browser) send(method string, arguments params) *engine.Reply {
-	return b.Send(engine.Command{Method: method, Params: arguments})
+// send is for a command whose answer does not matter.
+func (b *browser) send(method string, arguments params) {
+	b.Send(engine.Command{Method: method, Params: arguments})
 }
 
 func translate(err error) error {

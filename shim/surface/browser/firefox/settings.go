@@ -43,6 +43,9 @@ var preferences = map[string]any{
 	// Only pages use the network, and only as they ask.
 	"browser.chrome.site_icons":                                 false,
 	"browser.newtab.preload":                                    false,
+	"browser.fixup.alternate.prefix":                            "",
+	"browser.fixup.alternate.suffix":                            "",
+	"browser.fixup.fallback-to-https":                           false,
 	"browser.safebrowsing.provider.google4.updateURL":           "",
 	"browser.safebrowsing.provider.google5.updateURL":           "",
 	"browser.safebrowsing.provider.mozilla.updateURL":           "",
@@ -72,6 +75,10 @@ var preferences = map[string]any{
 	// Automation's defaults would let pages read files and fill the log.
 	"browser.dom.window.dump.enabled":       false,
 	"security.fileuri.strict_origin_policy": true,
+
+	// A download must not open, as a file: page, once it is saved.
+	"browser.download.force_save_internally_handled_attachments": true,
+	"browser.download.viewableInternally.enabledTypes":           "",
 
 	// A page's new window is a tab, which stays behind until it is shown.
 	"browser.link.open_newwindow.restriction": 0,

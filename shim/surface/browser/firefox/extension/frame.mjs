@@ -10,6 +10,19 @@ import { Drag } from "resource://rigs/drag.mjs";
 const nextTask = () => new Promise((resolve) => Services.tm.dispatchToMainThread(resolve));
 
 /**
+ * The compositor does the scrolling, and tells the page afterwards.
+ * @param {Gecko} view
+ */
+async function scrollArrived(view) {
+  await ChromeUtils.endWheelTransaction(view);
+  if (!view.windowUtils.flushApzRepaints()) return;
+  await new Promise((resolve) => Services.obs.addObserver(function flushed() {
+    Services.obs.removeObserver(flushed, "apz-repaints-flushed");
+    resolve(undefined);
+  }, "apz-repaints-flushed"));
+}
+
+/**
  * @param {Gecko} element
  * @param {number} x
  * @param {number} y
@@ -103,7 +116,7 @@ export class RigsChild extends JSWindowActorChild {
     let handled;
     try {
       if (input.type === "wheel") {
-        handled = synthesize.synthesizeWheelAtPoint(input.x, input.y, input, view).then(() => ChromeUtils.endWheelTransaction(view));
+        handled = synthesize.synthesizeWheelAtPoint(input.x, input.y, input, view).then(() => scrollArrived(view));
       } else if (input.type.startsWith("key")) {
         synthesize.sendSingleKey(input, view, input.type);
       } else {

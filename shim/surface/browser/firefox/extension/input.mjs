@@ -40,6 +40,8 @@ export class Devices {
   #buttons = 0;
   /** @type {Gecko} */
   #browser;
+  /** Settles once the page has handled the latest input. */
+  handled = Promise.resolve();
 
   /** @param {Gecko} browser */
   constructor(browser) {
@@ -74,7 +76,7 @@ export class Devices {
       metaKey: this.#keys.has("Meta"),
       shiftKey: this.#keys.has("Shift"),
     };
-    await this.#deliver(event);
+    await (this.handled = this.#deliver(event));
     if (type === "mousedown" && button === SECONDARY) await this.#deliver({ ...event, type: "contextmenu" });
   }
 

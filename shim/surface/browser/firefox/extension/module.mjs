@@ -93,10 +93,13 @@ export class BrowserModule extends RootBiDiModule {
   }
 
   /** @param {{context: string}} options */
-  stop({ context }) {
+  async stop({ context }) {
     const browser = this.#browser(context);
     browser.webNavigation.stop(Ci.nsIWebNavigation.STOP_ALL);
     Loads.of(browser).stop();
+    // Firefox runs other tasks during a synchronous request, so a page that is stuck
+    // in a listener would otherwise seem to have stopped.
+    await Promise.allSettled([Devices.of(browser).handled]);
   }
 
   /**
