@@ -6,6 +6,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+JS_TOOLS := scripts/js/node_modules
 
 # Snapshots are keyed by the guest agent's bytes, so only its source may change them.
 GO_BUILD := go build -trimpath -buildvcs=false
@@ -40,9 +41,15 @@ test: setup build
 	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg
 	scripts/as-root.sh go test -race -count=1 -p 1 -timeout 30m ./...
 
-lint: setup $(GOLANGCI)
+lint: setup $(GOLANGCI) $(JS_TOOLS)
 	$(GOLANGCI) run ./...
 	shellcheck scripts/*.sh .ci/run
+	$(JS_TOOLS)/.bin/tsc --project scripts/js
+	$(JS_TOOLS)/.bin/eslint --config scripts/js/eslint.config.js shim/surface/browser/page
+
+$(JS_TOOLS): scripts/js/package-lock.json
+	npm ci --prefix scripts/js --no-audit --no-fund
+	touch $@
 
 $(GOLANGCI):
 	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

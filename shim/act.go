@@ -63,6 +63,13 @@ func (in *instance) perform(ctx context.Context, request link.ActRequest, stream
 	if err != nil {
 		return nil, err
 	}
+	if size := result.Display; size != nil {
+		in.update(func(s *link.Status) {
+			if s.Display == nil || *s.Display != *size {
+				s.Display = size
+			}
+		})
+	}
 	result.Seq, result.Action = request.Seq, verb.Name
 	result.Notes = append(in.fence.notes(request.Actor), result.Notes...)
 	if result.Data == nil {

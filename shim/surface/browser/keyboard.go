@@ -49,20 +49,48 @@ func (a *action) key(ctx context.Context, args *rig.BrowserKeyArgs) (rig.Result,
 // private use area for named keys.
 func isKey(r rune) bool { return !unicode.IsControl(r) && !unicode.Is(unicode.Co, r) }
 
+// caret is where typing goes.
+type caret struct {
+	scope *scope
+	// Frame is set if the focus is further in.
+	Frame engine.Handle `json:"frame"`
+	// Secret is set in a password field, which holds Value.
+	Secret bool   `json:"secret"`
+	Value  string `json:"value"`
+}
+
+func (a *action) findCaret(ctx context.Context, at *caret) error {
+	var in *scope
+	for range maxFrames {
+		*at = caret{scope: in}
+		err := a.call(ctx, in.id(), "caret", nil, at)
+		if err != nil || at.Frame == "" {
+			return err
+		}
+		if in, err = a.enter(ctx, place{scope: in, handle: at.Frame}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (a *action) typeText(ctx context.Context, text string) (rig.Result, error) {
-	var caret readiness
+	var at caret
 	if !a.live || len(text) >= minSecretBytes {
-		if err := a.read(ctx, "caret", nil, &caret); err != nil {
+		if err := reread(func() error { return a.findCaret(ctx, &at) }); err != nil {
 			return rig.Result{}, err
 		}
 	}
 	text = lineEnds.Replace(text)
-	if caret.Secret {
-		a.secrets.add(text[:strings.IndexAny(text+"\n", "\n\t")])
+	if at.Secret {
+		// A password may be typed in parts.
+		typed := text[:strings.IndexAny(text+"\n", "\n\t")]
+		a.secrets.add(typed)
+		a.secrets.add(at.Value + typed)
 	}
 	runes := []rune(text)
 	for done := 0; done < len(runes); {
-		count, err := a.typeSome(ctx, runes[done:])
+		count, err := a.typeSome(ctx, at.scope.id(), runes[done:])
 		if done += count; errors.Is(err, errDialog) && done < len(runes) {
 			return rig.Result{}, rig.Errorf(rig.ActionFailed, "a dialog opened after at most %d of the %d characters", done, len(runes))
 		}
@@ -70,18 +98,18 @@ func (a *action) typeText(ctx context.Context, text string) (rig.Result, error) 
 			return rig.Result{}, err
 		}
 	}
-	return a.conclude(ctx, engine.Top, fmt.Sprintf("Typed %d characters.", len(runes)))
+	return a.conclude(ctx, at.scope.id(), fmt.Sprintf("Typed %d characters.", len(runes)))
 }
 
 // typeSome types from the start of runes, and gives how many it took.
-func (a *action) typeSome(ctx context.Context, runes []rune) (int, error) {
+func (a *action) typeSome(ctx context.Context, frame engine.Frame, runes []rune) (int, error) {
 	switch first := runes[0]; {
 	case first == '\n':
 		return 1, a.send(ctx, press("Enter")...)
 	case first == '\t':
 		return 1, a.send(ctx, press("Tab")...)
 	case !isKey(first):
-		return 1, a.insert(ctx, engine.Top, string(first))
+		return 1, a.insert(ctx, frame, string(first))
 	}
 	var events []engine.Input
 	count := 0

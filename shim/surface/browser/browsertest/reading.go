@@ -91,7 +91,9 @@ func testPasswords(c *client) {
 		<input id=typed name=b type=password><button type=button onclick="filled.type = typed.type = 'text'">Show</button><input type=submit></form>`)
 	c.do("fill", "selector", "#filled", "text", "f1lled secret")
 	c.do("click", "selector", "#typed")
-	c.do("type", "text", "typ3d-secret")
+	for _, part := range []string{"typ3", "d-se", "cret"} {
+		c.do("type", "text", part)
+	}
 	check := func(text string) {
 		for _, kind := range []string{"a11y", "dom", "text", "console", "network"} {
 			text += c.extract(kind)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"regexp"
+	"strconv"
 	"sync"
 
 	"github.com/coder/websocket"
@@ -106,8 +108,9 @@ type Reply struct {
 	id      int64
 	session string
 	done    chan struct{}
-	result  jsontext.Value
-	err     error
+	// result starts with a JSON value.
+	result []byte
+	err    error
 }
 
 // Send queues a command without waiting, so that several can share a round
@@ -148,7 +151,7 @@ func (r *Reply) Wait(ctx context.Context, result any) error {
 	if r.err != nil || result == nil {
 		return r.err
 	}
-	return Unmarshal(r.result, result)
+	return json.UnmarshalDecode(jsontext.NewDecoder(bytes.NewBuffer(r.result), lenient), result)
 }
 
 // Call sends a command and waits for its answer.
@@ -172,7 +175,7 @@ func (s *Socket) Abandon(session string) {
 	}
 }
 
-func (s *Socket) finish(id int64, result jsontext.Value, err error) {
+func (s *Socket) finish(id int64, result []byte, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if reply, ok := s.waiting[id]; ok {
@@ -223,7 +226,16 @@ func (s *Socket) read() {
 	}
 }
 
+// answerPattern finds the result in an answer whose fields are in the usual
+// order, so that a large one is parsed once, and not by the read loop.
+var answerPattern = regexp.MustCompile(`^\{(?:"type":"success",)?"id":(\d{1,18}),"result":`)
+
 func (s *Socket) deliver(data []byte) error {
+	if match := answerPattern.FindSubmatch(data[:min(len(data), 64)]); match != nil {
+		id, err := strconv.ParseInt(string(match[1]), 10, 64)
+		s.finish(id, bytes.Clone(data[len(match[0]):]), nil)
+		return err
+	}
 	var message struct {
 		ID      int64          `json:"id"`
 		Result  jsontext.Value `json:"result"`

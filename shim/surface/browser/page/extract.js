@@ -1,6 +1,6 @@
 // The text and HTML of a document, and the logs of engines that report none.
 
-/** @typedef {{text: string, cut: boolean, frames: string[], secrets: string[]}} Extract */
+/** @typedef {{text: string, cut: boolean, frames: string[], secrets: string[]}} Excerpt */
 
 const VOID_TAGS = new Set(["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"]);
 /** Elements whose content is code or drawing. */
@@ -12,7 +12,7 @@ const MAX_LOG = 500;
 class Output {
   /** @param {number} limit */
   constructor(limit) {
-    /** @type {Extract} */
+    /** @type {Excerpt} */
     this.extract = { text: "", cut: false, frames: [], secrets: [] };
     this.limit = limit;
     this.visited = 0;
@@ -33,7 +33,7 @@ class Output {
     return true;
   }
 
-  /** Adds what the password fields hold, since a page may have copied it elsewhere. @returns {Extract} */
+  /** Adds what the password fields hold, since a page may have copied it elsewhere. @returns {Excerpt} */
   finish() {
     const secrets = [...document.querySelectorAll("input")].filter(isSecret).slice(0, 16).map((input) => input.value.slice(0, 256));
     return { ...this.extract, secrets };
@@ -57,7 +57,7 @@ function writeText(element, out, depth) {
   out.add(gap === "\n" ? "\0" : gap);
 }
 
-/** @param {{handle: string, limit: number}} args @returns {Extract} */
+/** @param {{handle: string, limit: number}} args @returns {Excerpt} */
 function extractText({ handle, limit }) {
   // The gaps between blocks take room until they are merged.
   const out = new Output(4 * limit);
@@ -100,44 +100,11 @@ function writeHTML(element, out, depth) {
   out.add(`</${tag}>`);
 }
 
-/** @param {{handle: string, limit: number}} args @returns {Extract} */
+/** @param {{handle: string, limit: number}} args @returns {Excerpt} */
 function extractHTML({ handle, limit }) {
   const out = new Output(limit);
   writeHTML(handle ? liveElement(handle) : document.documentElement, out, 0);
   return out.finish();
-}
-
-/** @type {{level: string, text: string}[] | null} */
-let hookedMessages = null;
-
-/** @param {unknown} value @returns {string} */
-function logText(value) {
-  try {
-    return typeof value === "object" && !(value instanceof Error) ? JSON.stringify(value) : String(value);
-  } catch {
-    return "[object]";
-  }
-}
-
-/** Starts recording console.*, if it has not, and gives what was recorded. @returns {{level: string, text: string}[]} */
-function hookConsole() {
-  if (hookedMessages) return hookedMessages;
-  /** @type {{level: string, text: string}[]} */
-  const messages = (hookedMessages = []);
-  /** @param {string} level @param {unknown[]} values */
-  const record = (level, values) => {
-    if (messages.push({ level, text: clip(values.map(logText).join(" "), MAX_NAME) }) > MAX_LOG) messages.shift();
-  };
-  for (const level of /** @type {const} */ (["debug", "error", "info", "log", "warn"])) {
-    const original = console[level];
-    console[level] = (...values) => {
-      record(level === "warn" ? "warning" : level, values);
-      original.apply(console, values);
-    };
-  }
-  addEventListener("error", (event) => record("error", [event.message]));
-  addEventListener("unhandledrejection", (event) => record("error", [event.reason]));
-  return messages;
 }
 
 /** @returns {{url: string, kind: string, status: number}[]} */

@@ -1,8 +1,7 @@
 // What the shim calls.
 
-/** @param {{hook: boolean}} args @returns {object} */
-function pageState({ hook }) {
-  if (hook) hookConsole();
+/** @returns {object} */
+function pageState() {
   const [loaded] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
   return { url: clip(location.href, 4096), title: clip(document.title, 300), status: loaded?.responseStatus ?? 0 };
 }
@@ -11,6 +10,13 @@ function pageState({ hook }) {
 function layout() {
   const root = document.scrollingElement ?? document.documentElement;
   return { x: Math.round(scrollX), y: Math.round(scrollY), width: root?.scrollWidth ?? 0, height: root?.scrollHeight ?? 0 };
+}
+
+/** Says whether the focus is in a frame, or in a password field and after what. @returns {object} */
+function caret() {
+  const active = focused();
+  if (active && isFrame(active)) return { frame: handleOf(active) };
+  return active instanceof HTMLInputElement && isSecret(active) ? { secret: true, value: active.value.slice(0, 256) } : {};
 }
 
 /** @returns {Clipboard} */
@@ -31,7 +37,7 @@ const methods = {
   settle,
   drawn: () => nextFrame().then(nextFrame),
   scrolled: () => scrollEnded().then(layout),
-  caret: () => ({ secret: isSecret(focused()) }),
+  caret,
   /** @param {{text: string}} args */
   insert: ({ text }) => {
     if (!document.execCommand("insertText", false, text)) throw new Problem("unfocused");
@@ -39,7 +45,6 @@ const methods = {
   tree: deriveTree,
   text: extractText,
   dom: extractHTML,
-  console: hookConsole,
   network: timedRequests,
   /** @param {{limit: number}} args */
   readClipboard: async ({ limit }) => (await secureClipboard().readText()).slice(0, limit + 1),

@@ -96,7 +96,7 @@ function statesOf(element, role) {
 }
 
 /** @param {Element} element @param {string} role @returns {string} */
-function valueOf(element, role) {
+function shownValue(element, role) {
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => option.label).join(", ");
   if (element instanceof HTMLTextAreaElement) return element.value;
   if (!(element instanceof HTMLInputElement)) return element.getAttribute("aria-valuenow") ?? "";
@@ -121,7 +121,7 @@ function deriveTree({ handle, limit }) {
       const role = roleOf(element), name = nameOf(element, role), focusable = element.matches("[tabindex],[onclick]");
       if (role !== "generic" || name || focusable || style.display !== "inline" || style.cursor === "pointer") {
         const url = element instanceof HTMLAnchorElement ? clip(element.href, MAX_NAME) : "";
-        add({ d: depth, r: role, n: name, v: clip(valueOf(element, role), MAX_NAME), s: statesOf(element, role), u: url, i: handleOf(element), f: focusable });
+        add({ d: depth, r: role, n: name, v: clip(shownValue(element, role), MAX_NAME), s: statesOf(element, role), u: url, i: handleOf(element), f: focusable });
       } else {
         depth--;
       }
