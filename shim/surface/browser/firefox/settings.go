@@ -65,6 +65,7 @@ var preferences = map[string]any{
 	"dom.disable_beforeunload":                              true,
 	"network.lna.enabled":                                   false,
 	"network.protocol-handler.external-default":             false,
+	"network.protocol-handler.external.mailto":              false,
 	"permissions.default.camera":                            2,
 	"permissions.default.desktop-notification":              2,
 	"permissions.default.geo":                               2,

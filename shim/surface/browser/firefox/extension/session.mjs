@@ -30,6 +30,8 @@ export async function serve() {
     child: { esModuleURI: "resource://rigs/entropy.mjs" },
     includeParent: true,
   });
+  // Firefox's own pop-ups show in no still and take no input. A <select> that stays shut takes keys.
+  for (const popup of ["ContextMenu", "Select"]) ChromeUtils.unregisterWindowActor(popup);
   modules.root.rigs = { browser: BrowserModule };
   await RemoteAgent.browserStartupFinished;
   await RemoteAgent.webDriverBiDi.createSession(capabilities, new Set(["bidi"]));
