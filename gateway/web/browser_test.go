@@ -9,6 +9,7 @@ import (
 
 	"github.com/rigs/rigs/egressdns/dnstest"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/schema"
 )
 
 // TestInChromium runs each file of test against a real `rig up`, whose rigs
@@ -22,11 +23,17 @@ func TestInChromium(t *testing.T) {
 	for _, name := range []string{"shop.test", "other.test"} {
 		dns.SetA(name, netip.MustParseAddr("127.0.0.1"))
 	}
-	up, err := binaries.Up(t.Context(), t.TempDir(), "--allow-backend", "runc", "--pool-size", "0",
-		"--egress-resolver", dns.Addr(), "--egress-allow-cidr", "127.0.0.1/32")
-	if err != nil {
-		t.Fatalf("%v\n`make test` installs what is missing, and runs this as root", err)
+	dataDir := t.TempDir()
+	start := func() *stack.Up {
+		up, err := binaries.Up(t.Context(), dataDir, "--allow-backend", "runc", "--pool-size", "0",
+			"--egress-resolver", dns.Addr(), "--egress-allow-cidr", "127.0.0.1/32")
+		if err != nil {
+			t.Fatalf("%v\n`make test` installs what is missing, and runs this as root", err)
+		}
+		return up
 	}
+	leaveFailedRig(t, start())
+	up := start()
 	t.Cleanup(func() {
 		if err := up.Stop(); err != nil {
 			t.Error(err)
@@ -46,5 +53,15 @@ func TestInChromium(t *testing.T) {
 				t.Errorf("node %s: %v", script, err)
 			}
 		})
+	}
+}
+
+// leaveFailedRig kills the server under a rig, which the console can then retry.
+func leaveFailedRig(t *testing.T, up *stack.Up) {
+	t.Helper()
+	defer up.Kill()
+	request := schema.OpenRequest{Surface: schema.SurfaceTerminal, ConversationID: "crashed", Egress: &schema.Egress{Allow: []string{"shop.test"}}}
+	if _, err := up.Agent.OpenReady(t.Context(), request, func(string) {}); err != nil {
+		t.Fatal(err)
 	}
 }

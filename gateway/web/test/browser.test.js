@@ -33,7 +33,10 @@ for (const engine of ["chromium", "firefox", "webkit"]) {
     await rig.act("click", { selector: "textarea" });
     await rig.act("type", { text: "agent " });
     const marker = await page.locator(".marker").boundingBox();
-    assert(near([marker.x + marker.width / 2, marker.y + marker.height / 2], await pointOf(page, 303, 153)), "the marker is on the field");
+    assert(
+      near([marker.x + marker.width / 2, marker.y + marker.height / 2], await pointOf(page, 303, 153)),
+      "the marker is on the field",
+    );
 
     await take(page);
     await assert.rejects(rig.act("type", { text: "refused" }), { code: "control_held" });
@@ -64,7 +67,10 @@ for (const engine of ["chromium", "firefox", "webkit"]) {
 }
 
 test("layouts, pasting, the wheel, the address bar and dialogs", async (t) => {
-  const { shop, page } = await watchShop(t, "chromium", { permissions: ["clipboard-read", "clipboard-write"], deviceScaleFactor: 2 });
+  const { shop, page } = await watchShop(t, "chromium", {
+    permissions: ["clipboard-read", "clipboard-write"],
+    deviceScaleFactor: 2,
+  });
   assert.equal(await page.locator("canvas").evaluate((canvas) => canvas.width), 1280, "a dense screen gets every pixel");
   await take(page);
   await page.mouse.click(...(await pointOf(page, 300, 150)));

@@ -62,19 +62,40 @@ test("a person opens a rig, allows a denied host and closes it", async (t) => {
   await see(page, "Watching");
 
   const path = `/v1${new URL(page.url()).pathname}`;
-  const curl = async () => (await agent("POST", `${path}/actions`, { action: "exec", command: `curl -sf other.test:${shop.port}` })).data.exit_code;
+  const curl = async () =>
+    (await agent("POST", `${path}/actions`, { action: "exec", command: `curl -sf other.test:${shop.port}` })).data.exit_code;
   assert.notEqual(await curl(), 0);
   await button(page, `Allow other.test:${shop.port}`).click();
   await see(page, "Nothing is being denied.");
   assert.equal(await curl(), 0);
-  await see(page.getByRole("region", { name: "Timeline" }), `allow_added other.test:${shop.port}`);
+  await see(page.getByRole("region", { name: "Timeline" }), `allow_added: other.test:${shop.port}`);
+
+  await agent("POST", `${path}/actions`, { action: "exec", command: "getent hosts unlisted.test" });
+  await button(page, "Allow unlisted.test").click();
+  await see(page, "Nothing is being denied.");
+  assert((await admin("GET", `${path}/egress`)).allow.includes("unlisted.test"));
 
   await page.getByRole("link", { name: "Rigs", exact: true }).click();
   const row = (table) => page.getByRole("table", { name: table }).getByRole("row").filter({ hasText: markup });
   await row("Open rigs").getByRole("button", { name: "Close" }).click();
   await button(page, "Close rig").click();
-  await see(row("Ended rigs"), "Closed on request");
+  await see(row("Ended rigs"), "Ended on request");
   assert.equal((await admin("GET", path)).phase, "closed");
+});
+
+test("a failed rig is retried with its hosts", async (t) => {
+  t.after(() => admin("DELETE", "/v1/conversations/crashed"));
+  const page = await signedIn(t);
+  await see(page, "Ended");
+  if (await button(page, "Show older rigs").isVisible()) await button(page, "Show older rigs").click();
+  const row = page.getByRole("row").filter({ hasText: "crashed" });
+  await see(row, "Its machine failed");
+  await row.getByRole("button", { name: "Retry" }).click();
+  await button(page, "Open new rig").click();
+  await see(page, "Watching");
+  const path = `/v1${new URL(page.url()).pathname}`;
+  assert.equal((await admin("GET", path)).conversation_id, "crashed");
+  assert((await admin("GET", `${path}/egress`)).allow.includes("shop.test"));
 });
 
 test("an agent's call for a person shows in a banner and the title, as text", async (t) => {

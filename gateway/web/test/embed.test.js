@@ -37,7 +37,7 @@ test("only the workspace's origins can embed, and only a control link can take o
   await see(page, "You have control");
   assert.equal((await admin("GET", rig.path)).controller, "human:<i>ada</i>");
   await admin("DELETE", rig.path);
-  await see(page, "Closed on request");
+  await see(page, "Ended on request");
 
   const other = await openRig(t, { surface: "terminal" });
   const stranger = await newPage(t, { expected: refusals });

@@ -14,7 +14,11 @@ export const gateway = credentials.url;
 /** Gives a function that calls the API. It throws a refusal, with its `code`. */
 export function client(token) {
   return async (method, path, body) => {
-    const response = await fetch(gateway + path, { method, headers: { Authorization: `Bearer ${token}` }, body: JSON.stringify(body) });
+    const response = await fetch(gateway + path, {
+      method,
+      headers: { Authorization: `Bearer ${token}` },
+      body: JSON.stringify(body),
+    });
     const answer = response.status === 204 ? {} : await response.json();
     if (!response.ok) throw Object.assign(new Error(`${method} ${path}: ${answer.detail}`), answer);
     return answer;
@@ -63,13 +67,21 @@ export async function newPage(t, { expected, ...options } = {}) {
   const browser = await chromium.launch({
     executablePath,
     chromiumSandbox: process.getuid() !== 0,
-    args: ["--disable-background-networking", "--disable-quic", "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    args: [
+      "--disable-background-networking",
+      "--disable-quic",
+      "--disable-gpu",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
   });
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   context.setDefaultTimeout(patienceMS);
   const errors = [];
   context.on("weberror", (event) => errors.push(event.error().stack));
-  context.on("console", (message) => message.type() === "error" && !expected?.test(message.text()) && errors.push(message.text()));
+  context.on(
+    "console",
+    (message) => message.type() === "error" && !expected?.test(message.text()) && errors.push(message.text()),
+  );
   t.after(async () => {
     await browser.close();
     assert.deepEqual(errors, [], "the page logged errors");

@@ -9,7 +9,9 @@ test("a person watches an agent's commands, takes a shell and hands back", async
   const feed = page.getByRole("group", { name: "Terminal feed" });
   await see(feed, "before-42");
 
-  const running = rig.act("exec", { command: String.raw`printf '\e[38;2;255;128;0m<b>live-%s</b>\e[0m\n' 1; sleep 50` }).catch((refusal) => refusal);
+  const running = rig
+    .act("exec", { command: String.raw`printf '\e[38;2;255;128;0m<b>live-%s</b>\e[0m\n' 1; sleep 50` })
+    .catch((refusal) => refusal);
   await see(feed, "<b>live-1</b>");
   await button(page, "Take control").click();
   assert.equal((await running).code, "control_held");

@@ -50,9 +50,7 @@ export function App({ me }: { me: Token }): VNode {
   return (
     <Me.Provider value={me}>
       <header class="top row">
-        <span class="brand row">
-          <img src="/icon.svg" alt="" width={20} height={20} />
-        </span>
+        <img src="/icon.svg" alt="" width={20} height={20} />
         <nav class="row grow" aria-label="Main">
           <Link to="/" current={path !== settingsPath}>
             Rigs

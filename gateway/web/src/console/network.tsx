@@ -1,36 +1,17 @@
 import type { VNode } from "preact";
 import { hasEnded, sentence } from "../shared/rig";
 import { call, type Egress, type Rig } from "./api";
+import { standingDenials } from "./denials";
 import { useLoaded, useTask } from "./load";
 import { entriesOf, Failure, Pending, textOf } from "./parts";
 
-type Denial = Egress["denied"][number];
-
 const pollMS = 2000;
-const webPorts = [undefined, 80, 443];
-// A guest chooses these names. One with a wildcard or a port in it must never become an entry.
-const plainHost = /^([a-z\d_-]+\.)*[a-z][a-z\d_-]*$/i;
-
-function entryFor({ name, port }: Denial): string {
-  return webPorts.includes(port) ? name : `${name}:${port}`;
-}
-
-/** Gives the latest denial of each entry that is still not allowed. */
-function outstanding({ denied, allow }: Egress): Denial[] {
-  const seen = new Set(allow);
-  const allowedHosts = new Set(allow.map((entry) => entry.split(":")[0]));
-  return denied.filter((denial) => {
-    const entry = entryFor(denial);
-    // A look-up has no port, and succeeds once any port is allowed.
-    return !(denial.port === undefined && allowedHosts.has(denial.name)) && !seen.has(entry) && seen.add(entry);
-  });
-}
 
 export function Network({ rig }: { rig: Rig }): VNode {
   const path = `/v1/rigs/${rig.id}/egress`;
   const { value: egress, error } = useLoaded(() => call<Egress>("GET", path), pollMS);
   const task = useTask();
-  const denials = egress ? outstanding(egress) : [];
+  const denials = egress ? standingDenials(egress) : [];
   const editable = !hasEnded(rig.phase);
 
   // The lists are read again first, since an agent may have just narrowed them.
@@ -59,22 +40,19 @@ export function Network({ rig }: { rig: Rig }): VNode {
         {!egress && <Pending error={error} />}
         {egress && denials.length === 0 && <p class="blank">Nothing is being denied.</p>}
         <ul>
-          {denials.map((denial) => {
-            const entry = entryFor(denial);
-            return (
-              <li key={entry} class="row">
-                <div class="grow">
-                  <code>{entry}</code>
-                  <p class="note">{sentence(denial.reason)}</p>
-                </div>
-                {editable && plainHost.test(denial.name) && (
-                  <button aria-label={`Allow ${entry}`} onClick={() => edit((allow) => [...allow, entry])}>
-                    Allow
-                  </button>
-                )}
-              </li>
-            );
-          })}
+          {denials.map(({ entry, reason, grantable }) => (
+            <li key={entry} class="row">
+              <div class="grow">
+                <code>{entry}</code>
+                <p class="note">{sentence(reason)}</p>
+              </div>
+              {editable && grantable && (
+                <button aria-label={`Allow ${entry}`} onClick={() => edit((allow) => [...allow, entry])}>
+                  Allow
+                </button>
+              )}
+            </li>
+          ))}
         </ul>
         <Failure message={task.message} />
         {egress && (

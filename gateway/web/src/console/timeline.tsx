@@ -18,7 +18,14 @@ const pollMS = 1000;
 const pageSize = 1000;
 const shownAtFirst = 100;
 // Defaults that would repeat on every row.
-const unremarkable = new Set(["timeout_s 60", "timeout_ms 5000", "button left", "click_count 1", "repeat 1"]);
+const unremarkable = new Set([
+  "timeout_s: 60",
+  "timeout_s: 900",
+  "timeout_ms: 5000",
+  "button: left",
+  "click_count: 1",
+  "repeat: 1",
+]);
 
 /** Adds the rows after the last, and reads again those whose outcome may have changed. */
 async function extend(id: string, known: Entry[]): Promise<Entry[]> {
@@ -39,13 +46,13 @@ async function extend(id: string, known: Entry[]): Promise<Entry[]> {
 function describe(value: unknown): string {
   if (Array.isArray(value)) return value.map(describe).join(", ");
   if (typeof value !== "object" || value === null) return String(value);
-  if ("hash" in value && "length" in value) return value.length === 1 ? "(1 byte)" : `(${String(value.length)} bytes)`;
+  if ("hash" in value && "length" in value) return value.length === 1 ? "1 byte" : `${String(value.length)} bytes`;
   if ("x" in value && "y" in value) return describe([value.x, value.y]);
   return JSON.stringify(value);
 }
 
 function summarize(args: Entry["args"]): string {
-  const parts = Object.entries(args ?? {}).map(([name, value]) => `${name} ${describe(value)}`.slice(0, 500));
+  const parts = Object.entries(args ?? {}).map(([name, value]) => `${name}: ${describe(value)}`.slice(0, 500));
   return parts.filter((part) => !unremarkable.has(part)).join(" · ");
 }
 

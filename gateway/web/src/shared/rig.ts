@@ -15,7 +15,7 @@ export interface Problem {
 }
 
 const closeReasons: Record<string, string> = {
-  requested: "Closed on request",
+  requested: "Ended on request",
   idleTimeout: "Idle for too long",
   ttlExpired: "Reached its time limit",
   conversationEnded: "Its conversation ended",

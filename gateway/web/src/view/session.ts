@@ -1,4 +1,5 @@
 import type { Problem } from "../shared/rig";
+import { Backlog } from "./backlog";
 import { Connection, type Listener, type Renew } from "./connection";
 import { Painter } from "./painter";
 import { feedKind, frameKind, parseFrame, type Acted, type Incoming, type Page, type Size, type State } from "./protocol";
@@ -24,12 +25,11 @@ const largestView: Size = { width: 2560, height: 1600 };
 export class Session implements Listener {
   snapshot: Snapshot = { connected: false };
   readonly painter = new Painter();
+  readonly feed = new Backlog();
   readonly connection: Connection;
   #visible = true;
   #view = largestView;
   #opens = 0;
-  #unread: Uint8Array[] = [];
-  #reader?: (bytes: Uint8Array) => void;
 
   constructor(
     link: string,
@@ -51,12 +51,6 @@ export class Session implements Listener {
       Math.min(Math.max(Math.ceil(pixels * devicePixelRatio), smallestView), most);
     this.#view = { width: fit(width, largestView.width), height: fit(height, largestView.height) };
     this.connection.send({ type: "view", ...this.#view });
-  }
-
-  /** Passes the terminal feed to reader, starting with what came before the emulator had loaded. */
-  readFeed(reader: (bytes: Uint8Array) => void): void {
-    this.#reader = reader;
-    for (const bytes of this.#unread.splice(0)) reader(bytes);
   }
 
   update(change: Partial<Snapshot>): void {
@@ -90,9 +84,7 @@ export class Session implements Listener {
   binary(data: ArrayBuffer): void {
     const bytes = new Uint8Array(data);
     if (bytes[0] === frameKind) void this.#draw(data);
-    if (bytes[0] !== feedKind) return;
-    if (this.#reader) this.#reader(bytes.subarray(1));
-    else this.#unread.push(bytes.subarray(1));
+    if (bytes[0] === feedKind) this.feed.add(bytes.subarray(1));
   }
 
   lost(): void {

@@ -1,4 +1,5 @@
 import type { Terminal } from "@xterm/xterm";
+import { Backlog } from "./backlog";
 import { leavesView } from "./keyboard";
 import { socketURL } from "./protocol";
 
@@ -12,6 +13,8 @@ export function runShell(terminal: Terminal, link: string, signal: AbortSignal, 
   const socket = new WebSocket(url);
   socket.binaryType = "arraybuffer";
   const early: (string | Uint8Array<ArrayBuffer>)[] = [];
+  const output = new Backlog();
+  output.drainTo(terminal);
   let exit = "";
 
   function send(message: string | Uint8Array<ArrayBuffer>): void {
@@ -25,7 +28,7 @@ export function runShell(terminal: Terminal, link: string, signal: AbortSignal, 
 
   socket.onopen = () => early.splice(0).forEach(send);
   socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
-    if (typeof data !== "string") return terminal.write(new Uint8Array(data));
+    if (typeof data !== "string") return output.add(new Uint8Array(data));
     const message = JSON.parse(data) as { type: string; code: number };
     if (message.type === "exit") exit = `The shell exited with code ${message.code}.`;
   };

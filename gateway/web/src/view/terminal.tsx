@@ -22,7 +22,7 @@ export function TerminalScreen({ session, controlling, offerFocus }: Props): VNo
   function showFeed(terminal: Terminal): void {
     terminal.options = { disableStdin: true, cursorInactiveStyle: "none" };
     terminal.attachCustomKeyEventHandler(() => false);
-    session.readFeed((bytes) => terminal.write(bytes));
+    session.feed.drainTo(terminal);
   }
 
   return (
