@@ -179,17 +179,15 @@ func (a *action) enter(ctx context.Context, owner place) (*scope, error) {
 func (a *action) ready(ctx context.Context, element place, intent params) (found located, err error) {
 	found.scope, found.Handle = element.scope, element.handle
 	purpose := intent["purpose"]
-	if element.scope != nil && (purpose == "fill" || purpose == "select") {
-		// Only the frames around it know whether it is covered.
-		if _, err := a.ready(ctx, element, params{"purpose": forPointing}); err != nil {
-			return found, err
-		}
+	prepare := func() error {
+		return a.call(ctx, element.scope.id(), "ready", intent.with("handle", element.handle), &found.readiness)
 	}
-	if err := a.call(ctx, element.scope.id(), "ready", intent.with("handle", element.handle), &found.readiness); err != nil {
+	if element.scope != nil && (purpose == "fill" || purpose == "select") {
+		err = a.readyFramedField(ctx, element, prepare)
 		return found, err
 	}
-	if element.scope == nil || purpose != "click" && purpose != forPointing {
-		return found, nil
+	if err = prepare(); err != nil || element.scope == nil || purpose != "click" && purpose != forPointing {
+		return found, err
 	}
 	// Browsers route input to a frame by what they last drew.
 	if err := a.call(ctx, engine.Top, "drawn", nil, nil); err != nil {
@@ -199,6 +197,22 @@ func (a *action) ready(ctx context.Context, element place, intent params) (found
 		err = a.call(ctx, in.parent.id(), "through", params{"handle": in.owner, "x": found.X, "y": found.Y}, &found.point)
 	}
 	return found, err
+}
+
+func (a *action) readyFramedField(ctx context.Context, field place, prepare func() error) error {
+	// Only the frames around it know whether it is covered.
+	at, err := a.ready(ctx, field, params{"purpose": forPointing})
+	if err == nil {
+		err = prepare()
+	}
+	if p, ok := errors.AsType[*problem](err); !ok || p.code != "unfocused" {
+		return err
+	}
+	// A frame of another origin may be denied the focus until it has been clicked.
+	if err := a.send(ctx, at.event(engine.MouseMove), at.event(engine.MouseDown), at.event(engine.MouseUp)); err != nil {
+		return err
+	}
+	return prepare()
 }
 
 func (a *action) waitFor(ctx context.Context, args *rig.WaitForArgs) (rig.Result, error) {
