@@ -45,7 +45,8 @@ lint: setup $(GOLANGCI) $(JS_TOOLS)
 	$(GOLANGCI) run ./...
 	shellcheck scripts/*.sh .ci/run
 	$(JS_TOOLS)/.bin/tsc --project scripts/js
-	$(JS_TOOLS)/.bin/eslint --config scripts/js/eslint.config.js shim/surface/browser/page
+	$(JS_TOOLS)/.bin/tsc --project shim/surface/browser/firefox/extension
+	$(JS_TOOLS)/.bin/eslint --config scripts/js/eslint.config.js shim/surface/browser/page shim/surface/browser/firefox
 
 $(JS_TOOLS): scripts/js/package-lock.json
 	npm ci --prefix scripts/js --no-audit --no-fund

@@ -13,4 +13,9 @@ export default [
       "no-unused-vars": ["error", { vars: "local" }],
     },
   },
+  {
+    files: ["shim/surface/browser/firefox/extension/*.mjs"],
+    // The type checker knows Firefox's globals.
+    rules: { ...js.configs.recommended.rules, eqeqeq: "error", "prefer-const": "error", "no-undef": "off" },
+  },
 ];

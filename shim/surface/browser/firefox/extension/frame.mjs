@@ -1,7 +1,7 @@
 // Runs beside each document, in its process. Input starts here and not in the
 // browser's window, so it can never reach Firefox's menus or address bar.
 import { event as synthesize } from "chrome://remote/content/shared/webdriver/Event.sys.mjs";
-import { Drag } from "resource://rigs/drag.mjs";
+import { Drag } from "./drag.mjs";
 
 /** @typedef {import("./input.mjs").Input} Input */
 /** @typedef {{frame: Gecko, x: number, y: number}} Inner a child frame, and a point in its viewport */

@@ -3,9 +3,9 @@ import { NavigableManager } from "chrome://remote/content/shared/NavigableManage
 import { TabManager } from "chrome://remote/content/shared/TabManager.sys.mjs";
 import { error } from "chrome://remote/content/shared/webdriver/Errors.sys.mjs";
 import { RootBiDiModule } from "chrome://remote/content/webdriver-bidi/modules/RootBiDiModule.sys.mjs";
-import { ask, Devices } from "resource://rigs/input.mjs";
-import { Loads } from "resource://rigs/loads.mjs";
-import { watch } from "resource://rigs/watch.mjs";
+import { ask, Devices } from "./input.mjs";
+import { Loads } from "./loads.mjs";
+import { watch } from "./watch.mjs";
 
 const SEED_BYTES = 64;
 const { LOAD_FLAGS_NONE, LOAD_FLAGS_BYPASS_CACHE, LOAD_FLAGS_BYPASS_PROXY } = Ci.nsIWebNavigation;

@@ -2,7 +2,7 @@
 // snapshot, or a shim whose socket dropped, only has to join it.
 import { RemoteAgent } from "chrome://remote/content/components/RemoteAgent.sys.mjs";
 import { modules } from "chrome://remote/content/webdriver-bidi/modules/ModuleRegistry.sys.mjs";
-import { BrowserModule } from "resource://rigs/module.mjs";
+import { BrowserModule } from "./module.mjs";
 
 const capabilities = { unhandledPromptBehavior: { default: "ignore", beforeUnload: "accept", file: "dismiss" } };
 

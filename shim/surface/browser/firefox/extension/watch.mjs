@@ -1,7 +1,7 @@
 // Watches for what BiDi does not report, or reports too late.
 import { NavigableManager } from "chrome://remote/content/shared/NavigableManager.sys.mjs";
 import { Downloads } from "resource://gre/modules/Downloads.sys.mjs";
-import { Loads } from "resource://rigs/loads.mjs";
+import { Loads } from "./loads.mjs";
 
 /** @typedef {(event: string, data: object) => void} Emit */
 
