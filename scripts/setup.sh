@@ -21,6 +21,12 @@ packages=(
 if ! command -v redis-server >/dev/null && ! command -v valkey-server >/dev/null; then
 	packages+=(redis-server)
 fi
+# Older Ubuntu releases name the package without its number.
+if grep -qsE '^VERSION_CODENAME=(jammy|noble)$' /etc/os-release; then
+	packages+=(libturbojpeg)
+else
+	packages+=(libturbojpeg0)
+fi
 command -v node >/dev/null || packages+=(nodejs)
 command -v npm >/dev/null || packages+=(npm)
 # The console's tests drive a browser.

@@ -17,13 +17,15 @@ import (
 	"github.com/rigs/rigs/shim/surface/browser"
 	"github.com/rigs/rigs/shim/surface/browser/chromium"
 	"github.com/rigs/rigs/shim/surface/browser/firefox"
+	"github.com/rigs/rigs/shim/surface/desktop"
 	"github.com/rigs/rigs/shim/surface/terminal"
 )
 
 var terminalModel = rig.Model{Kind: rig.Terminal}
 
 var surfaces = map[rig.Model]surface.Surface{
-	terminalModel: terminal.Surface{},
+	terminalModel:       terminal.Surface{},
+	{Kind: rig.Desktop}: desktop.Surface{},
 
 	{Kind: rig.Browser, Engine: rig.Chromium}: browser.Surface{Engine: chromium.Engine{}},
 	{Kind: rig.Browser, Engine: rig.Firefox}:  browser.Surface{Engine: firefox.Engine{}},

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/rigs/rigs/shim/still"
 )
 
 // Finding is one thing that Doctor looked at.
@@ -23,7 +25,7 @@ var packTools = []string{"mmdebstrap", "fakeroot", "mke2fs", "qemu-img"}
 // Doctor says what this host can run and how to fix what it cannot. The finding
 // named "backend" is whether New would succeed with these options.
 func Doctor(ctx context.Context, options Options, progress func(step string)) []Finding {
-	findings := []Finding{checkPackTools(), checkDisk(options)}
+	findings := []Finding{checkPackTools(), checkEncoder(), checkDisk(options)}
 	verdicts, err := options.checkBackends(ctx, true, progress)
 	if err != nil {
 		return append(findings, Finding{Name: "backend", Detail: err.Error()})
@@ -56,6 +58,15 @@ func checkPackTools() Finding {
 		return Finding{Name: "pack tools", Detail: "missing " + strings.Join(missing, ", "), Remedy: "run `make setup`"}
 	}
 	return Finding{Name: "pack tools", OK: true, Detail: strings.Join(packTools, ", ")}
+}
+
+func checkEncoder() Finding {
+	finding := Finding{Name: "JPEG encoder", OK: true, Detail: "libjpeg-turbo"}
+	if err := still.CheckEncoder(); err != nil {
+		finding.OK = false
+		finding.Detail, finding.Remedy, _ = strings.Cut(err.Error(), "; ")
+	}
+	return finding
 }
 
 func checkDisk(options Options) Finding {

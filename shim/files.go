@@ -40,6 +40,7 @@ type folders struct {
 
 var foldersByKind = map[rig.Kind]folders{
 	rig.Terminal: {drops: guest.Home + "/drops"},
+	rig.Desktop:  {drops: guest.Home + "/Drops"},
 	rig.Browser:  {drops: engine.DropDir, readable: []string{engine.DownloadDir, engine.DropDir}},
 }
 

@@ -58,7 +58,7 @@ func merge(earlier, later any) bool {
 		return false
 	}
 	switch into := first.Args.(type) {
-	case *rig.MouseMoveArgs:
+	case *rig.MouseMoveArgs, *rig.PointerMoveArgs:
 		first.Args = second.Args
 		return true
 	case *rig.TypeArgs:

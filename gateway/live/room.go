@@ -40,8 +40,8 @@ type room struct {
 	feed    view.Scrollback
 	fed     bool
 	failure error
-	// page and mark are messages ready to send. Each mark is a new slice.
-	page, mark []byte
+	// page, cursor and mark are messages ready to send. Each mark is a new slice.
+	page, cursor, mark []byte
 }
 
 // follow keeps the room up to date until the rig has ended, which is no error.
@@ -142,11 +142,14 @@ func (r *room) updateLocked(data []byte) (err error) {
 	}
 	if update.Scene != r.update.Scene {
 		r.canvas.Clear()
-		r.page, r.mark = nil, nil
+		r.page, r.cursor, r.mark = nil, nil, nil
 	}
 	r.update = update
 	if update.Page != nil {
 		r.page, err = encode(schema.StreamPage{Type: schema.StreamTypePage, Page: *update.Page})
+	}
+	if update.Cursor != nil && err == nil {
+		r.cursor, err = encode(schema.StreamCursor{Type: schema.StreamTypeCursor, Cursor: *update.Cursor})
 	}
 	if update.Mark != nil && err == nil {
 		r.mark, err = encode(schema.StreamActed{Type: schema.StreamTypeActed, Mark: *update.Mark})

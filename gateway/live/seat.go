@@ -32,11 +32,11 @@ type seat struct {
 	// outdated says that the state or the page may have changed.
 	outdated bool
 	// confirm asks for the state even if it has not changed.
-	confirm    bool
-	state      schema.StreamState
-	page, mark []byte
-	version    int64
-	place      view.Place
+	confirm            bool
+	state              schema.StreamState
+	page, cursor, mark []byte
+	version            int64
+	place              view.Place
 }
 
 func newSeat(pass *Pass, row store.Rig, quality view.Quality) *seat {
@@ -49,9 +49,9 @@ func newSeat(pass *Pass, row store.Rig, quality view.Quality) *seat {
 
 // delivery is what a viewer lacks, as of one moment. Viewers share its bytes.
 type delivery struct {
-	state                   *schema.StreamState
-	page, mark, frame, feed []byte
-	failure                 error
+	state                           *schema.StreamState
+	page, cursor, mark, frame, feed []byte
+	failure                         error
 }
 
 func (d *delivery) ended() bool { return d.state != nil && d.state.Phase.Ended() }
@@ -89,11 +89,14 @@ func (s *seat) collectNewsLocked(d *delivery, visible bool) {
 		s.state, s.confirm, d.state = state, false, &state
 	}
 	if !visible {
-		s.page = nil
+		s.page, s.cursor = nil, nil
 		return
 	}
 	if !bytes.Equal(s.page, r.page) {
 		s.page, d.page = r.page, r.page
+	}
+	if !bytes.Equal(s.cursor, r.cursor) {
+		s.cursor, d.cursor = r.cursor, r.cursor
 	}
 	if r.mark != nil && (s.mark == nil || &s.mark[0] != &r.mark[0]) {
 		s.mark, d.mark = r.mark, r.mark

@@ -57,7 +57,7 @@ func (st *stream) deliver(d *delivery) error {
 	if len(d.feed) > 0 {
 		d.feed = append([]byte{view.KindFeed}, d.feed...)
 	}
-	if err := st.send(websocket.MessageText, d.page, d.mark); err != nil {
+	if err := st.send(websocket.MessageText, d.page, d.cursor, d.mark); err != nil {
 		return err
 	}
 	return st.send(websocket.MessageBinary, d.frame, d.feed)

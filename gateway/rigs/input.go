@@ -37,11 +37,17 @@ func (s *Service) Input(caller auth.Caller, row store.Rig) *Input {
 // Do runs a parsed action and gives its rig.Result as JSON. Each mouse_move to
 // a coordinate joins the row of the one before, if no other row came between.
 func (in *Input) Do(ctx context.Context, action rig.Action) ([]byte, error) {
-	move, _ := action.Args.(*rig.MouseMoveArgs)
-	moves := move != nil && move.Coordinate != nil
+	var to *rig.Point
+	switch move := action.Args.(type) {
+	case *rig.MouseMoveArgs:
+		to = move.Coordinate
+	case *rig.PointerMoveArgs:
+		to = move.Coordinate
+	}
+	moves := to != nil
 	step, err := (*Step)(nil), store.ErrStale
 	if moves && in.moves.count > 0 {
-		step, err = in.extend(ctx, action, move)
+		step, err = in.extend(ctx, action, to)
 	}
 	if errors.Is(err, store.ErrStale) {
 		in.plan.actions, in.moves.count, in.moves.at = []rig.Action{action}, 0, time.Now()
@@ -58,9 +64,9 @@ func (in *Input) Do(ctx context.Context, action rig.Action) ([]byte, error) {
 	return result, err
 }
 
-func (in *Input) extend(ctx context.Context, action rig.Action, move *rig.MouseMoveArgs) (*Step, error) {
+func (in *Input) extend(ctx context.Context, action rig.Action, to *rig.Point) (*Step, error) {
 	p := &in.plan
-	entry, err := p.service.entry(p.caller, p.row, action.Verb.Name, rig.Mutate, &pointerRun{move.Coordinate, in.moves.count + 1}, false)
+	entry, err := p.service.entry(p.caller, p.row, action.Verb.Name, rig.Mutate, &pointerRun{to, in.moves.count + 1}, false)
 	if err != nil {
 		return nil, err
 	}

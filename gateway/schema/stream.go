@@ -9,10 +9,11 @@ import (
 
 // Types of the text messages that come out of /rig/stream/{id}.
 const (
-	StreamTypeState = "state"
-	StreamTypePage  = "page"
-	StreamTypeActed = "acted"
-	StreamTypeError = "error"
+	StreamTypeState  = "state"
+	StreamTypePage   = "page"
+	StreamTypeActed  = "acted"
+	StreamTypeCursor = "cursor"
+	StreamTypeError  = "error"
 )
 
 // Types of the text messages that go in. Input has an action in place of a type.
@@ -56,6 +57,12 @@ type StreamPage struct {
 type StreamActed struct {
 	Type string `json:"type"`
 	view.Mark
+}
+
+// StreamCursor is the shape of a desktop's pointer.
+type StreamCursor struct {
+	Type string `json:"type"`
+	view.Cursor
 }
 
 // StreamError refuses one message.

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/rigs/rigs/egressdns"
+	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -45,6 +46,13 @@ type Snapshot interface {
 	Restore(ctx context.Context) (Machine, error)
 }
 
+// Injector is a Machine that can have a keyboard and a tablet.
+type Injector interface {
+	// Inject sends events of one device as one report, and does not wait for the
+	// guest to take them.
+	Inject(ctx context.Context, events []guest.DeviceEvent) error
+}
+
 // Machine is one running guest. It dies with the process that started it.
 type Machine interface {
 	Link() egressdns.Link
@@ -54,6 +62,8 @@ type Machine interface {
 	// Memory gives the resident bytes that the machine costs its host, with
 	// shared pages split between the sharers.
 	Memory() (uint64, error)
+	// Disk gives the bytes that the machine's writes take on its host.
+	Disk() (uint64, error)
 	// Done is closed once the machine has stopped, for whatever reason.
 	Done() <-chan struct{}
 	// Err says why, once Done is closed.

@@ -56,7 +56,7 @@ func (c *Cast) endSceneLocked() {
 	}
 	c.canvas.Clear()
 	c.update.Scene++
-	c.update.Page, c.update.Mark = nil, nil
+	c.update.Page, c.update.Mark, c.update.Cursor = nil, nil, nil
 	c.announceLocked()
 }
 
@@ -108,6 +108,13 @@ func (p *capture) Page(page view.Page) {
 			c.update.Page = &page
 			c.announceLocked()
 		}
+	})
+}
+
+func (p *capture) Cursor(cursor view.Cursor) {
+	p.apply(func(c *Cast) {
+		c.update.Cursor = &cursor
+		c.announceLocked()
 	})
 }
 

@@ -37,6 +37,7 @@ type Update struct {
 	// PrivateTo is the only holder who may see frames and the page, if not empty.
 	PrivateTo string
 	Page      *view.Page
+	Cursor    *view.Cursor
 	// Mark is set once for each place that an agent acts at.
 	Mark *view.Mark
 }

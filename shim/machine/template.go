@@ -94,7 +94,11 @@ func (t *Template) Boot(ctx context.Context) (*Machine, error) {
 }
 
 func (t *Template) attach(ctx context.Context, m *Machine) error {
-	driver, err := t.spec.Surface.Attach(ctx, surface.Machine{Guest: m.Guest, Denied: m.Denied})
+	parts := surface.Machine{Guest: m.Guest, Denied: m.Denied}
+	if injector, ok := m.Machine.(backend.Injector); ok {
+		parts.Inject = injector.Inject
+	}
+	driver, err := t.spec.Surface.Attach(ctx, parts)
 	if err == nil {
 		m.Driver = driver
 	}

@@ -21,16 +21,21 @@ const (
 
 // kernelModules are loaded at boot, in this order: the machine's devices, then
 // what developers' tools ask of a kernel.
-var kernelModules = []string{
+var kernelModules = append([]string{
 	"virtio_mmio", "virtio_blk", "failover", "net_failover", "virtio_net", "virtio_balloon",
 	"overlay", "tun", "loop",
-}
+}, inputModules...)
+
+// inputModules are loaded only by a machine with input devices.
+var inputModules = []string{"evdev", "virtio_input"}
 
 // Kernel is Debian's cloud kernel, with the modules that a guest loads.
 type Kernel struct {
 	Image string
 	// Modules are files whose names sort in load order.
 	Modules []string
+	// InputModules follow them on a machine with input devices.
+	InputModules []string
 }
 
 // Kernel gives the guests' kernel, fetching it from Debian's archive on first use.
@@ -51,6 +56,8 @@ func (s *Store) Kernel(ctx context.Context, progress Progress) (Kernel, error) {
 	for i := range kernelModules {
 		kernel.Modules = append(kernel.Modules, filepath.Join(dir, moduleFile(i)))
 	}
+	common := len(kernelModules) - len(inputModules)
+	kernel.Modules, kernel.InputModules = kernel.Modules[:common:common], kernel.Modules[common:]
 	return kernel, err
 }
 

@@ -23,6 +23,8 @@ type Recipe struct {
 	Workload string
 	// PrivatePorts are TCP ports that the machine's user cannot connect to.
 	PrivatePorts []uint16
+	// InputDevices asks a hypervisor for a keyboard and a tablet.
+	InputDevices bool
 }
 
 var keyPattern = regexp.MustCompile(`^\w[\w-]*-[0-9a-f]{12}$`)

@@ -1,13 +1,8 @@
 package still
 
 import (
-	"bytes"
 	"encoding/base64"
-	"fmt"
 	"image"
-	"image/jpeg"
-
-	"golang.org/x/image/draw"
 )
 
 // Size gives the picture's size without decoding it.
@@ -31,16 +26,10 @@ func (e Encoded) JPEG(size image.Point, quality int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The encoder is several times slower on any other layout.
-	pixels := image.NewRGBA(image.Rectangle{Max: size})
-	if resize {
-		draw.BiLinear.Scale(pixels, pixels.Rect, picture.pixels, picture.Bounds(), draw.Src, nil)
-	} else {
-		draw.Draw(pixels, pixels.Rect, picture.pixels, picture.Bounds().Min, draw.Src)
-	}
-	var file bytes.Buffer
-	if err := jpeg.Encode(&file, pixels, &jpeg.Options{Quality: quality}); err != nil {
-		return nil, fmt.Errorf("encode picture: %w", err)
-	}
-	return file.Bytes(), nil
+	return picture.JPEG(size, quality)
+}
+
+// JPEG gives the picture as a JPEG file of that size.
+func (p Picture) JPEG(size image.Point, quality int) ([]byte, error) {
+	return encodeJPEG(p.resize(size).pixels, quality)
 }

@@ -7,7 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"image"
-	"image/jpeg"
+	_ "image/jpeg" // for image.Decode
 	"image/png"
 	"math"
 	"strings"
@@ -89,15 +89,27 @@ func FitScale(width, height int) float64 {
 	return min(MaxWidth/float64(width), MaxHeight/float64(height))
 }
 
+// Of gives the picture of pixels, which it keeps and does not change.
+func Of(pixels *image.RGBA) Picture { return Picture{pixels: pixels, format: "jpeg"} }
+
+// Scale gives the picture larger or smaller by a factor.
+func (p Picture) Scale(factor float64) Picture {
+	scaled := func(n int) int { return max(1, int(math.Round(float64(n)*factor))) }
+	return p.resize(image.Pt(scaled(p.Bounds().Dx()), scaled(p.Bounds().Dy())))
+}
+
+func (p Picture) resize(size image.Point) Picture {
+	if size == p.Bounds().Size() {
+		return p
+	}
+	pixels := image.NewRGBA(image.Rectangle{Max: size})
+	draw.BiLinear.Scale(pixels, pixels.Rect, p.pixels, p.Bounds(), draw.Src, nil)
+	return Picture{pixels: pixels, format: p.format}
+}
+
 // Fit encodes the picture, shrunk to the cap if it is larger.
 func (p Picture) Fit() (rig.Image, error) {
-	size := p.Bounds().Size()
-	if scale := FitScale(size.X, size.Y); scale < 1 {
-		scaled := func(n int) int { return max(1, int(math.Round(float64(n)*scale))) }
-		small := image.NewRGBA(image.Rect(0, 0, scaled(size.X), scaled(size.Y)))
-		draw.BiLinear.Scale(small, small.Rect, p.pixels, p.Bounds(), draw.Src, nil)
-		p.pixels = small
-	}
+	p = p.Scale(min(1, FitScale(p.Bounds().Dx(), p.Bounds().Dy())))
 	encoded, err := p.Encode()
 	if err != nil {
 		return rig.Image{}, err
@@ -126,14 +138,12 @@ func TileHeight(width int) int { return max(MaxHeight, width*MaxHeight/MaxWidth)
 
 // Encode gives the picture in the format that it came in.
 func (p Picture) Encode() (Encoded, error) {
-	var file bytes.Buffer
-	var err error
-	if p.format == "png" {
-		err = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, p.pixels)
-	} else {
-		err = jpeg.Encode(&file, p.pixels, &jpeg.Options{Quality: Quality})
+	if p.format != "png" {
+		file, err := encodeJPEG(p.pixels, Quality)
+		return Encoded(base64.StdEncoding.EncodeToString(file)), err
 	}
-	if err != nil {
+	var file bytes.Buffer
+	if err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, p.pixels); err != nil {
 		return "", fmt.Errorf("encode picture: %w", err)
 	}
 	return Encoded(base64.StdEncoding.EncodeToString(file.Bytes())), nil

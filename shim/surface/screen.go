@@ -22,4 +22,5 @@ type Audience interface {
 	// Page ignores repeats.
 	Page(page view.Page)
 	Mark(mark view.Mark)
+	Cursor(cursor view.Cursor)
 }

@@ -32,6 +32,8 @@ type Machine struct {
 	Guest *guest.Client
 	// Denied lists what the gate refused lately, newest first.
 	Denied func() []rig.Denial
+	// Inject is nil if the backend gives machines no input devices.
+	Inject guest.Inject
 }
 
 // Driver runs verbs on one machine. Calls may overlap.

@@ -50,6 +50,14 @@ type Tab struct {
 	Active bool   `json:"active"`
 }
 
+// Cursor is the pointer's shape, which frames leave out.
+type Cursor struct {
+	PNG []byte `json:"png"`
+	// HotX and HotY are the pixel that points.
+	HotX int `json:"hot_x"`
+	HotY int `json:"hot_y"`
+}
+
 // Mark is where an agent has just acted, in screen pixels.
 type Mark struct {
 	Action string `json:"action"`

@@ -33,6 +33,9 @@ func (b *Backend) Image(ctx context.Context, spec backend.Spec, progress pack.Pr
 	if err != nil {
 		return nil, err
 	}
+	if spec.Pack.Recipe.InputDevices {
+		kernel.Modules = append(kernel.Modules, kernel.InputModules...)
+	}
 	path, err := spec.Pack.Disk(ctx, progress)
 	if err != nil {
 		return nil, err
@@ -71,7 +74,7 @@ func (i *image) hardware(memory *os.File, sharedMemory bool, layers ...*os.File)
 	v := invocation{args: i.backend.board(i.spec.Size)}
 	v.attachMemory(i.spec.Size, memory, sharedMemory)
 	v.attachDisk(i.base, layers...)
-	v.add(devices...)
+	v.add(i.devices()...)
 	// The guest is capped by its disk's size. This caps a QEMU that it has taken
 	// over, and leaves room for qcow2's tables.
 	return v, confine.Policy{MaxFileBytes: uint64(i.diskBytes + i.diskBytes/64)}

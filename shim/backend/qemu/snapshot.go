@@ -39,7 +39,7 @@ func (i *image) Snapshot(ctx context.Context, prepare func(backend.Machine) erro
 	}
 	// The clock's rate is measured anew at each boot of the host, so only whole MHz count.
 	key := pack.Key(snapshotLabel, h.version, h.cpu, (h.clockKHz+500)/1000, h.agent, filepath.Base(filepath.Dir(i.kernel.Image)),
-		b.board(i.spec.Size), devices, b.kernelOptions(), i.agentBoot().Argv(), i.diskBytes, i.spec.Pack.Recipe.Workload)
+		b.board(i.spec.Size), i.devices(), b.kernelOptions(), i.agentBoot().Argv(), i.diskBytes, i.spec.Pack.Recipe.Workload)
 	dir, err := cache.Ensure(ctx, key, progress, func(dir string, progress pack.Progress) error {
 		return errors.Join(cache.Trim(snapshotLabel, keptSnapshots-1), i.save(ctx, dir, prepare, progress))
 	})

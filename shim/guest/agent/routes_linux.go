@@ -5,6 +5,7 @@ import (
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/guest/agent/files"
+	"github.com/rigs/rigs/shim/guest/agent/x11"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -38,6 +39,7 @@ func (a *Agent) routes() wire.Mux {
 	})
 	guest.ShellMethod.Handle(mux, a.runner.Shell)
 	guest.RelayMethod.Handle(mux, relay)
+	x11.Routes(mux)
 	return mux
 }
 

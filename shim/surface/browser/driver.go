@@ -9,6 +9,7 @@ import (
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/still"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
@@ -52,6 +53,7 @@ type driver struct {
 	refs    refTable
 	secrets secrets
 	stage   *stage
+	stills  still.Aim
 
 	// turn is held by the one action that may change the page. It guards these.
 	turn    lock
@@ -69,14 +71,13 @@ type driver struct {
 
 	mu sync.Mutex // guards the rest
 	// browser changes under steering too, so either lock allows reading it.
-	browser   engine.Browser
-	viewport  rig.Display
-	lastStill *mapping
+	browser  engine.Browser
+	viewport rig.Display
 }
 
 func newDriver(e engine.Engine, m surface.Machine) *driver {
 	return &driver{
-		engine: e, setup: e.Setup(), guest: m.Guest, denied: m.Denied, journal: newJournal(), stage: newStage(),
+		engine: e, setup: e.Setup(), guest: m.Guest, denied: m.Denied, journal: newJournal(), stage: newStage(), stills: still.Aim{Screen: "viewport"},
 		turn: make(lock, 1), steering: make(lock, 1), viewport: *rig.Model{Kind: rig.Browser}.Defaults().Display,
 	}
 }

@@ -37,25 +37,12 @@ func (a *action) send(ctx context.Context, events ...engine.Input) error {
 	return a.deliver(ctx, events)
 }
 
-// toViewport gives a caller's point in the viewport's pixels.
-func (a *action) toViewport(field string, p rig.Point) (rig.Point, error) {
-	if !a.screen.InStill() {
-		return p, nil
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.lastStill == nil {
-		return p, rig.FieldError("coordinate_space", "is screenshot, but there is no still of this viewport for %s to refer to; take a screenshot first", field)
-	}
-	return a.lastStill.apply(p), nil
-}
-
 // pointAt gives a caller's point in the viewport, or the pointer's place for nil.
 func (a *action) pointAt(field string, given *rig.Point) (point, error) {
 	if given == nil {
 		return a.pointer, nil
 	}
-	exact, err := a.toViewport(field, *given)
+	exact, err := a.stills.Locate(a.screen, field, *given)
 	p, size := point{X: int(math.Floor(exact.X)), Y: int(math.Floor(exact.Y))}, a.display()
 	if err == nil && (p.X < 0 || p.Y < 0 || p.X >= size.Width || p.Y >= size.Height) {
 		err = rig.FieldError(field, "is at %v, outside the %d×%d viewport; scroll first", p, size.Width, size.Height)

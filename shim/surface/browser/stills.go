@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"image"
 	"time"
 
 	"github.com/rigs/rigs/shim/rig"
@@ -19,25 +19,7 @@ const (
 	maxTiles      = 16
 	maxPageWidth  = 3840
 	maxPagePixels = 32 << 20
-	maxZoom       = 8
 )
-
-// mapping takes a still's pixels back to the viewport's.
-type mapping struct{ origin, scale rig.Point }
-
-func (m *mapping) apply(p rig.Point) rig.Point {
-	return rig.Point{X: m.origin.X + p.X*m.scale.X, Y: m.origin.Y + p.Y*m.scale.Y}
-}
-
-// remember makes image, which shows that part of the viewport, the last still.
-func (a *action) remember(image rig.Image, x, y, width, height int) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.lastStill = &mapping{
-		origin: rig.Point{X: float64(x), Y: float64(y)},
-		scale:  rig.Point{X: float64(width) / float64(image.Width), Y: float64(height) / float64(image.Height)},
-	}
-}
 
 func (a *action) capture(ctx context.Context, clip *engine.Clip) (picture still.Encoded, err error) {
 	err = reread(func() (err error) {
@@ -57,11 +39,7 @@ func (a *action) viewportStill(ctx context.Context) (*rig.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.remember(image, 0, 0, size.Width, size.Height)
-	if image.Width != size.Width {
-		a.note(`The still is the %d×%d viewport scaled to %d×%d; to use its pixels, pass coordinate_space "screenshot".`,
-			size.Width, size.Height, image.Width, image.Height)
-	}
+	a.notes = append(a.notes, a.stills.RememberWhole(image, size)...)
 	return &image, nil
 }
 
@@ -135,11 +113,12 @@ func (a *action) fullPage(ctx context.Context) (rig.Result, error) {
 	if err != nil {
 		return rig.Result{}, err
 	}
+	area := image.Rect(0, 0, width, height).Sub(image.Pt(page.X, page.Y))
 	image, err := picture.Fit()
 	if err != nil {
 		return rig.Result{}, err
 	}
-	a.remember(image, -page.X, -page.Y, width, height)
+	a.stills.Remember(image, area)
 	result := rig.Result{Text: fmt.Sprintf("A still of the whole %d×%d page.", width, height), Image: &image}
 	if height > still.TileHeight(width) {
 		result.Images, err = picture.Tiles(maxTiles)
@@ -149,22 +128,16 @@ func (a *action) fullPage(ctx context.Context) (rig.Result, error) {
 }
 
 func (a *action) zoom(ctx context.Context, args *rig.ZoomArgs) (rig.Result, error) {
-	from, fromErr := a.toViewport("region", args.Region.From)
-	to, toErr := a.toViewport("region", args.Region.To)
-	if err := errors.Join(fromErr, toErr); err != nil {
+	area, err := a.stills.ZoomArea(args, a.display())
+	if err != nil {
 		return rig.Result{}, err
-	}
-	size, x, y := a.display(), int(math.Round(from.X)), int(math.Round(from.Y))
-	width, height := max(1, int(math.Round(to.X))-x), max(1, int(math.Round(to.Y))-y)
-	if x < 0 || y < 0 || x+width > size.Width || y+height > size.Height {
-		return rig.Result{}, rig.FieldError("region", "reaches outside the %d×%d viewport", size.Width, size.Height)
 	}
 	var page rig.ScrollData
 	if err := a.read(ctx, "layout", nil, &page); err != nil {
 		return rig.Result{}, err
 	}
-	scale := min(maxZoom, still.FitScale(width, height))
-	picture, err := a.capture(ctx, &engine.Clip{X: page.X + x, Y: page.Y + y, Width: width, Height: height, Scale: scale})
+	scale := still.ZoomScale(area)
+	picture, err := a.capture(ctx, &engine.Clip{X: page.X + area.Min.X, Y: page.Y + area.Min.Y, Width: area.Dx(), Height: area.Dy(), Scale: scale})
 	if err != nil {
 		return rig.Result{}, err
 	}
@@ -172,9 +145,9 @@ func (a *action) zoom(ctx context.Context, args *rig.ZoomArgs) (rig.Result, erro
 	if err != nil {
 		return rig.Result{}, err
 	}
-	a.remember(image, x, y, width, height)
-	if scale > 1 && image.Width <= width {
+	a.stills.Remember(image, area)
+	if scale > 1 && image.Width <= area.Dx() {
 		a.note("This engine cannot magnify, so the region is at its own size.")
 	}
-	return rig.Result{Text: fmt.Sprintf("A still of the %d×%d region at (%d, %d).", width, height, x, y), Image: &image}, nil
+	return rig.Result{Text: still.ZoomSummary(area), Image: &image}, nil
 }

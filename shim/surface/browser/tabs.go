@@ -139,7 +139,8 @@ func (a *action) setViewport(ctx context.Context, size rig.Display) (rig.Result,
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.viewport, a.lastStill = size, nil
+	a.viewport = size
+	a.stills.Forget()
 	signal(a.stage.changed)
 	return rig.Result{Text: fmt.Sprintf("The viewport is %d×%d.", size.Width, size.Height), Display: &size}, nil
 }
