@@ -72,7 +72,7 @@ func (a *action) gather(ctx context.Context, args *rig.ExtractArgs) (content, er
 	}
 	switch args.Kind {
 	case "console":
-		return a.console(ctx)
+		return a.console(), nil
 	case "network":
 		return a.network(ctx)
 	case "a11y":
@@ -111,19 +111,16 @@ func (a *action) documents(ctx context.Context, kind string, root place, limit i
 	return whole, nil
 }
 
-func (a *action) console(ctx context.Context) (content, error) {
+func (a *action) console() content {
 	messages, _ := a.journal.logs(a.tabID)
 	if a.setup.Limits.NoConsole {
-		a.note("This engine has no console feed. console.* is hooked after each navigation, so output during load is missed.")
-		if err := a.call(ctx, engine.Top, "console", nil, &messages); err != nil {
-			return content{}, err
-		}
+		a.note("This engine has no console feed. console.* is hooked after each navigation, before the page's scripts run, so only the output of workers and of the browser itself is missed.")
 	}
 	var text strings.Builder
 	for _, message := range newest(a, messages) {
 		fmt.Fprintf(&text, "[%s] %s\n", clip(message.Level, 20), clip(message.Text, maxLineBytes))
 	}
-	return content{Text: text.String()}, nil
+	return content{Text: text.String()}
 }
 
 func (a *action) network(ctx context.Context) (content, error) {

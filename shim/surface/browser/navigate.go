@@ -122,7 +122,7 @@ type pageState struct {
 }
 
 func (a *action) state(ctx context.Context) (state pageState, err error) {
-	err = a.read(ctx, "state", params{"hook": a.setup.Limits.NoConsole}, &state)
+	err = a.read(ctx, "state", nil, &state)
 	return state, err
 }
 

@@ -74,8 +74,8 @@ type Setup struct {
 type Limits struct {
 	// NoHardReload: Tab.Reload is never asked to bypass the cache.
 	NoHardReload bool
-	// NoConsole: there are no Events.Logged, so the script hooks console.* after
-	// each navigation. That needs the script to run in the page's own world.
+	// NoConsole: the browser has no feed, so Events.Logged come from a hook that the
+	// engine puts on console.* at the start of each document.
 	NoConsole bool
 	// NoNetwork: there are no Events.Requested, so resource timing stands in.
 	NoNetwork bool
