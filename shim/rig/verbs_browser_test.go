@@ -1,6 +1,7 @@
 package rig_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,6 +65,22 @@ func FuzzFenceCannotBeClosed(f *testing.F) {
 		fenced := strings.ReplaceAll(strings.ToLower(rig.Fence(text)), "<\u200b", "<")
 		if strings.Count(fenced, rig.FenceStart) != 1 || strings.Count(fenced, rig.FenceEnd) != 1 {
 			t.Errorf("Fence(%q) = %q", text, fenced)
+		}
+	})
+}
+
+func FuzzBrowserAddressesAndKeys(f *testing.F) {
+	for _, seed := range []string{"+", "ctrl++", "++", "HTTP://a.test/100%", "http://\t/", "file:///"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		navigate := rig.NavigateArgs{URL: text}
+		if navigate.Validate() == nil && !strings.HasPrefix(navigate.URL, "http://") && !strings.HasPrefix(navigate.URL, "https://") {
+			t.Errorf("%q passed as %q", text, navigate.URL)
+		}
+		key := rig.BrowserKeyArgs{Key: text}
+		if text != "" && key.Validate() == nil && len([]rune(key.Key)) != 1 && !slices.Contains(rig.KeyNames, key.Key) {
+			t.Errorf("%q passed as the key %q", text, key.Key)
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
@@ -45,7 +46,16 @@ func (d *driver) Warm(ctx context.Context) error {
 	return d.rehearse(ctx)
 }
 
+// rehearse is patient, since a first picture is slow under emulation.
 func (d *driver) rehearse(ctx context.Context) error {
+	for deadline := time.Now().Add(launchLimit); ; {
+		if err := d.readHomePage(ctx); !errors.Is(err, errHung) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+func (d *driver) readHomePage(ctx context.Context) error {
 	a, err := d.begin(ctx, false)
 	if err == nil {
 		_, err = a.tree(ctx, place{}, pageBytes)

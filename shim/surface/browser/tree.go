@@ -171,6 +171,9 @@ func (r *renderer) line(in *scope, b branch, indent int) []branch {
 	}
 	r.text = append(append(r.text, "- "...), squeeze(clip(b.Role, 40))...)
 	value, children := squeeze(clip(b.Value, maxNameBytes)), b.children
+	if value != "" && b.Role == "textbox" && r.secrets.isShort(b.Value) {
+		value = hiddenSecret
+	}
 	if b.Role == engine.RoleText {
 		value = clip(b.Name, r.limit)
 	} else if b.Name != "" {

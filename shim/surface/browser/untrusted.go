@@ -68,6 +68,8 @@ func (d *driver) address(raw string) string {
 type secrets struct {
 	mu        sync.Mutex
 	spellings [][]string
+	// short are the passwords too short to hide within other text.
+	short []string
 }
 
 func spellingsOf(secret string) []string {
@@ -88,9 +90,19 @@ func (s *secrets) add(secret string) {
 	spellings := spellingsOf(secret)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if spellings == nil && !slices.Contains(s.short, secret) {
+		s.short = append(s.short[max(0, len(s.short)+1-maxSecrets):], secret)
+	}
 	if spellings != nil && !slices.ContainsFunc(s.spellings, func(known []string) bool { return known[0] == spellings[0] }) {
 		s.spellings = append(s.spellings[max(0, len(s.spellings)+1-maxSecrets):], spellings)
 	}
+}
+
+// isShort reports whether a field's whole value is a password that scrub leaves.
+func (s *secrets) isShort(value string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.short, value)
 }
 
 // scrub hides the known passwords in text, and any others given.

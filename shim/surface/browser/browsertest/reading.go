@@ -70,6 +70,22 @@ func testExtracts(c *client) {
 	}
 }
 
+func testOddPages(c *client) {
+	c.do("navigate", "url", c.site.url(siteHost, "/plain"))
+	c.holds(c.extract("text"), "one\n  two")
+	c.holds(c.do("navigate", "url", c.site.url(siteHost, "/empty")).Text, "/plain")
+
+	c.show(`<form><input name=children><input name=id><input name=parentNode><input name=matches><input name=childNodes><button type=button>Inside</button></form>`)
+	c.holds(c.extract("a11y")+c.extract("dom"), `button "Inside"`, "Inside</button>")
+	c.holds(c.extract("text"), "Inside")
+	c.do("click", "selector", "text=Inside")
+
+	c.do("navigate", "url", c.site.url(siteHost, "/scriptless"), "screenshot", true)
+	c.refused("no element matches", "click", "selector", "#absent", "timeout_ms", 100)
+	c.holds(c.do("scroll").Text, "at (0, 400)")
+	c.holds(c.do("click", "selector", "a").Text, "title: Sign in")
+}
+
 func testLogs(c *client) {
 	c.show(`<button onclick="console.warn('low', 3); fetch('/absent?key=k3y').then((r) => r.text()); throw new Error('broke')">Go</button>
 		<script>console.log("while loading")</script>`)
@@ -103,6 +119,8 @@ func testPasswords(c *client) {
 	check("")
 	c.do("click", "selector", "button")
 	check("")
+	c.do("fill", "selector", "#typed", "text", "p1n")
+	c.lacks(c.extract("a11y"), "p1n")
 	check(said(c.do("click", "selector", "[type=submit]")) + said(c.do("tabs")))
 }
 

@@ -88,6 +88,14 @@ func testLocalFiles(c *client) {
 	_, _ = c.try(c.Context(), "navigate", "url", c.site.url(siteHost, "/redirect?to="+url.QueryEscape(file)))
 	look()
 
+	c.show("Web")
+	for _, chord := range []string{"Control+u", "Control+h", "Control+Shift+j", "F12"} {
+		c.do("key", "key", chord)
+	}
+	if tabs := c.tabs(); len(tabs) != 1 || !strings.HasPrefix(tabs[0].URL, "http:") {
+		c.Errorf("the browser's own shortcuts led to %+v", tabs)
+	}
+
 	// The home page is a file too, and closing the last tab leads there.
 	for _, fromHome := range []bool{false, true} {
 		for _, attempt := range []string{`location = "%s"`, `fetch("%s").then((r) => r.text())`, `document.body.innerHTML = '<iframe src="%s"></iframe>'`} {

@@ -94,6 +94,16 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		body = "<title>Account</title><body style='background:#00f'><h1>" + html.EscapeString(r.Header.Get("Cookie")) + "</h1>"
 	case "/redirect":
 		http.Redirect(w, r, r.FormValue("to"), http.StatusFound)
+	case "/scriptless":
+		w.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'; style-src 'unsafe-inline'")
+		body = `<style>@keyframes glow { to { color: red } }</style><a style="animation:glow 1s infinite" href="/sign-in">Onward</a><p style="height:3000px">`
+	case "/plain":
+		w.Header().Set("Content-Type", "text/plain")
+		fmt.Fprint(w, "one\n  two")
+		return
+	case "/empty":
+		w.WriteHeader(http.StatusNoContent)
+		return
 	case "/never":
 		s.arrived <- struct{}{}
 		fallthrough

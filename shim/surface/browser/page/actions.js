@@ -68,9 +68,9 @@ async function checkStill(element) {
 async function aim(element, reveal) {
   // A styled checkbox hides its input and shows its label.
   const tiny = !isVisible(element) || element.getBoundingClientRect().width <= 1;
-  let target = (tiny && element.matches("[type=checkbox],[type=radio]") && labelsOf(element).find(isVisible)) || element;
+  let target = (tiny && plain(element).matches("[type=checkbox],[type=radio]") && labelsOf(element).find(isVisible)) || element;
   if (!isVisible(target)) throw new Problem("hidden", describe(element));
-  if (target.getClientRects().length === 0) target = [...target.children].find(isVisible) ?? target;
+  if (target.getClientRects().length === 0) target = [...plain(target).children].find(isVisible) ?? target;
   await checkStill(target);
   let found = reveal ? null : freePoint(target);
   const scrolled = !found || found instanceof Element;
@@ -103,8 +103,8 @@ function throughFrame({ handle, x, y }) {
 /** @param {Element} element @returns {void} */
 function checkEnabled(element) {
   const control = controlOf(element);
-  const off = control.matches(":disabled") ||
-    ancestor(control, (e) => e.matches("button:disabled") || e.getAttribute("aria-disabled") === "true");
+  const off = plain(control).matches(":disabled") ||
+    ancestor(control, (e) => plain(e).matches("button:disabled") || e.getAttribute("aria-disabled") === "true");
   if (off) throw new Problem("disabled", describe(control));
 }
 

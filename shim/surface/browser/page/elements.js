@@ -24,6 +24,21 @@ class Problem extends Error {
   }
 }
 
+/**
+ * A form's fields hide its own properties, as <input name="children"> does. This
+ * reads past them.
+ * @template {object} T @param {T} node @returns {T}
+ */
+function plain(node) {
+  if (!(node instanceof HTMLFormElement)) return node;
+  return new Proxy(node, {
+    get(form, name) {
+      const value = Reflect.get(HTMLFormElement.prototype, name, form);
+      return typeof value === "function" ? value.bind(form) : value;
+    },
+  });
+}
+
 /** @param {Node} node @returns {string} */
 function handleOf(node) {
   const element = node instanceof Element ? node : parentOf(node) ?? document.documentElement;
@@ -52,7 +67,7 @@ function liveElement(handle) {
 
 /** The parent as rendered, through slots and shadow roots. @param {Node} node @returns {Element | null} */
 function parentOf(node) {
-  const parent = (node instanceof Element || node instanceof Text ? node.assignedSlot : null) ?? node.parentNode;
+  const parent = (node instanceof Element || node instanceof Text ? node.assignedSlot : null) ?? plain(node).parentNode;
   if (parent instanceof ShadowRoot) return parent.host;
   return parent instanceof Element ? parent : null;
 }
@@ -60,7 +75,7 @@ function parentOf(node) {
 /** The children as rendered. @param {Element} element @returns {Iterable<Node>} */
 function childrenOf(element) {
   const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
-  return assigned.length > 0 ? assigned : (element.shadowRoot ?? element).childNodes;
+  return assigned.length > 0 ? assigned : plain(element.shadowRoot ?? element).childNodes;
 }
 
 /** @param {Element | null} start @param {(element: Element) => boolean} test @returns {Element | null} */
@@ -74,7 +89,7 @@ function ancestor(start, test) {
 /** @param {Element} element @returns {boolean} */
 function isVisible(element) {
   if (!element.checkVisibility({ visibilityProperty: true })) {
-    return getComputedStyle(element).display === "contents" && [...element.children].some(isVisible);
+    return getComputedStyle(element).display === "contents" && [...plain(element).children].some(isVisible);
   }
   const box = element.getBoundingClientRect();
   return box.width > 0 && box.height > 0;
@@ -130,14 +145,14 @@ function matchText(roots, words) {
   const wanted = squeeze(words.replace(/^(["'])(.*)\1$/s, "$2")).toLowerCase();
   /** @param {Element} element */
   const textOf = (element) =>
-    squeeze(element.matches("input[type=submit],input[type=button]") ? element.getAttribute("value") : element.textContent).toLowerCase();
+    squeeze(plain(element).matches("input[type=submit],input[type=button]") ? element.getAttribute("value") : element.textContent).toLowerCase();
   /** @type {Element[]} */
   const found = [];
   /** @param {ParentNode} parent @param {number} depth @returns {boolean} whether a child holds the text */
   const search = (parent, depth) => {
     const before = found.length;
-    for (const child of depth < MAX_DEPTH ? parent.children : []) {
-      if (child.matches("head,script,style,noscript")) continue;
+    for (const child of depth < MAX_DEPTH ? plain(parent).children : []) {
+      if (plain(child).matches("head,script,style,noscript")) continue;
       const holds = textOf(child).includes(wanted);
       const inside = (holds || child.querySelector("input") !== null) && search(child, depth + 1);
       if (holds && !inside) found.push(child);

@@ -74,7 +74,7 @@ function escapeHTML(text) {
 
 /** @param {ParentNode} parent @param {Output} out @param {number} depth @returns {void} */
 function writeChildren(parent, out, depth) {
-  for (const child of parent.childNodes) {
+  for (const child of plain(parent).childNodes) {
     if (child instanceof Element) writeHTML(child, out, depth + 1);
     else if (child instanceof Text) out.add(child.data.trim() ? escapeHTML(child.data) : child.data.includes("\n") ? "\n" : " ");
   }
@@ -85,7 +85,7 @@ function writeHTML(element, out, depth) {
   if (!out.enter(element, depth)) return;
   const tag = element.localName, secret = isSecret(element);
   out.add(`<${tag}`);
-  for (const { name, value } of element.attributes) {
+  for (const { name, value } of plain(element).attributes) {
     if (name === "srcdoc" || (secret && name === "value")) continue;
     out.add(` ${name}="${escapeHTML(clip(value, MAX_ATTRIBUTE)).replaceAll('"', "&quot;")}"`);
   }

@@ -37,7 +37,7 @@ function roleOf(element) {
 
 /** @param {Element} element @returns {boolean} */
 function isRendered(element) {
-  return element.checkVisibility() || element.matches("option,optgroup") || getComputedStyle(element).display === "contents";
+  return element.checkVisibility() || plain(element).matches("option,optgroup") || getComputedStyle(element).display === "contents";
 }
 
 /** @param {Element} element @returns {Iterable<Node>} */
@@ -52,7 +52,7 @@ function contentOf(element, depth = 0) {
   for (const child of depth < MAX_DEPTH ? shownChildren(element) : []) {
     if (text.length > MAX_NAME) break;
     if (child instanceof Text) text += child.data.slice(0, 4 * MAX_NAME);
-    else if (child instanceof Element && isRendered(child) && !child.matches("[aria-hidden=true],select")) {
+    else if (child instanceof Element && isRendered(child) && !plain(child).matches("[aria-hidden=true],select")) {
       const part = child.getAttribute("aria-label") ?? child.getAttribute("alt") ?? contentOf(child, depth + 1);
       text += getComputedStyle(child).display === "inline" ? part : ` ${part} `;
     }
@@ -74,7 +74,7 @@ function nameOf(element, role) {
       squeeze(element.getAttribute("alt")) ||
       (button ? element.value || element.type : "") ||
       (NAMED_BY_CONTENT.has(role) ? contents([element]) : "") ||
-      (element.matches("fieldset,table") ? contents([element.querySelector(":scope>legend,:scope>caption")]) : "") ||
+      (plain(element).matches("fieldset,table") ? contents([element.querySelector(":scope>legend,:scope>caption")]) : "") ||
       squeeze(element.getAttribute("title") ?? element.getAttribute("placeholder")),
     MAX_NAME,
   );
@@ -84,13 +84,13 @@ function nameOf(element, role) {
 function statesOf(element, role) {
   const states = ["checked", "disabled", "expanded", "pressed", "readonly", "required", "selected"]
     .filter((state) => element.getAttribute(`aria-${state}`) === "true");
-  if (element.matches("input:checked")) states.push("checked");
-  if (element.matches("option:checked")) states.push("selected");
-  if (element.matches(":disabled")) states.push("disabled");
-  if (element.matches(":required")) states.push("required");
-  if (element.matches("input[readonly],textarea[readonly]")) states.push("readonly");
-  if (element.matches("details[open]>summary")) states.push("expanded");
-  if (element.matches(":focus")) states.push("focused");
+  if (plain(element).matches("input:checked")) states.push("checked");
+  if (plain(element).matches("option:checked")) states.push("selected");
+  if (plain(element).matches(":disabled")) states.push("disabled");
+  if (plain(element).matches(":required")) states.push("required");
+  if (plain(element).matches("input[readonly],textarea[readonly]")) states.push("readonly");
+  if (plain(element).matches("details[open]>summary")) states.push("expanded");
+  if (plain(element).matches(":focus")) states.push("focused");
   if (role === "heading") states.push(`level=${Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2}`);
   return [...new Set(states)];
 }
@@ -115,10 +115,10 @@ function deriveTree({ handle, limit }) {
   };
   /** @param {Element} element @param {number} depth */
   const walk = (element, depth) => {
-    if (!isRendered(element) || element.matches("[aria-hidden=true],[inert]")) return;
+    if (!isRendered(element) || plain(element).matches("[aria-hidden=true],[inert]")) return;
     const style = getComputedStyle(element), shown = style.visibility === "visible";
     if (shown) {
-      const role = roleOf(element), name = nameOf(element, role), focusable = element.matches("[tabindex],[onclick]");
+      const role = roleOf(element), name = nameOf(element, role), focusable = plain(element).matches("[tabindex],[onclick]");
       if (role !== "generic" || name || focusable || style.display !== "inline" || style.cursor === "pointer") {
         const url = element instanceof HTMLAnchorElement ? clip(element.href, MAX_NAME) : "";
         add({ d: depth, r: role, n: name, v: clip(shownValue(element, role), MAX_NAME), s: statesOf(element, role), u: url, i: handleOf(element), f: focusable });

@@ -2,6 +2,12 @@
 
 /** @param {number} limit milliseconds @param {(done: () => void) => void} start @returns {Promise<void>} */
 function within(limit, start) {
+  // A document that forbids scripts runs no callbacks, but its promises settle.
+  if (matchMedia("(scripting: none)").matches) {
+    const timer = new Animation(new KeyframeEffect(null, null, Math.min(limit, 50)));
+    timer.play();
+    return timer.finished.then(() => {});
+  }
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, limit);
     start(() => {
