@@ -45,6 +45,11 @@ type capacity struct {
 type claim struct {
 	configured, resident uint64
 	machine              atomic.Pointer[machine.Machine]
+	// overflowed is signalled when the rig must end to free the host's disk.
+	overflowed chan struct{}
+	// diskAtEase is what the rig took when the host last had diskFloor free. It
+	// belongs to the goroutine that watches.
+	diskAtEase uint64
 }
 
 func newCapacity(options Options) (*capacity, error) {
@@ -68,7 +73,7 @@ func newCapacity(options Options) (*capacity, error) {
 // admit claims room for a rig, queueing until the deadline if there is none.
 func (c *capacity) admit(ctx context.Context, size rig.Size, deadline time.Time, queued func()) (*claim, error) {
 	configured := uint64(size.MemoryMB) << 20
-	wanted := &claim{configured: configured, resident: configured / freshShare}
+	wanted := &claim{configured: configured, resident: configured / freshShare, overflowed: make(chan struct{}, 1)}
 	for {
 		freed, err := c.tryAdmit(wanted)
 		if err == nil {
@@ -159,6 +164,7 @@ func (c *capacity) measure(pooled []*machine.Machine) {
 	c.mu.Lock()
 	claims := slices.Collect(maps.Keys(c.claims))
 	c.mu.Unlock()
+	c.relieveDisk(claims)
 	// A machine that cannot be measured has just died.
 	measured := map[*claim]uint64{}
 	for _, claim := range claims {

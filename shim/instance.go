@@ -128,7 +128,7 @@ func (in *instance) run(pool *machine.Pool, claim *claim, release func()) {
 		m.Gate.SetAllowlist(in.egress)
 		in.mu.Unlock()
 		in.enter(rig.Ready, "")
-		err = in.supervise(m)
+		err = in.supervise(m, claim.overflowed)
 		in.close(rig.BackendFailure)
 		if destroyErr := m.Destroy(); destroyErr != nil {
 			slog.Error("destroy machine", "rig", in.request.ID, "error", destroyErr)
@@ -155,7 +155,7 @@ func (in *instance) finish(failure error) {
 }
 
 // supervise returns when the rig is closed, or with the reason that it died.
-func (in *instance) supervise(m *machine.Machine) error {
+func (in *instance) supervise(m *machine.Machine, overflowed <-chan struct{}) error {
 	idle := time.NewTimer(in.request.Idle)
 	defer idle.Stop()
 	for {
@@ -164,6 +164,8 @@ func (in *instance) supervise(m *machine.Machine) error {
 			return nil
 		case <-m.Done():
 			return m.Err()
+		case <-overflowed:
+			return errOverflowed
 		case <-idle.C:
 			next, err := in.checkIdle(m)
 			if err != nil {

@@ -18,6 +18,8 @@ const firstExtraFD = 3
 type invocation struct {
 	args  []string
 	files []*os.File
+	// disk is the file among them that takes the guest's writes, if any does.
+	disk *os.File
 }
 
 func (v *invocation) add(args ...string) { v.args = append(v.args, args...) }
@@ -114,7 +116,7 @@ func (v *invocation) attachDisk(base *os.File, layers ...*os.File) {
 			format = "qcow2,backing=" + backing
 		}
 		if top {
-			name = "disk"
+			name, v.disk = "disk", file
 		}
 		fd := v.pass(file)
 		v.add("-add-fd", fmt.Sprintf("fd=%d,set=%d", fd, fd))

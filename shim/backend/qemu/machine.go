@@ -24,6 +24,7 @@ type machine struct {
 	process *os.Process
 	monitor *monitor
 	link    *net.UnixConn
+	disk    *os.File
 	console backend.Console
 	done    chan struct{}
 	err     error
@@ -61,7 +62,15 @@ func (b *Backend) start(v invocation, policy confine.Policy) (*machine, error) {
 		defer close(m.done)
 		defer control.Close()
 		defer link.Close()
-		err := cmd.Start()
+		var err error
+		if v.disk != nil {
+			// The caller closes its own copy.
+			m.disk, err = os.Open(fmt.Sprintf("/proc/self/fd/%d", v.disk.Fd()))
+			defer m.disk.Close()
+		}
+		if err == nil {
+			err = cmd.Start()
+		}
 		started <- err
 		if err == nil {
 			how := "its guest powered off, rebooted or crashed"
@@ -113,6 +122,8 @@ func (m *machine) Memory() (uint64, error) {
 	}
 	return usage.Pss, nil
 }
+
+func (m *machine) Disk() (uint64, error) { return backend.Allocated(m.disk) }
 
 func (m *machine) Done() <-chan struct{} { return m.done }
 

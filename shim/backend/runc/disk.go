@@ -58,9 +58,8 @@ func format(ctx context.Context, size int64) (blankDisk, error) {
 	}
 }
 
-// attach gives a block device that holds a copy of the disk, in a nameless file
-// on dir's file system. Both go once the device is neither open nor mounted.
-func (d blankDisk) attach(dir string) (*os.File, error) {
+// copyTo gives a copy of the disk, in a nameless file on dir's file system.
+func (d blankDisk) copyTo(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -68,18 +67,19 @@ func (d blankDisk) attach(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
 	if err := file.Truncate(d.size); err != nil {
-		return nil, err
+		return nil, errors.Join(err, file.Close())
 	}
 	for offset, data := range d.extents {
 		if _, err := file.WriteAt(data, offset); err != nil {
-			return nil, err
+			return nil, errors.Join(err, file.Close())
 		}
 	}
-	return attachLoop(file)
+	return file, nil
 }
 
+// attachLoop gives a block device on file, which goes once it is neither open
+// nor mounted.
 func attachLoop(file *os.File) (*os.File, error) {
 	control, err := os.OpenFile("/dev/loop-control", os.O_RDWR, 0)
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 type machine struct {
 	cgroup  *cgroup
 	tap     *os.File
+	disk    *os.File
 	runc    *exec.Cmd
 	console backend.Console
 	// done is closed once err and leftovers are set.
@@ -67,7 +68,10 @@ func (m *machine) launch(i *image, boot guest.Boot) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := i.setStage(spec); err != nil {
+	if m.disk, err = i.disk.copyTo(i.runDir); err != nil {
+		return fmt.Errorf("make disk: %w", err)
+	}
+	if err := i.setStage(spec, m.disk); err != nil {
 		return err
 	}
 	// runc needs the /proc of its own PID namespace. A key ring for each
@@ -87,6 +91,9 @@ func (m *machine) release() error {
 	if m.tap != nil {
 		_ = m.tap.Close() // the gate may have been first
 	}
+	if m.disk != nil {
+		_ = m.disk.Close()
+	}
 	if m.cgroup == nil {
 		return nil
 	}
@@ -100,6 +107,8 @@ func (m *machine) Pause(ctx context.Context) error { return m.cgroup.freeze(ctx)
 func (m *machine) Resume(context.Context) error { return m.cgroup.thaw() }
 
 func (m *machine) Memory() (uint64, error) { return m.cgroup.memory() }
+
+func (m *machine) Disk() (uint64, error) { return backend.Allocated(m.disk) }
 
 func (m *machine) Done() <-chan struct{} { return m.done }
 

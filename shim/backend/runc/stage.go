@@ -70,11 +70,11 @@ func mount(source, target, kind string, flags uintptr, options string) error {
 
 // setStage mounts the machine's root and writes runc's bundle. Unmounting the
 // stage undoes it.
-func (i *image) setStage(spec *specs.Spec) error {
+func (i *image) setStage(spec *specs.Spec, disk *os.File) error {
 	// These two are opened first, since the stage may cover their paths.
-	device, err := i.disk.attach(i.runDir)
+	device, err := attachLoop(disk)
 	if err != nil {
-		return fmt.Errorf("make disk: %w", err)
+		return fmt.Errorf("attach disk: %w", err)
 	}
 	defer device.Close()
 	lower := stageLower
