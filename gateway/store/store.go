@@ -108,6 +108,9 @@ func failure(err error) error {
 	if !errors.Is(err, context.Canceled) {
 		outageLog.Do(func() { slog.Error("call Redis", "error", err) })
 	}
+	if redis.HasErrorPrefix(err, "MISCONF") || redis.HasErrorPrefix(err, "OOM") {
+		return rig.Errorf(rig.Unavailable, "Redis refuses writes, as when its disk or memory is full; the gateway's log has the cause")
+	}
 	return rig.Errorf(rig.Unavailable, "the gateway cannot reach Redis; try again shortly")
 }
 
