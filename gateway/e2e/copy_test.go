@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+)`)
+
+func peakMB(t *testing.T, daemon *stack.Daemon) int {
+	t.Helper()
+	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", daemon.PID()))).in(t)
+	return must(strconv.Atoi(string(peakMemory.FindSubmatch(status)[1]))).in(t) >> 10
+}
+
+func TestCopyFileBetweenATerminalAndABrowser(t *testing.T) {
+	fleet, _ := containerFleet(t)
+	shell := open(t, fleet.Admin, schema.OpenRequest{ConversationID: "c"})
+	browser := openBrowser(t, shell)
+	copyFile := func(key string, from, to machine, path string) (data rig.CopyFileData, err error) {
+		_, err = from.api.Act(client.WithIdempotencyKey(t.Context(), key), from.ID,
+			client.Action{Verb: "copy_file", Args: rig.CopyFileArgs{Path: path, ToRig: to.ID}}, &data)
+		return data, err
+	}
+	shell.run(t, "head -c 300000 /dev/urandom >.-data.bin; : >empty; head -c 256M /dev/zero >largest; truncate -s $((256*1024*1024+1)) huge")
+
+	for _, step := range []struct {
+		key        string
+		from, to   machine
+		path, want string
+	}{
+		{"first", shell, browser, ".-data.bin", "/tmp/cc-drops/data.bin"},
+		{"first", shell, browser, ".-data.bin", "/tmp/cc-drops/data.bin"},
+		{"", shell, browser, ".-data.bin", "/tmp/cc-drops/2-data.bin"},
+		{"", shell, browser, "empty", "/tmp/cc-drops/empty"},
+		{"", browser, shell, "/tmp/cc-drops/2-data.bin", "/home/rig/drops/2-data.bin"},
+	} {
+		if got := must(copyFile(step.key, step.from, step.to, step.path)).in(t).Path; got != step.want {
+			t.Errorf("%s landed at %s, want %s", step.path, got, step.want)
+		}
+	}
+	shell.run(t, "cmp .-data.bin drops/2-data.bin")
+	var rows []string
+	for _, entry := range browser.settledLog(t) {
+		rows = append(rows, entry.Action+" "+entry.Outcome)
+	}
+	if want := []string{"receive_file ok", "receive_file ok", "receive_file ok", "copy_file ok"}; !slices.Equal(rows, want) {
+		t.Errorf("the browser's log has %q, want %q", rows, want)
+	}
+
+	for path, code := range map[string]rig.Code{
+		"/etc/passwd": rig.Forbidden, "/tmp/cc-drops/../../etc/passwd": rig.Forbidden, "~/.bashrc": rig.Forbidden,
+		"/proc/self/root/etc/passwd": rig.Forbidden, "/tmp/cc-drops/absent": rig.NotFound,
+	} {
+		_, err := copyFile("", browser, shell, path)
+		wantCode(t, err, code)
+	}
+	_, err := copyFile("", shell, browser, "huge")
+	wantCode(t, err, rig.TooLarge)
+	machine{shell.Rig, fleet.Admin.WithToken(newToken(t, fleet.Admin, "ann", schema.Human))}.take(t, false)
+	_, err = copyFile("", browser, shell, "/tmp/cc-drops/empty")
+	wantCode(t, err, rig.ControlHeld)
+	shell.handBack(t)
+	eventually(t, "failures have left nothing", func() bool { return shell.run(t, "ls -A drops") == "2-data.bin" })
+
+	gatewayMB, shimMB := peakMB(t, fleet.Gateway), peakMB(t, fleet.Shim)
+	if size := must(copyFile("", shell, browser, "largest")).in(t).Size; size != rig.MaxCopyBytes {
+		t.Errorf("copied %d bytes", size)
+	}
+	if gatewayMB, shimMB = peakMB(t, fleet.Gateway)-gatewayMB, peakMB(t, fleet.Shim)-shimMB; max(gatewayMB, shimMB) > 200 {
+		t.Errorf("a copy grew the gateway by %d MB and the shim by %d MB", gatewayMB, shimMB)
+	}
+}

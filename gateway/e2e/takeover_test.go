@@ -1,0 +1,186 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+func newToken(t *testing.T, admin *client.Client, name string, kind schema.PrincipalKind) string {
+	t.Helper()
+	return must(admin.CreateToken(t.Context(), schema.TokenRequest{Name: name, Kind: kind})).in(t).Secret
+}
+
+// agentAndPerson opens a rig in a workspace of its own, whose admin is the person.
+func agentAndPerson(t *testing.T, settings schema.SettingsChange) (agent, person machine) {
+	t.Helper()
+	admin := newWorkspace(t)
+	must(admin.ChangeSettings(t.Context(), settings)).in(t)
+	agent = open(t, admin.WithToken(newToken(t, admin, "bot", schema.Agent)), schema.OpenRequest{})
+	return agent, machine{agent.Rig, admin}
+}
+
+func (m machine) take(t *testing.T, private bool) {
+	t.Helper()
+	must(m.api.TakeControl(t.Context(), m.ID, schema.TakeRequest{Private: &private})).in(t)
+}
+
+func (m machine) handBack(t *testing.T) {
+	t.Helper()
+	must(m.api.ReleaseControl(t.Context(), m.ID)).in(t)
+}
+
+func (m machine) act(t *testing.T, verb string, args map[string]any) (rig.Result, error) {
+	return m.api.Act(t.Context(), m.ID, client.Action{Verb: verb, Args: args}, nil)
+}
+
+// begin returns once the action has its row.
+func (m machine) begin(t *testing.T, verb string, args map[string]any) <-chan got[rig.Result] {
+	t.Helper()
+	rows, done := len(m.log(t)), make(chan got[rig.Result], 1)
+	go func() { done <- must(m.act(t, verb, args)) }()
+	eventually(t, verb+" begins", func() bool { return len(m.log(t)) > rows })
+	return done
+}
+
+func TestTakeoverInTheMiddleOfACommand(t *testing.T) {
+	agent, person := agentAndPerson(t, schema.SettingsChange{})
+	var server rig.ProcessData
+	must(agent.api.Act(t.Context(), agent.ID, client.Action{Verb: "exec", Args: rig.ExecArgs{Command: "sleep 600", Background: true}}, &server)).in(t)
+	bystander := openShell(t, machine{agent.Rig, person.api.WithToken(newToken(t, person.api, "bob", schema.Human))}, 200, 24)
+	bystander.enter(t, "echo $((6*7))")
+	awaitText(t, &bystander.screen, "42")
+	long := agent.begin(t, "exec", map[string]any{"command": "while :; do echo >>ticks; done"})
+	person.run(t, "until [ -e ticks ]; do sleep 0.05; done")
+	watching := agent.begin(t, "process_output", map[string]any{"process_id": server.ProcessID, "wait_s": 300})
+
+	person.take(t, false)
+	if sizes := strings.Fields(person.run(t, "stat -c %s ticks; sleep 0.3; stat -c %s ticks")); sizes[0] != sizes[1] {
+		t.Errorf("the command wrote on after the takeover: %v", sizes)
+	}
+	wantCode(t, (<-long).err, rig.ControlHeld)
+	bystander.enter(t, "touch intruder")
+	awaitText(t, &bystander.screen, "human:admin holds control")
+	if len(watching) > 0 {
+		t.Errorf("an observation ended with %+v", <-watching)
+	}
+	person.take(t, true)
+	wantCode(t, (<-watching).err, rig.ControlHeld)
+	_, err := person.act(t, "exec", map[string]any{"command": "echo secret", "background": true})
+	wantCode(t, err, rig.Invalid)
+	secret := openShell(t, person, 80, 24)
+	secret.enter(t, ": hunter2; exit 3")
+	secret.wantExit(t, 3)
+
+	person.handBack(t)
+	after := must(agent.act(t, "process_output", map[string]any{"process_id": server.ProcessID})).in(t)
+	wantText(t, fmt.Sprint(after.Data, after.Notes), "running:true", "A person (human:admin) took control and handed it back")
+	if again := must(agent.act(t, "exec", map[string]any{"command": "true"})).in(t); len(again.Notes) > 0 {
+		t.Errorf("the note came twice: %q", again.Notes)
+	}
+	bystander.enter(t, "echo $((7*8))")
+	awaitText(t, &bystander.screen, "56")
+	agent.run(t, "[ ! -e intruder ] && ! grep -s hunter2 .bash_history")
+}
+
+func TestAgentAsksForAPersonAndWaits(t *testing.T) {
+	agent, person := agentAndPerson(t, schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: 2}, ControlLeaseS: 6})
+	wait := func(seconds float64) string {
+		t.Helper()
+		return fmt.Sprint(must(agent.act(t, "wait_for_control", map[string]any{"timeout_s": seconds})).in(t).Data)
+	}
+	staysReady := func() {
+		t.Helper()
+		until := time.Now().Add(3 * time.Second)
+		eventually(t, "the idle window has passed", func() bool {
+			if phase := must(agent.api.Rig(t.Context(), agent.ID)).in(t).Phase; phase != rig.Ready {
+				t.Fatalf("a pinned rig is %s", phase)
+			}
+			return time.Now().After(until)
+		})
+	}
+	must(agent.act(t, "request_control", map[string]any{"reason": "Sign in"})).in(t)
+	staysReady()
+	wantText(t, wait(0.1), "timed_out:true")
+	waiting := agent.begin(t, "wait_for_control", nil)
+	person.take(t, true)
+	wantText(t, wait(0.1), "timed_out:true", "controller:human:admin")
+	person.handBack(t)
+	wantText(t, fmt.Sprint((<-waiting).in(t).Data), "handed_back:true", "change:handed_back")
+	wantText(t, wait(0), "timed_out:true")
+
+	person.take(t, false)
+	person.handBack(t)
+	wantText(t, wait(0), "handed_back:true")
+
+	person.take(t, false)
+	staysReady()
+	wantText(t, wait(60), "change:lapsed")
+	agent.run(t, "true")
+	agent.await(t, rig.Parked)
+}
+
+// containerFleet has two gateways, and gives a client of the second.
+func containerFleet(t *testing.T, shimFlags ...string) (*stack.Fleet, *client.Client) {
+	t.Helper()
+	dir := must(os.MkdirTemp("", "rigs-fleet-")).in(t) //nolint:usetesting // The test's name would make Redis's socket path too long.
+	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
+	fleet := must(binaries.Fleet(t.Context(), dir, append(shimFlags, "--allow-backend", "runc", "--pool-size", "0")...)).in(t)
+	t.Cleanup(func() { check(t, fleet.Stop()) })
+	second, api, err := fleet.AddGateway(t.Context())
+	check(t, err)
+	t.Cleanup(func() { check(t, second.Stop()) })
+	return fleet, api
+}
+
+func TestNoActionLandsAfterATakeoverOnAnotherGateway(t *testing.T) {
+	fleet, second := containerFleet(t)
+	person := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
+	agent := machine{person.Rig, second.WithToken(newToken(t, fleet.Admin, "bot", schema.Agent))}
+	var landed, refused atomic.Int64
+	var over atomic.Bool
+	var agents sync.WaitGroup
+	defer agents.Wait()
+	defer over.Store(true)
+	for range 4 {
+		agents.Go(func() {
+			for !over.Load() {
+				if _, err := agent.act(t, "exec", map[string]any{"command": "echo >>marks"}); err == nil {
+					landed.Add(1)
+				} else if refused.Add(1); !rig.HasCode(err, rig.ControlHeld) {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	marks := func() string {
+		return fmt.Sprint(must(person.act(t, "read_file", map[string]any{"path": "marks"})).in(t).Data.(map[string]any)["size"])
+	}
+	for range 20 {
+		before := landed.Load()
+		eventually(t, "the agent is at work", func() bool { return landed.Load() > before+4 })
+		person.take(t, false)
+		then, before := marks(), refused.Load()
+		eventually(t, "the agent is refused", func() bool { return refused.Load() > before+8 })
+		if now := marks(); now != then {
+			t.Fatalf("the marks went from %s to %s after the takeover returned", then, now)
+		}
+		person.handBack(t)
+	}
+}
+
+func TestViewPrintsASignin(t *testing.T) {
+	m := open(t, shared.Admin, schema.OpenRequest{})
+	wantText(t, rigCLI(t, "view", m.ID).exits(t, 0).stdout, shared.Credentials.URL+"/rigs/"+m.ID+"#signin=")
+	wantText(t, shared.Stdout.String(), shared.Credentials.URL+"/#signin=")
+}
