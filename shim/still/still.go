@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	// MaxWidth and MaxHeight cap a still.
-	MaxWidth, MaxHeight = 1280, 800
+	// MaxWidth caps a still's width.
+	MaxWidth = 1280
+	// MaxHeight caps its height.
+	MaxHeight = 800
 	// Quality is that of JPEG stills.
 	Quality = 80
 	// maxPixels bounds a picture that is decoded.

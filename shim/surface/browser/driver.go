@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rigs/rigs/shim/guest"
@@ -16,10 +18,9 @@ import (
 
 const (
 	// hangLimit is how long a page may leave a call unanswered, and loadLimit how
-	// long it may take to load. A pending navigation can hold calls up, so the
-	// first is the longer.
-	hangLimit = 32 * time.Second
-	loadLimit = 30 * time.Second
+	// long it may take to load.
+	hangLimit = 30 * time.Second
+	loadLimit = time.Minute
 )
 
 // What interrupts an action.
@@ -52,8 +53,10 @@ type driver struct {
 	journal *journal
 	refs    refTable
 	secrets secrets
-	stage   *stage
-	stills  still.Aim
+	// loads counts the waits for a navigation, which can hold other calls up.
+	loads  atomic.Int32
+	stage  *stage
+	stills still.Aim
 
 	// turn is held by the one action that may change the page. It guards these.
 	turn    lock
@@ -148,7 +151,7 @@ func (d *driver) Act(ctx context.Context, call surface.Call) (rig.Result, error)
 	if result.Image != nil {
 		result.Display = new(d.display())
 	}
-	result.Notes = append(a.notes, d.reports()...)
+	result.Notes = slices.Concat(a.notes, d.reports())
 	return result, nil
 }
 

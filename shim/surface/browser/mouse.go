@@ -133,14 +133,14 @@ func (a *action) scroll(ctx context.Context, args *rig.BrowserScrollArgs) (rig.R
 		return rig.Result{}, a.send(ctx, wheel...)
 	}
 	// Browsers find what is under the wheel in what they last drew.
-	if err := a.read(ctx, "drawn", nil, nil); err != nil {
+	if err := a.read(ctx, "drawn", nil); err != nil {
 		return rig.Result{}, err
 	}
 	if err := a.send(ctx, wheel...); err != nil {
 		return rig.Result{}, err
 	}
 	var page rig.ScrollData
-	err = a.read(ctx, "scrolled", nil, &page)
+	err = a.read(ctx, "scrolled", &page)
 	text := fmt.Sprintf("Turned the wheel at %v. The page is at (%d, %d) of %d×%d.", at.point, page.X, page.Y, page.Width, page.Height)
 	return rig.Result{Text: text, Data: page}, err
 }

@@ -48,7 +48,9 @@ func (a *action) load(ctx context.Context, summary string, start func(context.Co
 func (a *action) awaitLoad(ctx context.Context, wait func(context.Context) error) error {
 	limited, cancel := context.WithTimeoutCause(ctx, loadLimit, errSlowLoad)
 	defer cancel()
+	a.loads.Add(1)
 	err := wait(limited)
+	a.loads.Add(-1)
 	if errors.Is(err, errSlowLoad) {
 		if !a.halt(ctx) {
 			return errHung
@@ -122,7 +124,7 @@ type pageState struct {
 }
 
 func (a *action) state(ctx context.Context) (state pageState, err error) {
-	err = a.read(ctx, "state", nil, &state)
+	err = a.read(ctx, "state", &state)
 	return state, err
 }
 

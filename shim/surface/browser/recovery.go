@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
-// probeLimit is the last chance of a page that seems to hang.
-const probeLimit = 3 * time.Second
+// probeLimit is the last chance of a page that seems to hang. It allows for emulation.
+const probeLimit = 10 * time.Second
 
 // begin gives an action on the current tab, mending the browser first if it
 // needs that. seed is set for an action that may leave the home page.
@@ -94,6 +95,9 @@ func (d *driver) replaceTab(ctx context.Context, fault error) error {
 // recover mends what made an action fail, so that the error can say what was done.
 func (a *action) recover(ctx context.Context, cause error) error {
 	if errors.Is(cause, errHung) {
+		if a.loads.Load() > 0 {
+			return rig.Errorf(rig.ActionFailed, "the page cannot answer while another action's navigation is under way; stop_loading ends that")
+		}
 		if a.halt(ctx) {
 			return rig.Errorf(rig.ActionFailed, "the page was busy or loading for %v, so its loading was stopped; it answers again", hangLimit)
 		}
@@ -116,7 +120,7 @@ func (a *action) recover(ctx context.Context, cause error) error {
 func (a *action) answers(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
-	return a.read(ctx, "layout", nil, nil) == nil
+	return a.read(ctx, "layout", nil) == nil
 }
 
 // halt stops the page's loading, and reports whether it then answers.
@@ -145,11 +149,7 @@ func (d *driver) failure(ctx context.Context, err error, notes []string) error {
 	return &failure
 }
 
-// isOwn reports whether an error's text is ours alone.
+// isOwn reports whether an error's text is ours alone. A wrapper may quote a page.
 func isOwn(err error) bool {
-	switch err { //nolint:errorlint // a wrapper may quote a page
-	case errHung, errCrashed, errTabClosed, errDialog, engine.ErrGone, engine.ErrDisconnected, engine.ErrNoHistory:
-		return true
-	}
-	return false
+	return slices.Contains([]error{errHung, errCrashed, errTabClosed, errDialog, engine.ErrGone, engine.ErrDisconnected, engine.ErrNoHistory}, err)
 }

@@ -85,8 +85,8 @@ func reread(read func() error) (err error) {
 }
 
 // read calls a method that changes nothing, in the top frame.
-func (a *action) read(ctx context.Context, method string, args params, result any) error {
-	return reread(func() error { return a.call(ctx, engine.Top, method, args, result) })
+func (a *action) read(ctx context.Context, method string, result any) error {
+	return reread(func() error { return a.call(ctx, engine.Top, method, nil, result) })
 }
 
 // promptly gives one call of the engine the time that a working page needs.

@@ -66,7 +66,7 @@ func (a *action) settle(ctx context.Context) error {
 		var page struct {
 			Settled bool `json:"settled"`
 		}
-		err, waited := a.read(limited, "settle", nil, &page), false
+		err, waited := a.read(limited, "settle", &page), false
 		if fetcher, ok := a.tab.(engine.Fetcher); ok && err == nil {
 			waited, err = fetcher.AwaitFetches(limited, a.started)
 		}
@@ -96,7 +96,7 @@ func (a *action) screenshot(ctx context.Context, args *rig.BrowserScreenshotArgs
 
 func (a *action) fullPage(ctx context.Context) (rig.Result, error) {
 	var page rig.ScrollData
-	if err := a.read(ctx, "layout", nil, &page); err != nil {
+	if err := a.read(ctx, "layout", &page); err != nil {
 		return rig.Result{}, err
 	}
 	size := a.display()
@@ -133,7 +133,7 @@ func (a *action) zoom(ctx context.Context, args *rig.ZoomArgs) (rig.Result, erro
 		return rig.Result{}, err
 	}
 	var page rig.ScrollData
-	if err := a.read(ctx, "layout", nil, &page); err != nil {
+	if err := a.read(ctx, "layout", &page); err != nil {
 		return rig.Result{}, err
 	}
 	scale := still.ZoomScale(area)

@@ -93,7 +93,7 @@ func (c *client) do(verb string, fields ...any) rig.Result {
 	started := time.Now()
 	result, err := c.try(c.Context(), verb, fields...)
 	if err != nil {
-		c.Fatalf("%s %.200q: %v", verb, fmt.Sprint(fields), err)
+		c.Fatalf("%s %.200q: %v", verb, fmt.Sprintf("%v", fields), err)
 	}
 	c.Logf("%s took %v", verb, time.Since(started).Round(100*time.Microsecond))
 	return result

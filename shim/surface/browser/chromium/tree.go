@@ -129,9 +129,10 @@ func (ax *axNode) node(role string) (node engine.Node, field bool) {
 	for _, property := range ax.Properties {
 		switch value := property.Value.String(); property.Name {
 		case "checked", "disabled", "expanded", "focused", "modal", "pressed", "readonly", "required", "selected":
-			if value == "true" {
+			switch value {
+			case "true":
 				node.States = append(node.States, property.Name)
-			} else if value == "mixed" {
+			case "mixed":
 				node.States = append(node.States, property.Name+"=mixed")
 			}
 		case "level":

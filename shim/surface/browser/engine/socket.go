@@ -196,7 +196,7 @@ func (s *Socket) Close() error {
 
 func (s *Socket) write() {
 	defer s.end()
-	defer s.conn.CloseNow()
+	defer func() { _ = s.conn.CloseNow() }()
 	for {
 		select {
 		case data := <-s.queue:
