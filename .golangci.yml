@@ -26,7 +26,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/egressdns/**", "**/certs/**", "**/shim/rig/**"]
+          files: ["**/egressdns/**", "**/certs/**", "**/shim/rig/**", "!$test"]
           deny:
             - pkg: github.com/rigs/rigs/shim
               desc: imports run gateway → shim → egressdns, certs

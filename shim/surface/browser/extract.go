@@ -74,7 +74,7 @@ func (a *action) gather(ctx context.Context, args *rig.ExtractArgs) (content, er
 	case "console":
 		return a.console(), nil
 	case "network":
-		return a.network(ctx)
+		return a.network(), nil
 	case "a11y":
 		return a.tree(ctx, root, limit)
 	}
@@ -113,26 +113,22 @@ func (a *action) documents(ctx context.Context, kind string, root place, limit i
 
 func (a *action) console() content {
 	messages, _ := a.journal.logs(a.tabID)
+	a.noteFullLog(len(messages))
 	if a.setup.Limits.NoConsole {
 		a.note("This engine has no console feed. console.* is hooked after each navigation, before the page's scripts run, so only the output of workers and of the browser itself is missed.")
 	}
 	var text strings.Builder
-	for _, message := range newest(a, messages) {
-		fmt.Fprintf(&text, "[%s] %s\n", clip(message.Level, 20), clip(message.Text, maxLineBytes))
+	for _, message := range messages {
+		fmt.Fprintf(&text, "[%s] %s\n", message.Level, message.Text)
 	}
 	return content{Text: text.String()}
 }
 
-func (a *action) network(ctx context.Context) (content, error) {
+func (a *action) network() content {
 	_, requests := a.journal.logs(a.tabID)
-	if a.setup.Limits.NoNetwork {
-		a.note("This engine has no network feed. These are the current page's timed resources, without methods or failures.")
-		if err := a.call(ctx, engine.Top, "network", nil, &requests); err != nil {
-			return content{}, err
-		}
-	}
+	a.noteFullLog(len(requests))
 	var text strings.Builder
-	for _, r := range newest(a, requests) {
+	for _, r := range requests {
 		outcome := r.Failure
 		if r.Status != 0 {
 			outcome = strconv.Itoa(r.Status)
@@ -141,12 +137,11 @@ func (a *action) network(ctx context.Context) (content, error) {
 		address := anyParamPattern.ReplaceAllString(a.address(r.URL), "${1}…")
 		fmt.Fprintf(&text, "%s %s %s %s\n", cmp.Or(r.Method, "-"), address, cmp.Or(outcome, "-"), strings.ToLower(r.Kind))
 	}
-	return content{Text: text.String()}, nil
+	return content{Text: text.String()}
 }
 
-func newest[T any](a *action, log []T) []T {
-	if len(log) >= maxLogLines {
+func (a *action) noteFullLog(lines int) {
+	if lines == maxLogLines {
 		a.note("Only the last %d lines are kept.", maxLogLines)
 	}
-	return log[max(0, len(log)-maxLogLines):]
 }

@@ -20,12 +20,7 @@ func (a *action) navigate(ctx context.Context, address string) (rig.Result, erro
 }
 
 func (a *action) reload(ctx context.Context, args *rig.ReloadArgs) (rig.Result, error) {
-	hard := args.Hard
-	if hard && a.setup.Limits.NoHardReload {
-		a.note("This engine cannot reload past its cache, so this was a plain reload.")
-		hard = false
-	}
-	return a.load(ctx, "Reloaded.", func(ctx context.Context) error { return a.tab.Reload(ctx, hard) })
+	return a.load(ctx, "Reloaded.", func(ctx context.Context) error { return a.tab.Reload(ctx, args.Hard) })
 }
 
 func (a *action) history(ctx context.Context, args *rig.HistoryArgs) (rig.Result, error) {

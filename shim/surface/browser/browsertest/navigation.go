@@ -45,13 +45,11 @@ func testNavigation(c *client) {
 
 	for _, hard := range []bool{false, true} {
 		before := len(c.site.requests(siteHost, second))
-		result := c.do("reload", "hard", hard)
+		c.do("reload", "hard", hard)
 		seen := c.site.requests(siteHost, second)
 		switch {
 		case len(seen) != before+1:
 			c.Errorf("reload made %d requests, want 1", len(seen)-before)
-		case hard && c.setup.Limits.NoHardReload:
-			c.holds(said(result), "plain reload")
 		case hard:
 			c.holds(seen[before].Get("Cache-Control"), "no-cache")
 		}

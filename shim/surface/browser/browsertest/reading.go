@@ -95,10 +95,7 @@ func testLogs(c *client) {
 	if c.setup.Limits.NoConsole {
 		c.holds(said(c.do("extract", "kind", "console")), "console.* is hooked")
 	}
-	c.eventually("/absent?key=…", func() string { return c.extract("network") })
-	if !c.setup.Limits.NoNetwork {
-		c.holds(c.extract("network"), "GET "+c.site.url(siteHost, "/absent?key=… 404"))
-	}
+	c.eventually("GET "+c.site.url(siteHost, "/absent?key=… 404"), func() string { return c.extract("network") })
 }
 
 func testPasswords(c *client) {

@@ -72,13 +72,9 @@ type Setup struct {
 // Limits are what an engine cannot do. Each becomes a note on the results that
 // it affects.
 type Limits struct {
-	// NoHardReload: Tab.Reload is never asked to bypass the cache.
-	NoHardReload bool
 	// NoConsole: the browser has no feed, so Events.Logged come from a hook that the
 	// engine puts on console.* at the start of each document.
 	NoConsole bool
-	// NoNetwork: there are no Events.Requested, so resource timing stands in.
-	NoNetwork bool
 }
 
 // Host is what an engine is given.

@@ -1,4 +1,4 @@
-// The text and HTML of a document, and the logs of engines that report none.
+// The text and HTML of a document.
 
 /** @typedef {{text: string, cut: boolean, frames: string[], secrets: string[]}} Excerpt */
 
@@ -6,7 +6,6 @@ const VOID_TAGS = new Set(["area", "base", "br", "col", "embed", "hr", "img", "i
 /** Elements whose content is code or drawing. */
 const EMPTIED_TAGS = new Set(["iframe", "noscript", "script", "style", "svg"]);
 const MAX_ATTRIBUTE = 500;
-const MAX_LOG = 500;
 
 /** Collects an extract up to a limit. */
 class Output {
@@ -105,10 +104,4 @@ function extractHTML({ handle, limit }) {
   const out = new Output(limit);
   writeHTML(handle ? liveElement(handle) : document.documentElement, out, 0);
   return out.finish();
-}
-
-/** @returns {{url: string, kind: string, status: number}[]} */
-function timedRequests() {
-  const entries = /** @type {PerformanceResourceTiming[]} */ (["navigation", "resource"].flatMap((type) => performance.getEntriesByType(type)));
-  return entries.slice(-MAX_LOG).map((entry) => ({ url: clip(entry.name, MAX_NAME), kind: entry.initiatorType, status: entry.responseStatus ?? 0 }));
 }

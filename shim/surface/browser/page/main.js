@@ -45,7 +45,6 @@ const methods = {
   tree: deriveTree,
   text: extractText,
   dom: extractHTML,
-  network: timedRequests,
   /** @param {{limit: number}} args */
   readClipboard: async ({ limit }) => (await secureClipboard().readText()).slice(0, limit + 1),
   /** @param {{text: string}} args */
