@@ -21,13 +21,6 @@ type element struct {
 	ID string `json:"element-6066-11e4-a52e-4f735466cecf"`
 }
 
-// place is where the driver's commands go.
-type place struct {
-	tab string
-	// frame lists the elements that lead to it, each followed by a slash.
-	frame engine.Frame
-}
-
 // driver is a session of WebKitWebDriver.
 type driver struct {
 	client *http.Client
@@ -39,8 +32,9 @@ type driver struct {
 	// turn is held to use the rest, and for as long as a command relies on it.
 	turn    chan struct{}
 	session string
-	current place
-	grip    grip
+	// tab is the one whose top frame commands go to, if that is known.
+	tab  string
+	held held
 }
 
 func newDriver(g *guest.Client, findSession func(context.Context) (string, error)) *driver {
@@ -68,7 +62,7 @@ func (d *driver) inSession(ctx context.Context, commands func() error) error {
 }
 
 func (d *driver) joinSession(ctx context.Context) (err error) {
-	d.current, d.grip = place{}, grip{}
+	d.tab, d.held = "", held{keys: map[string]bool{}}
 	if d.session, err = d.findSession(ctx); err != nil || d.session != "" {
 		return err
 	}
@@ -84,39 +78,18 @@ func (d *driver) joinSession(ctx context.Context) (err error) {
 	return nil
 }
 
-// at runs commands in a frame of the tab that is shown.
-func (d *driver) at(ctx context.Context, where place, commands func() error) error {
+// at runs commands in the top frame of the tab that is shown.
+func (d *driver) at(ctx context.Context, tab string, commands func() error) error {
 	return d.inSession(ctx, func() error {
-		if err := d.enter(ctx, where); err != nil {
-			return err
+		if d.tab != tab {
+			d.tab = "" // unknown, should a step fail
+			if err := d.enterShownWindow(ctx); err != nil {
+				return err
+			}
+			d.tab = tab
 		}
 		return commands()
 	})
-}
-
-func (d *driver) enter(ctx context.Context, where place) error {
-	from := d.current
-	if from == where {
-		return nil
-	}
-	d.current = place{} // unknown, should a step fail
-	var err error
-	rest, below := strings.CutPrefix(string(where.frame), string(from.frame))
-	switch {
-	case from.tab != where.tab:
-		rest, err = string(where.frame), d.enterShownWindow(ctx)
-	case !below:
-		err = d.command(ctx, "frame", params{"id": nil}, nil)
-	}
-	for id := range strings.SplitSeq(rest, "/") {
-		if err == nil && id != "" {
-			err = d.command(ctx, "frame", params{"id": element{id}}, nil)
-		}
-	}
-	if err == nil {
-		d.current = where
-	}
-	return err
 }
 
 // enterShownWindow finds the window that the shell has put at the origin.
@@ -139,11 +112,6 @@ func (d *driver) enterShownWindow(ctx context.Context) error {
 		}
 	}
 	return engine.ErrGone
-}
-
-// execute runs the body of an async function in the page's own world.
-func (d *driver) execute(ctx context.Context, body string, result any) error {
-	return d.command(ctx, "execute/sync", params{"script": "return (async () => {" + body + "\n})()", "args": []any{}}, result)
 }
 
 // command is a POST of args, or a GET if there are none.

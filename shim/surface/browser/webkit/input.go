@@ -2,58 +2,108 @@ package webkit
 
 import (
 	"context"
+	"crypto/rand"
 
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
-// Input sends events together, except that the shell must see each step of what
-// may be a drag-and-drop.
+// Input sends events to the driver together, around those that it gets wrong.
 func (t *tab) Input(ctx context.Context, events []engine.Input) error {
 	t.forgetLoad()
 	d := t.browser.driver
-	return d.at(ctx, place{tab: t.id}, func() error {
-		sent := 0
-		send := func(end int) error {
-			batch := events[sent:end]
-			if sent = end; len(batch) == 0 {
-				return nil
-			}
-			return d.command(ctx, "actions", params{"actions": engine.Actions(batch)}, nil)
-		}
-		for i, event := range events {
-			if !d.grip.drags(event) {
-				continue
-			}
-			drop, end := event.Kind == engine.MouseUp, i+1
-			if drop {
-				end = i
-			}
-			if err := send(end); err != nil {
-				return err
-			}
-			if err := t.call(ctx, "followDrag", params{"x": event.X, "y": event.Y, "drop": drop}, nil); err != nil {
+	return d.at(ctx, t.id, func() error {
+		b := batch{tab: t}
+		for _, event := range events {
+			if err := b.add(ctx, event); err != nil {
 				return err
 			}
 		}
-		return send(len(events))
+		return b.flush(ctx)
 	})
 }
 
-// grip is the state of the left button.
-type grip struct{ down, moved bool }
+// batch is events that the driver has yet to be sent.
+type batch struct {
+	tab    *tab
+	events []engine.Input
+}
 
-// drags notes an event, and reports whether it moves or ends a drag.
-func (g *grip) drags(event engine.Input) bool {
-	switch {
-	case event.Kind == engine.MouseMove:
-		g.moved = g.down
-		return g.moved
-	case event.Kind == engine.MouseDown && event.Button == engine.Left:
-		*g = grip{down: true}
-	case event.Kind == engine.MouseUp && event.Button == engine.Left:
-		moved := g.moved
-		*g = grip{}
-		return moved
+func (b *batch) add(ctx context.Context, event engine.Input) error {
+	d := b.tab.browser.driver
+	dragging := d.held.note(event)
+	switch isButton := event.Kind == engine.MouseDown || event.Kind == engine.MouseUp; {
+	case event.Kind == engine.Wheel:
+		return b.turnWheel(ctx, event)
+	case isButton && event.Button != engine.Left:
+		// The driver releases every button as the left one, which would click.
+		return b.thenShell(ctx, "button", event, params{"button": event.Button, "down": event.Kind == engine.MouseDown, "keys": d.held.keys})
+	case dragging && event.Kind == engine.MouseMove:
+		b.events = append(b.events, event)
+		return b.thenShell(ctx, "followDrag", event, params{"drop": false})
+	case dragging:
+		if err := b.thenShell(ctx, "followDrag", event, params{"drop": true}); err != nil {
+			return err
+		}
 	}
-	return false
+	b.events = append(b.events, event)
+	return nil
+}
+
+// turnWheel uses a new wheel each time, because WebKit takes a wheel's last
+// turn off its next.
+func (b *batch) turnWheel(ctx context.Context, event engine.Input) error {
+	if err := b.flush(ctx); err != nil {
+		return err
+	}
+	wheel := engine.Actions([]engine.Input{event})
+	wheel[0].ID = rand.Text()
+	return b.perform(ctx, wheel)
+}
+
+func (b *batch) thenShell(ctx context.Context, method string, at engine.Input, args params) error {
+	if err := b.flush(ctx); err != nil {
+		return err
+	}
+	args["x"], args["y"] = at.X, at.Y
+	return b.tab.call(ctx, method, args, nil)
+}
+
+func (b *batch) flush(ctx context.Context) error {
+	if len(b.events) == 0 {
+		return nil
+	}
+	sources := engine.Actions(b.events)
+	b.events = nil
+	return b.perform(ctx, sources)
+}
+
+func (b *batch) perform(ctx context.Context, sources []engine.Source) error {
+	return b.tab.browser.driver.command(ctx, "actions", params{"actions": sources}, nil)
+}
+
+// held is what is down.
+type held struct {
+	keys map[string]bool
+	// moved is set once the pointer has moved with the left button down.
+	left, moved bool
+}
+
+// note follows an event, and reports whether it moves or ends a drag.
+func (h *held) note(event engine.Input) (dragging bool) {
+	switch event.Kind {
+	case engine.KeyDown:
+		h.keys[event.Key] = true
+	case engine.KeyUp:
+		delete(h.keys, event.Key)
+	case engine.MouseMove:
+		h.moved = h.left
+		return h.moved
+	case engine.MouseDown, engine.MouseUp:
+		if event.Button == engine.Left {
+			dragging = h.moved && event.Kind == engine.MouseUp
+			h.left, h.moved = event.Kind == engine.MouseDown, false
+		}
+	case engine.Wheel:
+	}
+	return dragging
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // findMarked gives the element that has an attribute, and takes that off.
-const findMarked = `const mark = %s, roots = [document];
+const findMarked = `const [mark] = arguments, roots = [document];
 for (const root of roots) {
 	for (const element of root.querySelectorAll("*")) {
 		if (element.hasAttribute(mark)) return element.removeAttribute(mark), element;
@@ -20,43 +20,35 @@ for (const root of roots) {
 }
 return null`
 
-// runner runs the body of an async function, which gives a string or null.
-type runner func(body string, result **string) error
-
-// eval sends the script only to a world that lacks it.
-func (t *tab) eval(expression string, run runner) (string, error) {
-	var result *string
-	body := "return (" + expression + "\n)"
-	err := run("if (!"+engine.Global+") return null;"+body, &result)
-	if err == nil && result == nil {
-		err = run("{"+t.browser.host.Script+"\n}"+body, &result)
-	}
-	switch {
-	case err != nil:
-		return "", err
-	case result == nil:
-		return "", engine.ErrGone
-	}
-	return *result, nil
+// Child names a frame by the elements that lead to it, an expression to a line.
+func (t *tab) Child(_ context.Context, frame engine.Frame, owner engine.Handle) (engine.Frame, error) {
+	return frame + engine.Frame(owner.Expression()+"\n"), nil
 }
 
-func (t *tab) inShell(ctx context.Context, method string) runner {
-	return func(body string, result **string) error { return t.call(ctx, method, params{"body": body}, result) }
+func owners(frame engine.Frame) []string {
+	return strings.FieldsFunc(string(frame), func(r rune) bool { return r == '\n' })
 }
 
-// Eval has an isolated world only in Top: the shell cannot address other frames.
 func (t *tab) Eval(ctx context.Context, frame engine.Frame, expression string) (string, error) {
-	if frame == engine.Top {
-		return t.eval(expression, t.inShell(ctx, "run"))
-	}
-	d := t.browser.driver
-	return t.eval(expression, func(body string, result **string) error {
-		return d.at(ctx, place{t.id, frame}, func() error { return d.execute(ctx, body, result) })
-	})
+	return t.eval(ctx, "run", owners(frame), expression)
 }
 
 func (t *tab) EvalClipboard(ctx context.Context, expression string) (string, error) {
-	return t.eval(expression, t.inShell(ctx, "runWithClipboard"))
+	return t.eval(ctx, "runWithClipboard", nil, expression)
+}
+
+// eval sends the script only to a world that lacks it.
+func (t *tab) eval(ctx context.Context, method string, owners []string, expression string) (string, error) {
+	for _, prelude := range []string{"if (!" + engine.Global + ") return", t.browser.host.Script} {
+		var result *string
+		if err := t.call(ctx, method, params{"owners": owners, "body": "{" + prelude + "\n} return (" + expression + "\n)"}, &result); err != nil {
+			return "", err
+		}
+		if result != nil {
+			return *result, nil
+		}
+	}
+	return "", engine.ErrGone
 }
 
 func (t *tab) Evaluate(ctx context.Context, source, format string) (string, error) {
@@ -66,42 +58,41 @@ func (t *tab) Evaluate(ctx context.Context, source, format string) (string, erro
 	return result, err
 }
 
-// withElement runs commands in an element's frame, with the driver's reference
-// to it. Script worlds share only the DOM, so the element is passed by a mark.
-func (t *tab) withElement(ctx context.Context, frame engine.Frame, handle engine.Handle, commands func(id string) error) error {
-	mark := engine.Quote("data-" + strings.ToLower(rand.Text()))
-	if _, err := t.Eval(ctx, frame, fmt.Sprintf(`String(%s?.setAttribute(%s, ""))`, handle.Expression(), mark)); err != nil {
-		return err
+// refer gives the driver's reference to an element of the frame that the driver
+// is in. Script worlds share only the DOM, so the element is passed by a mark.
+func (t *tab) refer(ctx context.Context, owners []string, expression string) (found element, err error) {
+	mark := "data-" + strings.ToLower(rand.Text())
+	if _, err = t.eval(ctx, "run", owners, fmt.Sprintf(`String(%s?.setAttribute(%q, ""))`, expression, mark)); err == nil {
+		err = t.browser.driver.command(ctx, "execute/sync", params{"script": findMarked, "args": []string{mark}}, &found)
 	}
-	d := t.browser.driver
-	return d.at(ctx, place{t.id, frame}, func() error {
-		var found element
-		if err := d.execute(ctx, fmt.Sprintf(findMarked, mark), &found); err != nil {
-			return err
-		}
-		if found.ID == "" {
-			return engine.ErrGone
-		}
-		return commands(url.PathEscape(found.ID))
-	})
-}
-
-func (t *tab) Child(ctx context.Context, frame engine.Frame, owner engine.Handle) (engine.Frame, error) {
-	var child engine.Frame
-	err := t.withElement(ctx, frame, owner, func(id string) error {
-		child = frame + engine.Frame(id+"/")
-		return nil
-	})
-	return child, err
+	if err == nil && found.ID == "" {
+		err = engine.ErrGone
+	}
+	return found, err
 }
 
 func (t *tab) SetFiles(ctx context.Context, frame engine.Frame, input engine.Handle, paths []string) error {
 	t.forgetLoad()
-	// WebDriver adds to the files that an input has.
-	if _, err := t.Eval(ctx, frame, fmt.Sprintf(`(%s ?? {}).value = ""`, input.Expression())); err != nil {
-		return err
-	}
-	return t.withElement(ctx, frame, input, func(id string) error {
-		return t.browser.driver.command(ctx, "element/"+id+"/value", params{"text": strings.Join(paths, "\n")}, nil)
+	d, path := t.browser.driver, owners(frame)
+	return d.at(ctx, t.id, func() error {
+		for depth, owner := range path {
+			d.tab = "" // so that the next command starts from the top again
+			found, err := t.refer(ctx, path[:depth], owner)
+			if err == nil {
+				err = d.command(ctx, "frame", params{"id": found}, nil)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		found, err := t.refer(ctx, path, input.Expression())
+		if err == nil {
+			// WebDriver adds to the files that an input has.
+			_, err = t.Eval(ctx, frame, input.Expression()+`.value = ""`)
+		}
+		if err != nil {
+			return err
+		}
+		return d.command(ctx, "element/"+url.PathEscape(found.ID)+"/value", params{"text": strings.Join(paths, "\n")}, nil)
 	})
 }

@@ -1,5 +1,5 @@
-// Package webkit drives WebKitGTK. Classic WebDriver carries input, uploads and
-// scripts in child frames. It has no events and waits on a busy page, so the rest
+// Package webkit drives WebKitGTK. Classic WebDriver carries input and uploads.
+// It has no events, no isolated world and no answer for a busy page, so the rest
 // goes to the browser that it steers: a small one of our own, in shell/.
 package webkit
 
@@ -60,7 +60,8 @@ func (Engine) Setup() engine.Setup {
 			"GIO_USE_PROXY_RESOLVER":          "dummy",
 			"GIO_USE_NETWORK_MONITOR":         "base",
 		},
-		Ports: []uint16{driverPort, shellPort},
+		Ports:  []uint16{driverPort, shellPort},
+		Limits: engine.Limits{NoConsole: true},
 	}
 }
 

@@ -117,7 +117,8 @@ export class Loads {
 
   /** @param {string} url */
   navigate(url) {
-    return this.#ask(() => this.#view.load_uri(url));
+    // Loaded by its address, a blank page inherits from the page before it.
+    return this.#ask(() => (url === "about:blank" ? this.#view.load_html("", url) : this.#view.load_uri(url)));
   }
 
   /** @param {boolean} hard */

@@ -8,9 +8,10 @@ import WebKit from "gi://WebKit2?version=4.1";
 import system from "system";
 
 import { saveDownloads } from "./downloads.js";
-import { followDrag } from "./drag.js";
+import { runInFrame } from "./frames.js";
 import { Refusal, serve } from "./link.js";
-import { evaluate, run, runWithClipboard } from "./scripts.js";
+import { button, followDrag } from "./pointer.js";
+import { evaluate, runWithClipboard } from "./scripts.js";
 import { Session } from "./session.js";
 import { snapshot } from "./snapshot.js";
 import { Tab, tabs } from "./tab.js";
@@ -72,8 +73,9 @@ const tabCalls = {
   forgetLoad: (tab) => tab.loads.forget(),
   settle: (tab) => tab.loads.settle(),
   awaitFetches: (tab, { ageMs }) => tab.whileDocumentLasts(tab.requests.awaitFetches(ageMs)).catch(() => true),
+  button,
   followDrag,
-  run: (tab, { body }) => run(tab, body),
+  run: (tab, { owners, body }) => runInFrame(tab, owners, body),
   runWithClipboard: (tab, { body }) => runWithClipboard(tab, body),
   evaluate: (tab, { source, format }) => evaluate(tab, source, format),
   snapshot: (tab, { clip }) => snapshot(tab, clip),

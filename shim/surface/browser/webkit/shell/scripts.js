@@ -12,6 +12,15 @@ Gio._promisify(WebKit.WebView.prototype, "call_async_javascript_function");
 Gio._promisify(WebKit.WebView.prototype, "evaluate_javascript");
 
 /**
+ * @param {string} name a file beside this one
+ * @returns {string}
+ */
+export function readScript(name) {
+  const [, bytes] = Gio.File.new_for_uri(import.meta.url).get_parent().get_child(name).load_contents(null);
+  return new TextDecoder().decode(bytes);
+}
+
+/**
  * @param {Tab} tab
  * @param {Promise<GObject>} call
  * @returns {Promise<GObject>} a copy of the script's value
@@ -38,6 +47,15 @@ function finish(tab, call) {
 export async function run(tab, body, world = WORLD) {
   const value = await finish(tab, tab.view.call_async_javascript_function(body, -1, null, world, null, null));
   return value.is_string() ? value.to_string() : null;
+}
+
+/**
+ * Waits until the page has heard all that was sent to it, or has gone.
+ * @param {Tab} tab
+ * @returns {Promise<unknown>}
+ */
+export function roundTrip(tab) {
+  return run(tab, "").catch(() => {});
 }
 
 /**

@@ -2,6 +2,7 @@
 # Runs the display, the driver and the browser until any one of them ends.
 # Usage: start.sh DRIVER_PORT INSPECTOR_PORT BROWSER_ARGUMENT...
 set -eu
+trap 'kill -KILL $(jobs -p)' EXIT
 inspector=127.0.0.1:$2
 WebKitWebDriver --host=127.0.0.1 --port="$1" --target="$inspector" --replace-on-new-session &
 shift 2

@@ -1,12 +1,13 @@
-import Gio from "gi://Gio";
+import Gdk from "gi://Gdk?version=3.0";
 import Gtk from "gi://Gtk?version=3.0";
 import WebKit from "gi://WebKit2?version=4.1";
 
-import { watchDrags } from "./drag.js";
+import { serveJobs } from "./frames.js";
 import { emit, Refusal } from "./link.js";
 import { Loads } from "./loads.js";
+import { watchDrags } from "./pointer.js";
 import { Requests } from "./requests.js";
-import { run, WORLD } from "./scripts.js";
+import { readScript, roundTrip, run, WORLD } from "./scripts.js";
 
 /** @type {Map<string, Tab>} */
 export const tabs = new Map();
@@ -26,15 +27,6 @@ const settings = new WebKit.Settings({
   // A page revived from it would keep handles that a navigation should end.
   enable_page_cache: false,
 });
-
-/**
- * @param {string} name
- * @returns {string}
- */
-function readScript(name) {
-  const [, bytes] = Gio.File.new_for_uri(import.meta.url).get_parent().get_child(name).load_contents(null);
-  return new TextDecoder().decode(bytes);
-}
 
 const everywhere = [WebKit.UserContentInjectedFrames.ALL_FRAMES, WebKit.UserScriptInjectionTime.START];
 const userScripts = [
@@ -78,6 +70,7 @@ export class Tab {
     this.#process = opener ? opener.#process : Symbol();
     const content = new WebKit.UserContentManager();
     for (const script of userScripts) content.add_script(script);
+    serveJobs(content);
     content.register_script_message_handler_in_world("rig", WORLD);
     content.connect("script-message-received::rig", (/** @type {GObject[]} */ ...[, message]) => {
       const { parsed, level, text } = JSON.parse(message.get_js_value().to_string());
@@ -102,6 +95,7 @@ export class Tab {
   /** @param {string} homeURL */
   #listen(homeURL) {
     this.on("create", () => new Tab(this.view.web_context, homeURL, this).view);
+    this.on("decide-policy", (decision, type) => type === WebKit.PolicyDecisionType.NAVIGATION_ACTION && this.#openAside(decision, homeURL));
     this.on("close", () => this.close());
     this.on("script-dialog", (dialog) => this.#holdDialog(dialog));
     this.on("web-process-terminated", (reason) => {
@@ -119,6 +113,23 @@ export class Tab {
     for (const signal of ["context-menu", "print", "enter-fullscreen"]) this.on(signal, () => true);
     this.on("show-option-menu", (menu) => (menu.close(), true));
     this.on("run-color-chooser", (request) => (request.cancel(), true));
+  }
+
+  /**
+   * Opens a link in a new tab, if it was clicked in one of the ways that ask for that.
+   * @param {GObject} decision
+   * @param {string} homeURL
+   * @returns {boolean}
+   */
+  #openAside(decision, homeURL) {
+    const action = decision.get_navigation_action();
+    const asked = action.get_mouse_button() === Gdk.BUTTON_MIDDLE || action.get_modifiers() & Gdk.ModifierType.CONTROL_MASK;
+    const isLink = action.get_navigation_type() === WebKit.NavigationType.LINK_CLICKED;
+    const url = action.get_request().get_uri();
+    if (!asked || !isLink || !action.is_user_gesture() || !/^https?:/.test(url)) return false;
+    decision.ignore();
+    new Tab(this.view.web_context, homeURL).view.load_uri(url);
+    return true;
   }
 
   /**
@@ -183,7 +194,7 @@ export class Tab {
   #answers() {
     return new Promise((resolve) => {
       setTimeout(() => resolve(false), CLOSING_MS);
-      run(this, "").catch(() => {}).then(() => resolve(true));
+      roundTrip(this).then(() => resolve(true));
     });
   }
 

@@ -1,11 +1,18 @@
-// Once a page starts a drag-and-drop, GTK follows the display's own pointer and
-// no longer hears WebDriver's. So that pointer is made to do the same.
+// The display's own pointer, for what WebDriver's cannot do.
 import Gdk from "gi://Gdk?version=3.0";
 import GLib from "gi://GLib";
 
-import { run } from "./scripts.js";
+import { roundTrip } from "./scripts.js";
 
 /** @typedef {import("./tab.js").Tab} Tab */
+
+/** @type {Record<string, number>} */
+const masks = {
+  Shift: Gdk.ModifierType.SHIFT_MASK,
+  Control: Gdk.ModifierType.CONTROL_MASK,
+  Alt: Gdk.ModifierType.MOD1_MASK,
+  Meta: Gdk.ModifierType.META_MASK,
+};
 
 /** @type {Promise<void> | null} */
 let dragEnd = null;
@@ -28,18 +35,19 @@ async function flush(tab) {
   for (let hop = 0; hop < 2; hop++) {
     tab.view.get_display().sync();
     await new Promise((resolve) => GLib.idle_add(GLib.PRIORITY_LOW, () => resolve(null)));
-    await run(tab, "");
+    await roundTrip(tab);
   }
 }
 
 /**
- * Moves a drag, if one is under way, and drops it if asked.
+ * Moves a drag-and-drop, if one is under way, and drops it if asked. GTK does
+ * not hear WebDriver's pointer during one.
  * @param {Tab} tab
  * @param {{x: number, y: number, drop: boolean}} to
  * @returns {Promise<void>}
  */
 export async function followDrag(tab, { x, y, drop }) {
-  await run(tab, "");
+  await roundTrip(tab);
   if (!dragEnd) return;
   const pointer = tab.view.get_display().get_default_seat().get_pointer();
   const moveTo = async (/** @type {number} */ left, /** @type {number} */ top) => {
@@ -54,6 +62,16 @@ export async function followDrag(tab, { x, y, drop }) {
   Gdk.test_simulate_button(tab.view.get_window(), x, y, Gdk.BUTTON_PRIMARY, 0, Gdk.EventType.BUTTON_RELEASE);
   await ended;
   await flush(tab);
-  // Left over the page, it would hover there.
-  pointer.warp(tab.view.get_screen(), 9999, 9999);
+}
+
+/**
+ * Presses or releases a button, which is numbered as in the DOM.
+ * @param {Tab} tab
+ * @param {{x: number, y: number, button: number, down: boolean, keys: Record<string, true>}} event
+ * @returns {Promise<void>}
+ */
+export function button(tab, { x, y, button, down, keys }) {
+  const modifiers = Object.keys(keys).reduce((all, key) => all | (masks[key] ?? 0), 0);
+  Gdk.test_simulate_button(tab.view.get_window(), x, y, button + 1, modifiers, down ? Gdk.EventType.BUTTON_PRESS : Gdk.EventType.BUTTON_RELEASE);
+  return flush(tab);
 }
