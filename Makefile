@@ -43,10 +43,11 @@ test: setup build
 
 lint: setup $(GOLANGCI) $(JS_TOOLS)
 	$(GOLANGCI) run ./...
-	shellcheck scripts/*.sh .ci/run
+	shellcheck scripts/*.sh .ci/run shim/surface/browser/webkit/shell/start.sh
 	$(JS_TOOLS)/.bin/tsc --project scripts/js
 	$(JS_TOOLS)/.bin/tsc --project shim/surface/browser/firefox/extension
-	$(JS_TOOLS)/.bin/eslint --config scripts/js/eslint.config.js shim/surface/browser/page shim/surface/browser/firefox
+	$(JS_TOOLS)/.bin/tsc --project shim/surface/browser/webkit/shell
+	$(JS_TOOLS)/.bin/eslint --config scripts/js/eslint.config.js shim/surface/browser/page shim/surface/browser/firefox shim/surface/browser/webkit
 
 $(JS_TOOLS): scripts/js/package-lock.json
 	npm ci --prefix scripts/js --no-audit --no-fund

@@ -17,6 +17,7 @@ import (
 	"github.com/rigs/rigs/shim/surface/browser"
 	"github.com/rigs/rigs/shim/surface/browser/chromium"
 	"github.com/rigs/rigs/shim/surface/browser/firefox"
+	"github.com/rigs/rigs/shim/surface/browser/webkit"
 	"github.com/rigs/rigs/shim/surface/desktop"
 	"github.com/rigs/rigs/shim/surface/terminal"
 )
@@ -29,6 +30,7 @@ var surfaces = map[rig.Model]surface.Surface{
 
 	{Kind: rig.Browser, Engine: rig.Chromium}: browser.Surface{Engine: chromium.Engine{}},
 	{Kind: rig.Browser, Engine: rig.Firefox}:  browser.Surface{Engine: firefox.Engine{}},
+	{Kind: rig.Browser, Engine: rig.WebKit}:   browser.Surface{Engine: webkit.Engine{}},
 }
 
 // Models lists what this program can run.

@@ -14,8 +14,8 @@ export default [
     },
   },
   {
-    files: ["shim/surface/browser/firefox/extension/*.mjs"],
-    // The type checker knows Firefox's globals.
+    files: ["shim/surface/browser/firefox/extension/*.mjs", "shim/surface/browser/webkit/shell/*.js"],
+    // The type checker knows each browser's globals.
     rules: { ...js.configs.recommended.rules, eqeqeq: "error", "prefer-const": "error", "no-undef": "off" },
   },
 ];
