@@ -61,7 +61,7 @@ func leaveFailedRig(t *testing.T, up *stack.Up) {
 	t.Helper()
 	defer up.Kill()
 	request := schema.OpenRequest{Surface: schema.SurfaceTerminal, ConversationID: "crashed", Egress: &schema.Egress{Allow: []string{"shop.test"}}}
-	if _, err := up.Agent.OpenReady(t.Context(), request, func(string) {}); err != nil {
+	if _, err := up.Admin.OpenReady(t.Context(), request, func(string) {}); err != nil {
 		t.Fatal(err)
 	}
 }
