@@ -6,13 +6,13 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
-JS_TOOLS := scripts/js/node_modules
 
 # Snapshots are keyed by the guest agent's bytes, so only its source may change them.
 GO_BUILD := go build -trimpath -buildvcs=false
 BACKENDS := $(if $(filter-out 0 no false,$(EMULATE)),qemu-tcg) $(BACKEND)
 
 WEB := gateway/web
+NPM_BIN := $(WEB)/node_modules/.bin
 NPM_PACKAGES := $(WEB)/node_modules/.package-lock.json
 
 .PHONY: build setup run test lint bench install dist
@@ -41,17 +41,15 @@ test: setup build
 	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg
 	scripts/as-root.sh go test -race -count=1 -p 1 -timeout 30m ./...
 
-lint: setup $(GOLANGCI) $(JS_TOOLS)
+lint: setup $(GOLANGCI) $(NPM_PACKAGES)
 	$(GOLANGCI) run ./...
 	shellcheck scripts/*.sh .ci/run shim/surface/browser/webkit/shell/start.sh
-	$(JS_TOOLS)/.bin/tsc --project scripts/js
-	$(JS_TOOLS)/.bin/tsc --project shim/surface/browser/firefox/extension
-	$(JS_TOOLS)/.bin/tsc --project shim/surface/browser/webkit/shell
-	$(JS_TOOLS)/.bin/eslint --config scripts/js/eslint.config.js shim/surface/browser/page shim/surface/browser/firefox shim/surface/browser/webkit
-
-$(JS_TOOLS): scripts/js/package-lock.json
-	npm ci --prefix scripts/js --no-audit --no-fund
-	touch $@
+	$(NPM_BIN)/tsc --project $(WEB)
+	$(NPM_BIN)/tsc --project shim/surface/browser/page
+	$(NPM_BIN)/tsc --project shim/surface/browser/firefox/extension
+	$(NPM_BIN)/tsc --project shim/surface/browser/webkit/shell
+	$(NPM_BIN)/eslint --config $(WEB)/eslint.config.js gateway shim
+	cd $(WEB) && node_modules/.bin/prettier --check src test *.js
 
 $(GOLANGCI):
 	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

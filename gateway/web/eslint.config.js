@@ -3,9 +3,6 @@ import js from "@eslint/js";
 import globals from "globals";
 import typescript from "typescript-eslint";
 
-const firefoxGlobals = `BrowsingContext ChromeUtils Ci Cr IOUtils JSProcessActorChild JSWindowActorChild JSWindowActorParent
-  PathUtils Services`.split(/\s+/);
-
 export default typescript.config(
   { ignores: ["**/dist/", "bin/", ".tools/"] },
   js.configs.recommended,
@@ -21,15 +18,12 @@ export default typescript.config(
     files: ["gateway/web/*.js", "gateway/web/test/*.js"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
   },
-  { files: ["shim/surface/browser/**/*.{js,mjs}"], languageOptions: { globals: globals.browser } },
-  {
-    files: ["shim/surface/browser/firefox/**/*.mjs"],
-    languageOptions: { globals: Object.fromEntries(firefoxGlobals.map((name) => [name, "readonly"])) },
-  },
+  // The type checker knows each browser's globals.
+  { files: ["shim/surface/browser/**/*.{js,mjs}"], rules: { "no-undef": "off" } },
   {
     // The files share one scope, which the type checker sees and ESLint does not.
     files: ["shim/surface/browser/page/*.js"],
     languageOptions: { sourceType: "script" },
-    rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
+    rules: { "no-unused-vars": ["error", { vars: "local" }] },
   },
 );
