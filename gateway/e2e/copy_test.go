@@ -59,7 +59,7 @@ func TestCopyFileBetweenATerminalAndABrowser(t *testing.T) {
 
 	for path, code := range map[string]rig.Code{
 		"/etc/passwd": rig.Forbidden, "/tmp/cc-drops/../../etc/passwd": rig.Forbidden, "~/.bashrc": rig.Forbidden,
-		"/proc/self/root/etc/passwd": rig.Forbidden, "/tmp/cc-drops/absent": rig.NotFound,
+		"/proc/self/root/etc/passwd": rig.Forbidden, "/tmp/cc-drops/absent": rig.ActionFailed,
 	} {
 		_, err := copyFile("", browser, shell, path)
 		wantCode(t, err, code)
