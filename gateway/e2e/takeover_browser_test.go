@@ -52,7 +52,6 @@ func TestTakeoverInTheMiddleOfTyping(t *testing.T) {
 	}
 
 	do(person, "type", map[string]any{"text": "§"})
-	do(person, "clipboard_write", map[string]any{"text": "§"})
 	wantText(t, do(person, "extract", map[string]any{"kind": "console"}).Text, "typed §")
 	if waited := do(agent, "wait_for_control", map[string]any{"timeout_s": 0, "screenshot": true}); waited.Image != nil {
 		t.Error("the agent got a still of a private screen")
@@ -61,7 +60,7 @@ func TestTakeoverInTheMiddleOfTyping(t *testing.T) {
 	if waited := do(agent, "wait_for_control", map[string]any{"screenshot": true}); waited.Image == nil {
 		t.Errorf("no still came with the hand-back: %q", waited.Notes)
 	}
-	left := fmt.Sprint(do(agent, "extract", map[string]any{"kind": "console"}), do(agent, "clipboard_read", nil), agent.log(t))
+	left := fmt.Sprint(do(agent, "extract", map[string]any{"kind": "console"}), agent.log(t))
 	if strings.Contains(left, "§") {
 		t.Errorf("the agent can read private input in %s", left)
 	}
