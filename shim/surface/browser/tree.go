@@ -20,7 +20,7 @@ const (
 	derivedSlack = 4
 )
 
-const derivedNote = "This engine has no accessibility tree of its own; this one is derived from the DOM."
+const derivedNote = "This engine's protocol offers no accessibility tree; this one is derived from the DOM."
 
 // tree renders the accessibility tree of root, through its frames.
 func (a *action) tree(ctx context.Context, root place, limit int) (content, error) {
