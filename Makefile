@@ -31,8 +31,9 @@ $(NPM_PACKAGES): $(WEB)/package-lock.json
 	cd $(WEB) && npm ci
 
 setup:
-	@scripts/setup.sh
+	@scripts/setup.sh $(SETUP_FLAGS)
 
+run: SETUP_FLAGS := --no-tests
 run: setup build
 	@exec $(if $(filter runc,$(BACKENDS)),scripts/as-root.sh) scripts/run.sh '$(BIN)/rig' $(BACKENDS)
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# Usage: setup.sh [--no-tests]
 # Installs what building, running and testing Rigs needs. Safe to run again.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -30,7 +31,9 @@ fi
 command -v node >/dev/null || packages+=(nodejs)
 command -v npm >/dev/null || packages+=(npm)
 # The console's tests drive a browser.
-command -v chromium >/dev/null || packages+=(chromium fonts-dejavu-core)
+if [[ ${1-} != --no-tests ]] && ! command -v chromium >/dev/null; then
+	packages+=(chromium fonts-dejavu-core)
+fi
 
 fail() {
 	echo "setup: $*" >&2
