@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -33,6 +34,8 @@ var (
 		elementsJS + waitingJS + actionsJS + treeJS + extractJS + mainJS + "})();\n"
 )
 
+const scriptlessNote = "This engine cannot look into a frame that runs no scripts, so one was left out; a screenshot shows it."
+
 // params are the arguments of one of the script's methods.
 type params map[string]any
 
@@ -51,6 +54,9 @@ func (a *action) callWith(ctx context.Context, method string, args params, resul
 	answer, err := promptly(ctx, func(ctx context.Context) (string, error) {
 		return eval(ctx, fmt.Sprintf("%s.call(%q,%s)", engine.Global, method, encoded))
 	})
+	if errors.Is(err, engine.ErrScriptless) && !slices.Contains(a.notes, scriptlessNote) {
+		a.notes = append(a.notes, scriptlessNote)
+	}
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
@@ -119,6 +120,9 @@ var (
 	// ErrGone says that the tab, frame, document or element no longer exists, or
 	// that the document was replaced during the call.
 	ErrGone = errors.New("the page changed or closed")
+	// ErrScriptless is ErrGone for a frame that the engine cannot enter because
+	// nothing may run in it.
+	ErrScriptless = fmt.Errorf("the frame runs no scripts: %w", ErrGone)
 	// ErrDisconnected says that the connection to the browser is lost.
 	ErrDisconnected = errors.New("the connection to the browser is lost")
 	// ErrNoHistory says that the history has no entry at that distance.
