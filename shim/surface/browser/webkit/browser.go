@@ -23,6 +23,8 @@ func (b *browser) call(ctx context.Context, method string, args params, result a
 		switch refusal.Code {
 		case "gone":
 			return engine.ErrGone
+		case "scriptless":
+			return engine.ErrScriptless
 		case "no history":
 			return engine.ErrNoHistory
 		case "script":

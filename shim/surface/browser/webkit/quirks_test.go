@@ -84,7 +84,7 @@ func TestQuirks(t *testing.T) {
 		name string
 		run  func(agent)
 	}{
-		{"frame-focus", testFrameFocus}, {"frame-kinds", testFrameKinds}, {"buttons", testButtons},
+		{"clipboard", testClipboard}, {"frame-focus", testFrameFocus}, {"frame-kinds", testFrameKinds}, {"buttons", testButtons},
 		{"tall-page", testTallPage}, {"script-values", testScriptValues},
 		{"inspector", agent.inspectorIsShut}, {"new-session", testNewSession}, {"dead-parts", testDeadParts},
 	} {
@@ -104,6 +104,17 @@ func testButtons(a agent) {
 	}
 }
 
+// The page has had no input, which WebKit usually wants before a read.
+func testClipboard(a agent) {
+	a.do(`{"action": "clipboard_write", "text": "kept"}`)
+	for _, step := range []string{`{"action": "tabs"}`, `{"action": "tab", "close": true}`} {
+		a.do(step)
+		if got := a.do(`{"action": "clipboard_read"}`).Text; got != rig.Fence("kept") {
+			a.Errorf("after %s the clipboard holds %s", step, got)
+		}
+	}
+}
+
 // Reading a frame must not move the focus.
 func testFrameFocus(a agent) {
 	a.show(`<input id=outer><iframe srcdoc="<input id=inner>"></iframe>`)
@@ -116,15 +127,16 @@ func testFrameFocus(a agent) {
 }
 
 func testFrameKinds(a agent) {
-	a.show(`<iframe id=made></iframe><iframe id=written></iframe>
+	a.show(`<iframe id=made></iframe><iframe id=written></iframe><iframe sandbox srcdoc=Inert></iframe>
 		<iframe sandbox=allow-scripts srcdoc="<meta http-equiv=Content-Security-Policy content=&quot;script-src 'unsafe-inline'&quot;>
 			Strict <input type=file onchange='this.after(files[0].name)'>"></iframe>
 		<script>made.contentDocument.body.append("Made"); written.contentDocument.write("Written"); written.contentDocument.close()</script>`)
 	a.do(`{"action": "wait_for", "selector": "input"}`)
 	a.shell("touch " + engine.DropDir + "/sent.txt")
 	a.do(`{"action": "upload", "selector": "input", "paths": ["` + engine.DropDir + `/sent.txt"]}`)
-	tree := a.do(`{"action": "extract", "kind": "a11y"}`).Text
-	for _, want := range []string{"Made", "Written", "Strict", "sent.txt"} {
+	result := a.do(`{"action": "extract", "kind": "a11y"}`)
+	tree := fmt.Sprint(result.Text, result.Notes)
+	for _, want := range []string{"Made", "Written", "a frame that runs no scripts", "Strict", "sent.txt"} {
 		if !strings.Contains(tree, want) {
 			a.Errorf("want %q in:\n%s", want, tree)
 		}

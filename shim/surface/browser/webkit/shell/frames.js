@@ -44,7 +44,8 @@ function post(owner, token) {
     child.postMessage("${token}", "*");
     const { port1, port2 } = new MessageChannel();
     await new Promise((next) => { port1.onmessage = next; port2.postMessage(0) });
-    port1.close()`;
+    port1.close();
+    return "posted"`;
 }
 
 /**
@@ -60,8 +61,8 @@ export async function runInFrame(tab, owners, body) {
   /** @type {Job} */
   const job = { body, result: Promise.withResolvers() };
   jobs.set(token, job);
-  runInFrame(tab, owners.slice(0, -1), post(owners[owners.length - 1], token)).then(() => {
-    if (job.body !== null) job.result.reject(new Refusal("gone"));
+  runInFrame(tab, owners.slice(0, -1), post(owners[owners.length - 1], token)).then((posted) => {
+    if (job.body !== null) job.result.reject(new Refusal(posted ? "scriptless" : "gone"));
   }, job.result.reject);
   return tab.whileDocumentLasts(job.result.promise).finally(() => jobs.delete(token));
 }

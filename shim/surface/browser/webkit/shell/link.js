@@ -5,7 +5,7 @@ import Soup from "gi://Soup?version=3.0";
 /** A failure that the shim tells apart by its code. */
 export class Refusal extends Error {
   /**
-   * @param {"gone" | "script" | "no history"} code
+   * @param {"gone" | "script" | "scriptless" | "no history"} code
    * @param {string} [message]
    */
   constructor(code, message = code) {

@@ -63,11 +63,11 @@ export function roundTrip(tab) {
  * @param {string} body
  */
 export async function runWithClipboard(tab, body) {
-  tab.mayPaste = true;
+  tab.view.get_settings().javascript_can_access_clipboard = true;
   try {
     return await run(tab, body);
   } finally {
-    tab.mayPaste = false;
+    tab.view.get_settings().javascript_can_access_clipboard = false;
   }
 }
 

@@ -21,12 +21,12 @@ const ASIDE = 4000;
 /** @type {Tab | null} */
 let shown = null;
 
-const settings = new WebKit.Settings({
+const settings = {
   hardware_acceleration_policy: WebKit.HardwareAccelerationPolicy.NEVER,
   enable_smooth_scrolling: false,
   // A page revived from it would keep handles that a navigation should end.
   enable_page_cache: false,
-});
+};
 
 const everywhere = [WebKit.UserContentInjectedFrames.ALL_FRAMES, WebKit.UserScriptInjectionTime.START];
 const userScripts = [
@@ -43,8 +43,6 @@ const dialogKinds = {
 /** One page, in a window that holds nothing else. */
 export class Tab {
   id = String(++lastID);
-  /** Whether the page may read the clipboard. */
-  mayPaste = false;
   /**
    * What rejects each call that waits on the current document.
    * @type {Set<(refusal: Refusal) => void>}
@@ -78,7 +76,7 @@ export class Tab {
       else this.emit("logged", { message: { level, text } });
     });
     /** @type {GObject} */
-    this.view = new WebKit.WebView({ ...origin, settings, user_content_manager: content });
+    this.view = new WebKit.WebView({ ...origin, settings: new WebKit.Settings(settings), user_content_manager: content });
     this.loads = new Loads(this, homeURL);
     this.requests = new Requests(this);
     this.#listen(homeURL);
@@ -102,11 +100,7 @@ export class Tab {
       if (reason !== WebKit.WebProcessTerminationReason.TERMINATED_BY_API) this.emit("crashed");
       this.#end();
     });
-    this.on("permission-request", (request) => {
-      if (this.mayPaste && request instanceof WebKit.ClipboardPermissionRequest) request.allow();
-      else request.deny();
-      return true;
-    });
+    this.on("permission-request", (request) => (request.deny(), true));
     // Without a password the site's own 401 page is shown.
     this.on("authenticate", (request) => (request.authenticate(null), true));
     // These would open windows of GTK's that take all input and that no still shows.
