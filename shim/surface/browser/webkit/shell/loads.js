@@ -11,7 +11,7 @@ import { run } from "./scripts.js";
 
 const WEB_URL = /^(https?|about|blob|data):/i;
 /** A page that keeps pointing its frames elsewhere must not hold up an action. */
-const MAX_ROUNDS = 3;
+const MAX_ROUNDS = 5;
 
 /** Follows the navigations of a tab's top frame. */
 export class Loads {
@@ -42,6 +42,11 @@ export class Loads {
     this.#tab = tab;
     this.#view = tab.view;
     tab.on("decide-policy", (decision, type) => this.#decide(decision, type, homeURL));
+    // A form waits for one more answer from here before it starts.
+    tab.on("submit-form", (request) => {
+      this.#proposed = true;
+      request.submit();
+    });
     tab.on("load-changed", (event) => {
       if (event === WebKit.LoadEvent.STARTED) {
         this.#phase = "started";
