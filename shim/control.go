@@ -153,12 +153,10 @@ func (t fencedTerminal) Recv() (wire.Channel, []byte, error) {
 	}
 }
 
-// shellEnv keeps a shell that is opened in private from saving its history.
-func (in *instance) shellEnv(actor link.Actor) rig.Env {
+// shellEnv keeps a shell from saving its history, as its user may go private later.
+func (in *instance) shellEnv() rig.Env {
 	env := rig.Env{}
 	maps.Copy(env, in.request.Env)
-	if actor.Control.Private {
-		env["HISTFILE"] = "/dev/null"
-	}
+	env["HISTFILE"] = "/dev/null"
 	return env
 }

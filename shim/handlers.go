@@ -10,7 +10,6 @@ import (
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
-	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -111,10 +110,10 @@ func (s *Shim) terminal(ctx context.Context, request link.TerminalRequest, strea
 		return exit, err
 	}
 	err = in.use(ctx, func(ctx context.Context, m *machine.Machine) (err error) {
-		if _, ok := m.Driver.(surface.Shell); !ok {
+		if in.request.Model.Kind != rig.Terminal {
 			return rig.Errorf(rig.Unsupported, "a %s rig has no shell", in.request.Model.Kind)
 		}
-		exit.ExitCode, err = m.Guest.Shell(ctx, guest.ShellRequest{Cols: request.Cols, Rows: request.Rows, Env: in.shellEnv(request.Actor)},
+		exit.ExitCode, err = m.Guest.Shell(ctx, guest.ShellRequest{Cols: request.Cols, Rows: request.Rows, Env: in.shellEnv()},
 			watchedTerminal{fencedTerminal{stream, in.fence, request.Actor.ID}, in.cast.NewFeed()})
 		return err
 	})

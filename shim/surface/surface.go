@@ -60,12 +60,6 @@ type Call struct {
 	Live bool
 }
 
-// Shell is a Driver that offers an interactive terminal.
-type Shell interface {
-	// Shell relays stream to a login shell until either ends.
-	Shell(ctx context.Context, request ShellRequest, stream *wire.Stream) (exitCode int, err error)
-}
-
 // Releaser is a Driver whose input can outlast an action.
 type Releaser interface {
 	// ReleaseInput lets go of held keys and buttons when control changes hands.
@@ -77,10 +71,4 @@ type Forgetter interface {
 	// Forget drops that record when private control ends, before anyone else
 	// can observe.
 	Forget(ctx context.Context) error
-}
-
-// ShellRequest opens a shell.
-type ShellRequest struct {
-	Cols, Rows uint16
-	Env        rig.Env
 }

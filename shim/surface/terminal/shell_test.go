@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
-	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -27,9 +27,11 @@ type window struct {
 
 func openWindow(t *testing.T) *window {
 	t.Helper()
-	const method wire.Method[surface.ShellRequest, int] = "shell"
+	const method wire.Method[guest.ShellRequest, int] = "shell"
 	mux := wire.Mux{}
-	method.Handle(mux, common.Driver.(surface.Shell).Shell)
+	method.Handle(mux, func(ctx context.Context, request guest.ShellRequest, stream *wire.Stream) (int, error) {
+		return common.Guest.Shell(ctx, request, stream)
+	})
 	near, far := net.Pipe()
 	options := wire.Options{MaxMessage: 1 << 10}
 	go func() { _ = mux.Serve(t.Context(), far, options) }()
@@ -40,7 +42,7 @@ func openWindow(t *testing.T) *window {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	w := &window{T: t, screen: make(chan []byte, 1<<16), hangUp: cancel}
-	if w.call, err = method.Open(ctx, session, surface.ShellRequest{Cols: 100, Rows: 30, Env: rig.Env{"GREETING": "hi"}}); err != nil {
+	if w.call, err = method.Open(ctx, session, guest.ShellRequest{Cols: 100, Rows: 30, Env: rig.Env{"GREETING": "hi"}}); err != nil {
 		t.Fatal(err)
 	}
 	go func() {

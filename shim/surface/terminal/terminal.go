@@ -9,7 +9,6 @@ import (
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
-	"github.com/rigs/rigs/shim/wire"
 )
 
 // preload reads the programs that most sessions start with into the page
@@ -31,7 +30,6 @@ type Surface struct{}
 var (
 	_ surface.Surface   = Surface{}
 	_ surface.Preloader = Surface{}
-	_ surface.Shell     = (*driver)(nil)
 )
 
 // Prepare implements surface.Surface. A terminal has no workload to start.
@@ -90,10 +88,6 @@ func (d *driver) act(ctx context.Context, call surface.Call, story *narration) (
 		return d.writeFile(ctx, args)
 	}
 	return rig.Result{}, rig.Errorf(rig.Unsupported, "a terminal has no verb %s", call.Action.Verb.Name)
-}
-
-func (d *driver) Shell(ctx context.Context, request surface.ShellRequest, stream *wire.Stream) (int, error) {
-	return d.guest.Shell(ctx, guest.ShellRequest(request), stream)
 }
 
 // Close has nothing to end: the guest's client belongs to the machine.
