@@ -33,6 +33,7 @@ type stage struct {
 type showing struct {
 	surface.Audience
 	quality view.Quality
+	stop    context.CancelCauseFunc
 }
 
 func newStage() *stage {
@@ -48,11 +49,15 @@ func (s *stage) serve(ctx context.Context, request link.WatchRequest, stream *wi
 }
 
 func (s *stage) Watch(ctx context.Context, quality view.Quality, audience surface.Audience) error {
-	s.showing.Store(&showing{audience, quality})
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s.showing.Store(&showing{audience, quality, stop})
 	defer s.showing.Store(nil)
-	err := audience.Frame(picture("opening", 0, 64))
+	if err := audience.Frame(picture("opening", 0, 64)); err != nil {
+		return err
+	}
 	<-ctx.Done()
-	return err
+	return context.Cause(ctx)
 }
 
 func (s *stage) quality() view.Quality {
@@ -185,6 +190,19 @@ func TestViewersShareOneCaptureAndGoAtTheirOwnPace(t *testing.T) {
 	slow.closes(websocket.StatusGoingAway, "stopping")
 	same(t, far.CloseNow(), nil)
 	eventually(t, "nothing is captured", func() bool { return screen.calls.Load() == 0 && screen.showing.Load() == nil })
+}
+
+func TestPatchesThatOutgrowTheirBoundGiveWayToAWholeFrame(t *testing.T) {
+	w := newWorld(t)
+	viewer := w.agent.seat(w.agent.browser(), watchLane)
+	viewer.acked()
+	screen, large := w.peer.stage.showing.Load(), strings.Repeat("x", view.MaxFrameBytes/4)
+	for x := range 3 {
+		same(t, screen.Frame(picture(large, x, x+1)), nil)
+		viewer.acked()
+	}
+	screen.stop(screen.Frame(picture(large, 3, 4)))
+	same(t, viewer.frame(), "opening")
 }
 
 func TestQualityIsTheBestThatAnyoneWants(t *testing.T) {

@@ -91,7 +91,7 @@ func every(ctx context.Context, interval time.Duration, check func() error) erro
 }
 
 // keepAlive holds the socket open through proxies, and fails when the peer is
-// gone. While backlogged, pongs wait unread behind the peer's input.
+// gone. While backlogged, a ping or its pong may wait behind other messages.
 func (s *socket) keepAlive(ctx context.Context, backlogged func() bool) error {
 	return every(ctx, pingInterval, func() error {
 		ctx, cancel := context.WithTimeout(ctx, pongTimeout)

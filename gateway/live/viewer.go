@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/coder/websocket"
 	"github.com/valyala/fasthttp"
@@ -57,7 +59,11 @@ func (l *Lanes) attend(ctx context.Context, s *socket, place *seat, speak dialec
 
 	pass := place.pass
 	tasks.Go(func() { stop(pass.watch(ctx)) })
-	tasks.Go(func() { stop(s.keepAlive(ctx, func() bool { return false })) })
+	// On a slow line a ping waits behind frames, and any message shows that the peer lives.
+	var heard atomic.Int64
+	tasks.Go(func() {
+		stop(s.keepAlive(ctx, func() bool { return time.Since(time.Unix(heard.Load(), 0)) < pongTimeout }))
+	})
 	tasks.Go(func() {
 		stop(l.Rigs.Attend(ctx, pass.Caller, pass.rigID, func(row store.Rig) error {
 			place.change(func() { place.learnLocked(row) })
@@ -65,7 +71,7 @@ func (l *Lanes) attend(ctx context.Context, s *socket, place *seat, speak dialec
 		}))
 	})
 	// The reader ends with the socket. It starts late, so that the state comes first.
-	startReading := sync.OnceFunc(func() { go func() { stop(listen(ctx, s, speak)) }() })
+	startReading := sync.OnceFunc(func() { go func() { stop(listen(ctx, s, speak, &heard)) }() })
 	for ctx.Err() == nil {
 		next := place.collect()
 		if err := speak.deliver(&next); err != nil || next.ended() || next.failure != nil {
@@ -90,8 +96,9 @@ func ending(writeErr error, last *delivery) error {
 	return last.failure
 }
 
-// listen passes on the peer's messages until it leaves.
-func listen(ctx context.Context, s *socket, speak dialect) error {
+// listen passes on the peer's messages until it leaves, and keeps the Unix time
+// of the last in heard.
+func listen(ctx context.Context, s *socket, speak dialect, heard *atomic.Int64) error {
 	limiter := rate.NewLimiter(messagesPerSecond, messageBurst)
 	var buffer bytes.Buffer
 	for {
@@ -100,12 +107,14 @@ func listen(ctx context.Context, s *socket, speak dialect) error {
 		if err == nil {
 			_, err = io.Copy(&buffer, reader)
 		}
+		now := time.Now()
+		heard.Store(now.Unix())
 		switch {
 		case err != nil:
 			return errLeft
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case !limiter.Allow():
+		case !limiter.AllowN(now, 1):
 			return rig.Errorf(rig.RateLimited, "send at most %d messages a second", messagesPerSecond)
 		}
 		if err := speak.hear(ctx, kind, buffer.Bytes()); err != nil {

@@ -29,6 +29,13 @@ func (p Process) Running() bool {
 	return err == nil && stat.Starttime == p.started && stat.State != "Z"
 }
 
+// Kill sends SIGKILL, unless the process has exited.
+func (p Process) Kill() {
+	if p.Running() {
+		_ = syscall.Kill(p.PID, syscall.SIGKILL) // It may have just exited.
+	}
+}
+
 // Descendants lists the daemon's children, their children and so on.
 func (d *Daemon) Descendants() ([]Process, error) {
 	procs, err := procfs.AllProcs()
