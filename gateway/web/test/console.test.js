@@ -18,6 +18,12 @@ test("a sign-in address works once, for one tab, until it signs out", async (t) 
   await button(page, "Sign out").waitFor();
   assert.deepEqual(await page.context().storageState(), { cookies: [], origins: [] });
 
+  const [tab] = await Promise.all([
+    page.context().waitForEvent("page"),
+    page.getByRole("link", { name: "Settings" }).click({ button: "middle" }),
+  ]);
+  await see(tab, "Product site");
+
   const second = await page.context().newPage();
   await second.goto(url);
   await see(second, "That address did not sign you in");

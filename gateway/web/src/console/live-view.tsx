@@ -12,7 +12,7 @@ async function controlLink(id: string): Promise<string> {
 }
 
 export function LiveView({ rig }: { rig: Rig }): VNode {
-  // A rig that ends while it is watched says so itself, over its last picture.
+  // A rig that ends while it is watched says so itself.
   const [endedBefore] = useState(hasEnded(rig.phase));
   if (!endedBefore) return <Connected id={rig.id} />;
   return (

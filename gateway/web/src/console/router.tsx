@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 
 export const settingsPath = "/settings/server/rigs";
+const middleButton = 1;
 
 export function go(path: string): void {
   if (path !== location.pathname) history.pushState(null, "", path);
@@ -28,10 +29,11 @@ interface Props {
 
 export function Link({ to, current, ...rest }: Props): VNode {
   function follow(event: MouseEvent): void {
-    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    if (event.button > middleButton) return;
     event.preventDefault();
-    go(to);
+    // A tab that a script opens gets a copy of sessionStorage, and so is signed in.
+    if (event.button === middleButton || event.ctrlKey || event.metaKey || event.shiftKey) window.open(to);
+    else go(to);
   }
-  // With an opener, a new tab starts with this one's sessionStorage, and so signed in.
-  return <a href={to} rel="opener" aria-current={current ? "page" : undefined} onClick={follow} {...rest} />;
+  return <a href={to} aria-current={current ? "page" : undefined} onClick={follow} onAuxClick={follow} {...rest} />;
 }

@@ -25,6 +25,7 @@ const unremarkable = new Set([
   "button: left",
   "click_count: 1",
   "repeat: 1",
+  "private: false",
 ]);
 
 /** Adds the rows after the last, and reads again those whose outcome may have changed. */

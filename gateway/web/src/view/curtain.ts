@@ -23,7 +23,7 @@ export function curtainOf({ connected, retrying, refusal, state, screen }: Snaps
   if (refusal) return refused(refusal);
   if (!state) return { title: "Connecting", detail: retrying ? "The gateway is not answering. Still trying." : undefined };
   if (!connected) return { title: "Reconnecting", detail: "The connection was lost." };
-  if (state.phase === "provisioning") return { title: "Starting", detail: sentence(state.detail) };
+  if (state.phase === "provisioning") return { title: "Provisioning", detail: sentence(state.detail) };
   if (state.phase === "parked") return { title: "Parked", detail: "It was idle, and is waking up.", icon: "pause" };
   if (state.phase === "closing") return { title: "Closing" };
   if (state.private && !state.controlling) {

@@ -23,11 +23,12 @@ export class Painter {
       const decoded = images[index];
       if (decoded?.status !== "fulfilled") continue;
       const image = decoded.value;
-      // The canvas takes a whole picture's own size, so that it is scaled only once.
+      // The canvas takes a lone picture's own size, so that it is scaled only once.
+      const size = frame.patches.length === 1 ? image : frame;
       const whole = patch.width === frame.width && patch.height === frame.height;
-      if (whole && (canvas.width !== image.width || canvas.height !== image.height)) {
-        canvas.width = image.width;
-        canvas.height = image.height;
+      if (whole && (canvas.width !== size.width || canvas.height !== size.height)) {
+        canvas.width = size.width;
+        canvas.height = size.height;
       }
       this.#context.setTransform(canvas.width / frame.width, 0, 0, canvas.height / frame.height, 0, 0);
       this.#context.drawImage(image, patch.x, patch.y, patch.width, patch.height);

@@ -34,7 +34,14 @@ export interface Acted {
   y: number;
 }
 
-export type Incoming = State | Page | Acted | ({ type: "error" } & Problem);
+export interface Cursor {
+  type: "cursor";
+  png: string;
+  hot_x: number;
+  hot_y: number;
+}
+
+export type Incoming = State | Page | Acted | Cursor | ({ type: "error" } & Problem);
 
 export interface Action {
   action: string;

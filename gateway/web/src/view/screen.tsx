@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { asDesktop, cursorStyle } from "./desktop";
 import { forwardKeyboard } from "./keyboard";
 import { forwardPointer } from "./pointer";
 import type { Acted, Size } from "./protocol";
@@ -18,22 +19,29 @@ interface Props {
 export function Screen({ session, screen, driving, offerFocus }: Props): VNode {
   const picture = useRef<HTMLDivElement>(null);
   const field = useRef<HTMLTextAreaElement>(null);
-  const { acted, page } = session.snapshot;
+  const { acted, cursor, page } = session.snapshot;
 
   useLayoutEffect(() => picture.current?.replaceChildren(session.painter.canvas), [session]);
 
   useLayoutEffect(() => {
     if (!driving || !picture.current || !field.current) return;
     const listeners = new AbortController();
-    forwardPointer(picture.current, field.current, screen, session.connection.send, listeners.signal);
-    forwardKeyboard(field.current, session.connection.send, listeners.signal);
+    const send = session.snapshot.state?.kind === "desktop" ? asDesktop(session.connection.send) : session.connection.send;
+    forwardPointer(picture.current, field.current, screen, send, listeners.signal);
+    forwardKeyboard(field.current, send, listeners.signal);
     offerFocus(field.current);
     return () => listeners.abort();
   }, [session, screen, driving, offerFocus]);
 
   return (
     <div class={driving ? "screen driving" : "screen"} style={{ "--width": screen.width, "--height": screen.height }}>
-      <div ref={picture} class="picture" role="img" aria-label={page?.title ? `Live view: ${page.title}` : "Live view"} />
+      <div
+        ref={picture}
+        class="picture"
+        style={{ cursor: driving && cursor ? cursorStyle(cursor) : "" }}
+        role="img"
+        aria-label={page?.title ? `Live view: ${page.title}` : "Live view"}
+      />
       {acted && !driving && <Marker at={acted} screen={screen} />}
       {driving && (
         <textarea

@@ -2,7 +2,17 @@ import type { Problem } from "../shared/rig";
 import { Backlog } from "./backlog";
 import { Connection, type Listener, type Renew } from "./connection";
 import { Painter } from "./painter";
-import { feedKind, frameKind, parseFrame, type Acted, type Incoming, type Page, type Size, type State } from "./protocol";
+import {
+  feedKind,
+  frameKind,
+  parseFrame,
+  type Acted,
+  type Cursor,
+  type Incoming,
+  type Page,
+  type Size,
+  type State,
+} from "./protocol";
 
 /** What a view shows, apart from its pixels. */
 export interface Snapshot {
@@ -13,6 +23,7 @@ export interface Snapshot {
   state?: State;
   page?: Page;
   acted?: Acted;
+  cursor?: Cursor;
   /** Unset until a frame is drawn. */
   screen?: Size;
   error?: Problem;
@@ -76,6 +87,8 @@ export class Session implements Listener {
         return this.update({ page: message });
       case "acted":
         return this.update({ acted: message });
+      case "cursor":
+        return this.update({ cursor: message });
       case "error":
         return this.update({ error: message });
     }

@@ -42,13 +42,14 @@ export function View({ session, snapshot }: { session: Session; snapshot: Snapsh
   }
 
   function leave(event: KeyboardEvent): void {
+    keepKeys(event);
     if (!leavesView(event)) return;
     event.preventDefault();
     toggle.current?.focus();
   }
 
   return (
-    <div class="view" onKeyDown={leave}>
+    <div class="view" onKeyDown={leave} onKeyPress={keepKeys} onKeyUp={keepKeys}>
       {state?.kind === "browser" && (
         <>
           <Tabs page={page} driving={driving} send={send} />
@@ -73,9 +74,14 @@ export function View({ session, snapshot }: { session: Session; snapshot: Snapsh
   );
 }
 
+/** The page around the view cannot see that a field has the keyboard, and would run its own shortcuts. */
+function keepKeys(event: KeyboardEvent): void {
+  if (!(event.target instanceof HTMLButtonElement)) event.stopPropagation();
+}
+
 function Cover({ title, detail, icon }: Curtain): VNode {
   return (
-    <div class={icon === "lock" ? "curtain opaque" : "curtain"}>
+    <div class="curtain">
       {icon ? <Icon name={icon} size={24} /> : <span class="spinner" />}
       <strong>{title}</strong>
       {detail && <p class="muted">{detail}</p>}
