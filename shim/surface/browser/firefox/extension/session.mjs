@@ -18,8 +18,17 @@ const events = [
   "network.responseStarted",
 ];
 
-/** @returns {Promise<void>} */
-export async function serve() {
+export function serve() {
+  const ready = startSession();
+  // Early callers are held, not refused: their retries would delay the idle tasks that end startup.
+  RemoteAgent.server.registerPathHandler("/rigs", async (/** @type {Gecko} */ request, /** @type {Gecko} */ response) => {
+    response.seizePower();
+    await (await ready).handle(request, response);
+  });
+}
+
+/** @returns {Promise<Gecko>} */
+async function startSession() {
   ChromeUtils.registerWindowActor("Rigs", {
     parent: { esModuleURI: "resource://rigs/loads.mjs" },
     child: { esModuleURI: "resource://rigs/frame.mjs", events: { DOMContentLoaded: { capture: true } } },
@@ -38,5 +47,5 @@ export async function serve() {
   const { session } = RemoteAgent.webDriverBiDi;
   await session.execute("session", "subscribe", { events });
   await session.execute("rigs:browser", "start", {});
-  RemoteAgent.server.registerPathHandler("/rigs", session);
+  return session;
 }
