@@ -178,6 +178,11 @@ func (h *hand) held() map[control]bool {
 
 func (h *hand) strikeBatch(ctx context.Context, host bool, strokes []stroke) error {
 	return h.confirm(ctx, &h.devices.strokes, len(strokes), func() error {
+		if !host {
+			// A window manager that handles one press while the next is made can swallow it.
+			xproto.GrabServer(h.x)
+			defer xproto.UngrabServer(h.x)
+		}
 		var events []guest.DeviceEvent
 		for _, k := range strokes {
 			if k.down {

@@ -3,8 +3,6 @@ package x11
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -12,7 +10,6 @@ import (
 	"github.com/jezek/xgb/xfixes"
 	"github.com/jezek/xgb/xproto"
 
-	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -23,7 +20,6 @@ const (
 	settleLimit = 2 * time.Second
 	// focusCheck is how often a ping looks whether its window still has the focus.
 	focusCheck = 50 * time.Millisecond
-	usagePath  = "/sys/fs/cgroup/" + guest.Workload + "/cpu.stat"
 )
 
 // settler follows each input until its effect has been drawn, so that a still
@@ -82,22 +78,18 @@ func (s *session) rest(overtaken func() bool) bool {
 		if !pinged {
 			_, _ = s.ping(ctx)
 		}
-		idle := s.sync() == nil && workloadUsage()-before < quietTime/4
-		s.mu.Lock()
-		quiet := idle && !t.drawn
-		s.mu.Unlock()
-		if quiet {
+		// In this order, so that a program which has just finished is seen to have drawn.
+		if !s.drawn() && !workloadWaits() && workloadUsage()-before < quietTime/4 && s.sync() == nil && !s.drawn() {
 			break
 		}
 	}
 	return true
 }
 
-// workloadUsage gives the processor time that the user's programs have had.
-func workloadUsage() (usage time.Duration) {
-	stat, _ := os.ReadFile(usagePath)
-	_, _ = fmt.Sscanf(string(stat), "usage_usec %d", &usage)
-	return usage * time.Microsecond
+func (s *session) drawn() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settler.drawn
 }
 
 // ping returns once the focused window's program has read all earlier events, or

@@ -38,6 +38,8 @@ shown() { xprop -root _NET_CLIENT_LIST | grep -q ,; }
 
 sudo install -d -m 1777 /tmp/.X11-unix
 sudo install -d -m 700 -o "$USER" "$XDG_RUNTIME_DIR"
+# Unpacking lost the times that the font cache was made for. Zero matches any.
+sudo find /usr/share/fonts /usr/local/share/fonts -type d -exec touch --date=@0 {} +
 rm -f /tmp/.X0-lock
 mkdir -p ~/Desktop ~/Downloads ~/Drops
 {

@@ -1,0 +1,162 @@
+package desktop_test
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"image"
+	"maps"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/machine"
+	"github.com/rigs/rigs/shim/machine/machinetest"
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
+	"github.com/rigs/rigs/shim/surface/desktop"
+)
+
+// patience allows for emulation on a busy host.
+const patience = 4 * time.Minute
+
+func template(newBackend func() (backend.Backend, error)) func() (*machine.Template, error) {
+	return sync.OnceValues(func() (*machine.Template, error) {
+		return machinetest.Template(newBackend, desktop.Surface{}, rig.Model{Kind: rig.Desktop}.Defaults().Size)
+	})
+}
+
+var qemu, runc = template(machinetest.QEMU), template(machinetest.Runc)
+
+// cases share one machine, in this order.
+var cases = []struct {
+	name string
+	run  func(user)
+}{
+	{"pointer", testPointer},
+	{"refusals", testRefusals},
+	{"keys", testKeys},
+	{"release", testRelease},
+	{"editor", testEditor},
+	{"typing stops", testTypingStops},
+	{"stills", testStills},
+	{"scaled still", testScaledStill},
+	{"live view", testLiveView},
+	{"clipboard", testClipboard},
+	{"large selections", testLargeSelections},
+	{"drag", testDragText},
+	{"recovery", testRecovery},
+}
+
+func runCases(t *testing.T, m *machine.Machine) {
+	must(t, m.Driver.Warm(t.Context()))
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) { c.run(user{t, m}) })
+	}
+}
+
+func TestQEMU(t *testing.T) {
+	m := machinetest.Start(t, qemu)
+	t.Run("hypervisor", func(t *testing.T) { testHypervisor(user{t, m}) })
+	runCases(t, m)
+}
+
+func TestRunc(t *testing.T) { runCases(t, machinetest.Start(t, runc)) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+type args = map[string]any
+
+// user drives a machine with actions as a caller would write them.
+type user struct {
+	*testing.T
+	machine *machine.Machine
+}
+
+func (u user) try(ctx context.Context, verb string, a args) (rig.Result, error) {
+	fields := args{"action": verb}
+	maps.Copy(fields, a)
+	body, _ := json.Marshal(fields)
+	actions, _, err := rig.ParseActions(rig.Desktop, body)
+	if err != nil {
+		return rig.Result{}, err
+	}
+	return u.machine.Driver.Act(ctx, surface.Call{Action: actions[0]})
+}
+
+func (u user) do(verb string, a args) rig.Result {
+	u.Helper()
+	result, err := u.try(context.Background(), verb, a)
+	if err != nil {
+		u.Fatalf("%s: %v", verb, err)
+	}
+	return result
+}
+
+func (u user) key(chord string) { u.do("key", args{"text": chord}) }
+
+func (u user) shell(line string, stdin ...byte) string {
+	u.Helper()
+	result, err := u.machine.Guest.Exec(context.Background(), guest.Command{Argv: guest.Bash(line), Env: desktop.Env, Stdin: stdin, Timeout: patience}, nil)
+	if err != nil || result.Code != 0 {
+		u.Fatalf("%s: code %d, %v: %s", line, result.Code, err, result.Stderr)
+	}
+	return string(result.Stdout)
+}
+
+// eventually waits for a condition that is slow to check.
+func (u user) eventually(what string, met func() bool) {
+	u.Helper()
+	for deadline := time.Now().Add(patience); !met(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			u.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// open starts a program for the length of the test, and waits until its window
+// has the focus.
+func (u user) open(title, line string) (process string) {
+	u.Helper()
+	process, err := u.machine.Guest.Start(u.Context(), guest.Command{Argv: guest.Bash(line), Env: desktop.Env})
+	must(u.T, err)
+	u.Cleanup(func() { _ = u.machine.Guest.Kill(context.Background(), process) })
+	u.eventually(title+" to open", func() bool { return strings.Contains(u.title(), title) })
+	return process
+}
+
+func (u user) title() string {
+	return u.shell(`xprop -id "$(xprop -root _NET_ACTIVE_WINDOW | grep -o '0x[0-9a-f]*' | head -1)" WM_NAME _NET_WM_NAME 2>/dev/null || true`)
+}
+
+// editor opens a new file.
+func (u user) editor(name string) {
+	u.open(name, "rm -f "+name+"; touch "+name+"; exec mousepad --disable-server "+name)
+}
+
+func (u user) readFile(path string) string {
+	var content strings.Builder
+	_, err := u.machine.Guest.ReadFile(u.Context(), guest.ReadRequest{Path: path}, &content)
+	must(u.T, err)
+	return content.String()
+}
+
+func (u user) decode(still *rig.Image) image.Image {
+	u.Helper()
+	picture, _, err := image.Decode(base64.NewDecoder(base64.StdEncoding, strings.NewReader(still.Base64)))
+	must(u.T, err)
+	return picture
+}
+
+func (u user) resize(width, height int) {
+	u.do("set_display", args{"width": width, "height": height})
+	u.Cleanup(func() { u.do("set_display", args{"width": 1280, "height": 800}) })
+}

@@ -1,0 +1,109 @@
+package desktop_test
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rigs/rigs/shim/machine/machinetest"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+const multilingual = "测试 Tiếng Việt 😀 ÉéÑß Привет مرحبا हिन्दी €"
+
+// randomText gives lines of characters from a range.
+func randomText(first, last rune, length int) string {
+	random, text := rand.New(rand.NewPCG(1, 2)), make([]rune, length)
+	for i := range text {
+		if text[i] = first + random.Int32N(last-first+1); i%50 == 49 {
+			text[i] = '\n'
+		}
+	}
+	return string(text)
+}
+
+// save gives the file once it ends as text does.
+func (u user) save(name, ending string) (saved string) {
+	u.do("type", args{"text": ending})
+	u.key("ctrl+s")
+	u.eventually("the file to be saved", func() bool { saved = u.readFile(name); return strings.HasSuffix(saved, ending) })
+	return strings.TrimSuffix(saved, ending)
+}
+
+func testEditor(u user) {
+	u.editor("typed.txt")
+	texts := []string{multilingual + "\n\t", randomText(' ', '~', 1000), randomText('一', '龥', 150)}
+	for _, text := range texts {
+		began := time.Now()
+		u.do("type", args{"text": text})
+		u.Logf("%d bytes took %v", len(text), time.Since(began))
+	}
+	u.key("Caps_Lock")
+	for _, text := range []string{"Plain Case", "Éé Ññ"} {
+		u.do("type", args{"text": text})
+		texts = append(texts, text)
+	}
+	u.key("q Caps_Lock q")
+	if diff := cmp.Diff(strings.Join(texts, "")+"Qq", u.save("typed.txt", "end\n")); diff != "" {
+		u.Error(diff)
+	}
+}
+
+func testTypingStops(u user) {
+	u.editor("stopped.txt")
+	text := randomText('A', 'Z', 60_000)
+	ctx, cancel := context.WithCancel(u.Context())
+	ended := make(chan error)
+	go func() {
+		_, err := u.try(ctx, "type", args{"text": text})
+		ended <- err
+	}()
+	u.eventually("typing to start", func() bool { return strings.Contains(u.title(), "*") })
+	cancel()
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		u.Fatalf("got %v, want the context's error", err)
+	}
+	// The ending is in lower case, so it also shows that Shift is up.
+	if saved := u.save("stopped.txt", "end\n"); len(saved) == len(text) || !strings.HasPrefix(text, saved) {
+		u.Errorf("typing went on for %d characters: %.200q", len(saved), saved)
+	}
+}
+
+// The page shows what was typed in its title.
+const typingPage = `<!doctype html><meta charset=utf-8><title>Empty</title>
+<textarea autofocus style="width:100%;height:90vh" oninput="if (value.endsWith('done')) document.title = 'Typed'"></textarea>`
+
+func TestBrowsers(t *testing.T) {
+	m := machinetest.Start(t, runc)
+	user{t, m}.shell("cat >page.html", []byte(typingPage)...)
+	for _, browser := range []string{"chromium", "firefox-esr", "epiphany"} {
+		t.Run(browser, func(t *testing.T) {
+			u, text := user{t, m}, multilingual+randomText(' ', '~', 300)+randomText('一', '龥', 150)+"done"
+			// As a launcher would, it gets the session's environment.
+			u.open("Empty", `mapfile -d '' env </proc/$(pgrep -x xfwm4)/environ; exec env "${env[@]}" `+browser+` ~/page.html`)
+			u.eventually("the page to take the focus", func() bool {
+				u.do("left_click", args{"coordinate": []int{500, 400}})
+				u.do("type", args{"text": "done"})
+				u.do("screenshot", nil)
+				return strings.Contains(u.title(), "Typed")
+			})
+			u.key("ctrl+a")
+			u.do("type", args{"text": text})
+			var copied string
+			u.eventually("the text to be copied", func() bool {
+				u.key("ctrl+a ctrl+c")
+				copied = u.do("clipboard_read", nil).Text
+				return strings.Contains(copied, "done")
+			})
+			if diff := cmp.Diff(rig.Fence(text), copied); diff != "" {
+				t.Error(diff)
+			}
+			u.do("clipboard_write", args{"text": "other"})
+		})
+	}
+}
