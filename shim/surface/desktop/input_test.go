@@ -130,7 +130,7 @@ func testKeys(u user) {
 	r.expect("key", args{"text": "CTRL+S"}, "+Control_L 0x0; +s 0x4; -s 0x4; -Control_L 0x4")
 	r.expect("key", args{"text": "ctrl+plus"}, "+Control_L 0x0; +Shift_L 0x4; +plus 0x5; -plus 0x5; -Shift_L 0x5; -Control_L 0x4")
 	r.expect("key", args{"text": "enter", "repeat": 2}, "+Return 0x0; -Return 0x0; +Return 0x0; -Return 0x0")
-	for _, name := range strings.Fields("Escape BackSpace Home End Prior Next Up Down Left Right Insert Delete Menu F1 F12 F20 KP_Enter KP_Divide KP_5 Print") {
+	for _, name := range strings.Fields("Escape BackSpace Home End Prior Next Up Down Left Right Insert Delete Menu F1 F12 F20 KP_Enter KP_Divide KP_5 Print Pause Left") {
 		r.expect("key", args{"text": name}, fmt.Sprintf("+%s 0x0; -%[1]s 0x0", name))
 	}
 	r.expect("key", args{"text": "cmd"}, "+Super_L 0x0; -Super_L 0x40")
