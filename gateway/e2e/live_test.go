@@ -207,16 +207,11 @@ func (s show) testTakeover(t *testing.T) {
 	v.click(t, map[string]any{"button": "right"})
 	v.click(t, map[string]any{"button": "middle", "modifiers": []string{"Shift"}})
 	v.input(t, "scroll", map[string]any{"coordinate": []int{500, 300}, "dy": 40})
-	v.await(t, "the page hears the pointer", func(s seen) bool { return s.page.Title == "down2 down1shift wheel" })
-	// WebKit counts clicks by the clock, which a busy host can miss.
-	var tried time.Time
-	v.await(t, "the page hears a double click", func(s seen) bool {
-		if time.Since(tried) > 5*time.Second {
-			tried = time.Now()
-			v.click(t, map[string]any{"click_count": 1})
-			v.click(t, map[string]any{"click_count": 2})
-		}
-		return strings.Contains(s.page.Title, "down0 down0 double")
+	v.click(t, map[string]any{"click_count": 1})
+	v.click(t, map[string]any{"click_count": 2})
+	v.await(t, "the page hears the pointer", func(s seen) bool {
+		// A wheel's event can trail later clicks.
+		return strings.Contains(s.page.Title, " wheel") && strings.Replace(s.page.Title, " wheel", "", 1) == "down2 down1shift down0 down0 double"
 	})
 	v.paint(t, "ff0")
 	v.awaitColour(t, "ff0")

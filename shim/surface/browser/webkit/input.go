@@ -3,6 +3,8 @@ package webkit
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
+	"slices"
 
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
@@ -11,7 +13,7 @@ import (
 func (t *tab) Input(ctx context.Context, events []engine.Input) error {
 	t.forgetLoad()
 	d := t.browser.driver
-	return d.at(ctx, t.id, func() error {
+	err := d.at(ctx, t.id, func() error {
 		b := batch{tab: t}
 		for _, event := range events {
 			if err := b.add(ctx, event); err != nil {
@@ -20,6 +22,22 @@ func (t *tab) Input(ctx context.Context, events []engine.Input) error {
 		}
 		return b.flush(ctx)
 	})
+	if err != nil {
+		return err
+	}
+	return t.finishDoubleClick(ctx, events)
+}
+
+// finishDoubleClick fires the dblclick of a press and a release that came apart,
+// since the driver counts clicks only within one command.
+func (t *tab) finishDoubleClick(ctx context.Context, events []engine.Input) error {
+	i := slices.IndexFunc(events, func(e engine.Input) bool { return e.Kind == engine.MouseDown || e.Kind == engine.MouseUp })
+	if i < 0 || events[i].Kind != engine.MouseUp || events[i].Button != engine.Left || events[i].Count != 2 {
+		return nil
+	}
+	_, err := t.Eval(ctx, engine.Top, fmt.Sprintf(`String(document.elementFromPoint(%[1]d, %[2]d)?.dispatchEvent(new MouseEvent("dblclick",
+		{bubbles: true, cancelable: true, composed: true, detail: 2, clientX: %[1]d, clientY: %[2]d})))`, events[i].X, events[i].Y))
+	return err
 }
 
 // batch is events that the driver has yet to be sent.
