@@ -84,6 +84,11 @@ func lease(caller auth.Caller) time.Duration {
 // shim's own Control can say whether a frame is private.
 func (s *Service) Attend(ctx context.Context, caller auth.Caller, id string, changed func(store.Rig) error) error {
 	subscription, err := s.Events(ctx, caller, nil)
+	for rig.HasCode(err, rig.Unavailable) {
+		if err = pause(ctx, maxPoll); err == nil {
+			subscription, err = s.Events(ctx, caller, nil)
+		}
+	}
 	if err != nil {
 		return err
 	}
