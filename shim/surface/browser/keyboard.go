@@ -39,6 +39,16 @@ func (a *action) key(ctx context.Context, args *rig.BrowserKeyArgs) (rig.Result,
 			key = strings.ToUpper(key)
 		}
 	}
+	types := utf8.RuneCountInString(key) == 1 && (len(args.Modifiers) == 0 || slices.Equal(args.Modifiers, []string{"Shift"}))
+	if types && !a.live {
+		var at caret
+		if err := reread(func() error { return a.findCaret(ctx, &at) }); err != nil {
+			return rig.Result{}, err
+		}
+		if at.Secret {
+			a.secrets.extend(at.Value, strings.Repeat(key, args.Repeat))
+		}
+	}
 	if err := a.send(ctx, holding(args.Modifiers, slices.Repeat(press(key), args.Repeat))...); err != nil {
 		return rig.Result{}, err
 	}
@@ -83,10 +93,7 @@ func (a *action) typeText(ctx context.Context, text string) (rig.Result, error) 
 	}
 	text = lineEnds.Replace(text)
 	if at.Secret {
-		// A password may be typed in parts.
-		typed := text[:strings.IndexAny(text+"\n", "\n\t")]
-		a.secrets.add(typed)
-		a.secrets.add(at.Value + typed)
+		a.secrets.extend(at.Value, text[:strings.IndexAny(text+"\n", "\n\t")])
 	}
 	runes := []rune(text)
 	for done := 0; done < len(runes); {

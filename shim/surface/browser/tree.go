@@ -29,7 +29,7 @@ func (a *action) tree(ctx context.Context, root place, limit int) (content, erro
 	}
 	r := renderer{action: a, limit: limit}
 	err := r.document(ctx, root, 0)
-	return content{Text: string(r.text), Cut: r.cut}, err
+	return content{Text: string(r.text), Cut: r.cut, Secrets: r.passwords}, err
 }
 
 // branch is a node with the children that are worth a line.
@@ -103,6 +103,8 @@ type renderer struct {
 	text   []byte
 	cut    bool
 	frames int
+	// passwords are what the password fields hold.
+	passwords []string
 }
 
 func (r *renderer) nodes(ctx context.Context, root place) ([]engine.Node, error) {
@@ -124,6 +126,14 @@ func (r *renderer) document(ctx context.Context, root place, indent int) error {
 	nodes, err := r.nodes(ctx, root)
 	if err != nil {
 		return err
+	}
+	// A browser's own tree shows a password once the page has revealed its field.
+	if slices.ContainsFunc(nodes, func(n engine.Node) bool { return n.Value != "" }) {
+		var held []string
+		if err := r.call(ctx, root.scope.id(), "passwords", nil, &held); err != nil {
+			return err
+		}
+		r.passwords = append(r.passwords, held[:min(len(held), maxSecrets)]...)
 	}
 	branches, _ := grow(nodes, -1, 0)
 	return r.write(ctx, root.scope, mergeText(branches), indent)
@@ -171,7 +181,7 @@ func (r *renderer) line(in *scope, b branch, indent int) []branch {
 	}
 	r.text = append(append(r.text, "- "...), squeeze(clip(b.Role, 40))...)
 	value, children := squeeze(clip(b.Value, maxNameBytes)), b.children
-	if value != "" && b.Role == "textbox" && r.secrets.isShort(b.Value) {
+	if value != "" && b.Role == "textbox" && (r.secrets.isShort(b.Value) || slices.Contains(r.passwords, b.Value)) {
 		value = hiddenSecret
 	}
 	if b.Role == engine.RoleText {

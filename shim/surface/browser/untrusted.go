@@ -60,6 +60,13 @@ func (d *driver) address(raw string) string {
 	raw = d.secrets.scrub(clip(raw, 2*maxAddressBytes))
 	raw = userInfoPattern.ReplaceAllString(raw, "$1")
 	raw = secretParamPattern.ReplaceAllString(raw, "${1}"+hiddenSecret)
+	raw = anyParamPattern.ReplaceAllStringFunc(raw, func(param string) string {
+		name, escaped, _ := strings.Cut(param, "=")
+		if value, err := url.QueryUnescape(escaped); err == nil && d.secrets.isShort(value) {
+			return name + "=" + hiddenSecret
+		}
+		return param
+	})
 	return clip(notInURLPattern.ReplaceAllStringFunc(raw, url.PathEscape), maxAddressBytes)
 }
 
@@ -70,6 +77,8 @@ type secrets struct {
 	spellings [][]string
 	// short are the passwords too short to hide within other text.
 	short []string
+	// unfinished is the short password that more typing may yet extend.
+	unfinished string
 }
 
 func spellingsOf(secret string) []string {
@@ -98,11 +107,31 @@ func (s *secrets) add(secret string) {
 	}
 }
 
-// isShort reports whether a field's whole value is a password that scrub leaves.
+// extend notes typing in a password field that held before. The first few keys
+// of a password are not kept as passwords of their own.
+func (s *secrets) extend(before, typed string) {
+	whole := before + typed
+	s.mu.Lock()
+	earlier := s.unfinished
+	if s.unfinished = ""; len(whole) < minSecretBytes {
+		s.unfinished = whole
+	}
+	s.mu.Unlock()
+	if earlier != "" && earlier != before {
+		s.add(earlier)
+	}
+	for _, secret := range []string{typed, whole} {
+		if len(secret) >= minSecretBytes {
+			s.add(secret)
+		}
+	}
+}
+
+// isShort reports whether a whole value is a password that scrub leaves.
 func (s *secrets) isShort(value string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Contains(s.short, value)
+	return value == s.unfinished || slices.Contains(s.short, value)
 }
 
 // scrub hides the known passwords in text, and any others given.

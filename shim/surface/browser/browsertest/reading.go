@@ -118,7 +118,20 @@ func testPasswords(c *client) {
 	check("")
 	c.do("fill", "selector", "#typed", "text", "p1n")
 	c.lacks(c.extract("a11y"), "p1n")
-	check(said(c.do("click", "selector", "[type=submit]")) + said(c.do("tabs")))
+	submitted := said(c.do("click", "selector", "[type=submit]")) + said(c.do("tabs"))
+	check(submitted)
+	c.lacks(submitted, "p1n")
+
+	c.show(`<form><input id=keyed name=a type=password><input id=preset type=password value=w7x><input name=count value=z>
+		<button type=button onclick="keyed.type = preset.type = 'text'">Show</button><input type=submit></form>`)
+	c.do("click", "selector", "#keyed")
+	for _, key := range "zq9" {
+		c.do("key", "key", string(key))
+	}
+	c.do("click", "selector", "button")
+	text := c.extract("a11y") + said(c.do("click", "selector", "[type=submit]"))
+	c.lacks(text, "zq9", "w7x")
+	c.holds(text, "]: z\n", "count=z")
 }
 
 func testFence(c *client) {

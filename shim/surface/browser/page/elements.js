@@ -100,14 +100,30 @@ function isFrame(element) {
   return element.localName === "iframe" || element.localName === "frame";
 }
 
-/** Fields stay secret after a "show password" button changes their type. @type {WeakSet<Element>} */
-const secretFields = new WeakSet();
+/** Fields stay secret after a "show password" button changes their type. @type {Set<HTMLInputElement>} */
+const secretFields = new Set();
+const MAX_SECRETS = 16;
+const MAX_SECRET = 256;
+
+new MutationObserver((changes) => {
+  for (const { target, oldValue } of changes) {
+    if (target instanceof HTMLInputElement && oldValue?.toLowerCase() === "password") secretFields.add(target);
+  }
+}).observe(document, { subtree: true, attributeFilter: ["type"], attributeOldValue: true });
+// The observer does not see into shadow roots.
+addEventListener("input", (event) => isSecret(/** @type {Element} */ (event.composedPath()[0])), true);
 
 /** @param {Element | null} element @returns {boolean} */
 function isSecret(element) {
   if (!(element instanceof HTMLInputElement)) return false;
   if (element.type === "password" || /password/i.test(element.getAttribute("autocomplete") ?? "")) secretFields.add(element);
   return secretFields.has(element);
+}
+
+/** What the password fields hold, since a page may have copied it elsewhere. @returns {string[]} */
+function passwords() {
+  document.querySelectorAll("input").forEach(isSecret);
+  return [...secretFields].map((input) => input.value.slice(0, MAX_SECRET)).filter(Boolean).slice(-MAX_SECRETS);
 }
 
 /** @param {string} text @param {number} limit @returns {string} */

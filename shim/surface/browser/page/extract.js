@@ -32,10 +32,9 @@ class Output {
     return true;
   }
 
-  /** Adds what the password fields hold, since a page may have copied it elsewhere. @returns {Excerpt} */
+  /** @returns {Excerpt} */
   finish() {
-    const secrets = [...document.querySelectorAll("input")].filter(isSecret).slice(0, 16).map((input) => input.value.slice(0, 256));
-    return { ...this.extract, secrets };
+    return { ...this.extract, secrets: passwords() };
   }
 }
 

@@ -16,7 +16,7 @@ function layout() {
 function caret() {
   const active = focused();
   if (active && isFrame(active)) return { frame: handleOf(active) };
-  return active instanceof HTMLInputElement && isSecret(active) ? { secret: true, value: active.value.slice(0, 256) } : {};
+  return active instanceof HTMLInputElement && isSecret(active) ? { secret: true, value: active.value.slice(0, MAX_SECRET) } : {};
 }
 
 /** @returns {Clipboard} */
@@ -42,6 +42,7 @@ const methods = {
   insert: ({ text }) => {
     if (!document.execCommand("insertText", false, text)) throw new Problem("unfocused");
   },
+  passwords,
   tree: deriveTree,
   text: extractText,
   dom: extractHTML,
