@@ -60,8 +60,23 @@ function contentOf(element, depth = 0) {
   return text;
 }
 
-/** @param {Element} element @param {string} role @returns {string} */
-function nameOf(element, role) {
+/**
+ * An element's own list of labels searches the whole document, so a tree looks
+ * through each root once.
+ * @returns {(control: Element) => Element[]}
+ */
+function labelFinder() {
+  /** @type {Map<Node, Map<Element | null, Element[]>>} */
+  const byRoot = new Map();
+  return (control) => {
+    const root = /** @type {Document | ShadowRoot} */ (plain(control).getRootNode());
+    if (!byRoot.has(root)) byRoot.set(root, Map.groupBy(root.querySelectorAll("label"), (label) => label.control));
+    return byRoot.get(root)?.get(control) ?? [];
+  };
+}
+
+/** @param {Element} element @param {string} role @param {Element[]} labels @returns {string} */
+function nameOf(element, role, labels) {
   const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
   const ids = element.getAttribute("aria-labelledby")?.split(/\s+/, 16) ?? [];
   /** @param {(Element | null)[]} sources */
@@ -70,7 +85,7 @@ function nameOf(element, role) {
   return clip(
     contents(ids.map((id) => root.getElementById(id))) ||
       squeeze(element.getAttribute("aria-label")) ||
-      contents(labelsOf(element)) ||
+      contents(labels) ||
       squeeze(element.getAttribute("alt")) ||
       (button ? element.value || element.type : "") ||
       (NAMED_BY_CONTENT.has(role) ? contents([element]) : "") ||
@@ -107,6 +122,7 @@ function shownValue(element, role) {
 function deriveTree({ handle, limit }) {
   /** @type {TreeNode[]} */
   const nodes = [];
+  const findLabels = labelFinder();
   let size = 0, visited = 0, cut = false;
   /** @param {TreeNode} node */
   const add = (node) => {
@@ -118,7 +134,7 @@ function deriveTree({ handle, limit }) {
     if (!isRendered(element) || plain(element).matches("[aria-hidden=true],[inert]")) return;
     const style = getComputedStyle(element), shown = style.visibility === "visible";
     if (shown) {
-      const role = roleOf(element), name = nameOf(element, role), focusable = plain(element).matches("[tabindex],[onclick]");
+      const role = roleOf(element), name = nameOf(element, role, findLabels(element)), focusable = plain(element).matches("[tabindex],[onclick]");
       if (role !== "generic" || name || focusable || style.display !== "inline" || style.cursor === "pointer") {
         const url = element instanceof HTMLAnchorElement ? clip(element.href, MAX_NAME) : "";
         add({ d: depth, r: role, n: name, v: clip(shownValue(element, role), MAX_NAME), s: statesOf(element, role), u: url, i: handleOf(element), f: focusable });
