@@ -120,6 +120,12 @@ func (a *action) note(format string, args ...any) {
 	a.notes = append(a.notes, fmt.Sprintf(format, args...))
 }
 
+func (a *action) noteOnce(text string) {
+	if !slices.Contains(a.notes, text) {
+		a.notes = append(a.notes, text)
+	}
+}
+
 func (d *driver) Act(ctx context.Context, call surface.Call) (rig.Result, error) {
 	verb := call.Action.Verb
 	screen, ok := call.Action.Args.(interface{ Screen() *rig.ScreenArgs })

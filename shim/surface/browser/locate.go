@@ -107,8 +107,8 @@ func (a *action) locateRef(ctx context.Context, ref string, intent params) (foun
 // adopt gives the element of a tree's node.
 func (a *action) adopt(ctx context.Context, in *scope, node string) (engine.Handle, error) {
 	native, ok := a.tab.(engine.Accessible)
-	if !ok {
-		return engine.Handle(node), nil
+	if handle, derived := strings.CutPrefix(node, derivedPrefix); derived || !ok {
+		return engine.Handle(handle), nil
 	}
 	return promptly(ctx, func(ctx context.Context) (engine.Handle, error) { return native.Adopt(ctx, in.id(), node) })
 }

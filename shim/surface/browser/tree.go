@@ -18,15 +18,20 @@ const (
 	maxNodeID    = 128
 	// derivedSlack allows for the text that the renderer drops as repeated.
 	derivedSlack = 4
+	// maxNativeElements bounds what a browser is asked to make its own tree of. It
+	// cannot stop part way, and the page hangs meanwhile.
+	maxNativeElements = 20000
+	// derivedPrefix marks the ID of a derived node, which is its element's handle.
+	derivedPrefix = "="
 )
 
-const derivedNote = "This engine's protocol offers no accessibility tree; this one is derived from the DOM."
+const (
+	derivedNote = "This engine's protocol offers no accessibility tree; this one is derived from the DOM."
+	largeNote   = "The page is too large for the browser's own accessibility tree, so this one is derived from the DOM; selector or ref narrows it."
+)
 
 // tree renders the accessibility tree of root, through its frames.
 func (a *action) tree(ctx context.Context, root place, limit int) (content, error) {
-	if _, native := a.tab.(engine.Accessible); !native && !slices.Contains(a.notes, derivedNote) {
-		a.note(derivedNote)
-	}
 	r := renderer{action: a, limit: limit}
 	err := r.document(ctx, root, 0)
 	return content{Text: string(r.text), Cut: r.cut, Secrets: r.passwords}, err
@@ -108,7 +113,22 @@ type renderer struct {
 }
 
 func (r *renderer) nodes(ctx context.Context, root place) ([]engine.Node, error) {
-	if native, ok := r.tab.(engine.Accessible); ok {
+	var survey struct {
+		Elements  int      `json:"elements"`
+		Passwords []string `json:"passwords"`
+	}
+	if err := r.call(ctx, root.scope.id(), "survey", params{"handle": root.handle}, &survey); err != nil {
+		return nil, err
+	}
+	// A browser's own tree shows a password once the page has revealed its field.
+	r.passwords = append(r.passwords, survey.Passwords[:min(len(survey.Passwords), maxSecrets)]...)
+	native, ok := r.tab.(engine.Accessible)
+	switch {
+	case !ok:
+		r.noteOnce(derivedNote)
+	case survey.Elements > maxNativeElements:
+		r.noteOnce(largeNote)
+	default:
 		return promptly(ctx, func(ctx context.Context) ([]engine.Node, error) {
 			return native.Tree(ctx, root.scope.id(), root.handle)
 		})
@@ -119,6 +139,11 @@ func (r *renderer) nodes(ctx context.Context, root place) ([]engine.Node, error)
 	}
 	err := r.call(ctx, root.scope.id(), "tree", params{"handle": root.handle, "limit": derivedSlack * r.limit}, &derived)
 	r.cut = r.cut || derived.Cut
+	for i, node := range derived.Nodes {
+		if node.ID != "" {
+			derived.Nodes[i].ID = derivedPrefix + node.ID
+		}
+	}
 	return derived.Nodes, err
 }
 
@@ -126,14 +151,6 @@ func (r *renderer) document(ctx context.Context, root place, indent int) error {
 	nodes, err := r.nodes(ctx, root)
 	if err != nil {
 		return err
-	}
-	// A browser's own tree shows a password once the page has revealed its field.
-	if slices.ContainsFunc(nodes, func(n engine.Node) bool { return n.Value != "" }) {
-		var held []string
-		if err := r.call(ctx, root.scope.id(), "passwords", nil, &held); err != nil {
-			return err
-		}
-		r.passwords = append(r.passwords, held[:min(len(held), maxSecrets)]...)
 	}
 	branches, _ := grow(nodes, -1, 0)
 	return r.write(ctx, root.scope, mergeText(branches), indent)

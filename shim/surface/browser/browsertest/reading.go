@@ -70,6 +70,15 @@ func testExtracts(c *client) {
 	}
 }
 
+func testLargeTree(c *client) {
+	c.show(`<label for=b0>First</label><script>
+		for (let i = 0; i < 11000; i++) document.write("<p><button id=b" + i + " onclick='hit = id'>B</button>")</script>`)
+	result := c.do("extract")
+	c.holds(said(result), "derived from the DOM", "was cut")
+	c.do("click", "ref", c.ref(result.Text, `button "First"`))
+	c.is("hit", `"b0"`)
+}
+
 func testOddPages(c *client) {
 	c.do("navigate", "url", c.site.url(siteHost, "/plain"))
 	c.holds(c.extract("text"), "one\n  two")

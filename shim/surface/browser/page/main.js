@@ -42,7 +42,7 @@ const methods = {
   insert: ({ text }) => {
     if (!document.execCommand("insertText", false, text)) throw new Problem("unfocused");
   },
-  passwords,
+  survey,
   tree: deriveTree,
   text: extractText,
   dom: extractHTML,

@@ -118,6 +118,12 @@ function shownValue(element, role) {
   return isSecret(element) || ["button", "checkbox", "radio"].includes(role) ? "" : element.value;
 }
 
+/** What the shim needs to know before it asks for a tree. @param {{handle: string}} args @returns {object} */
+function survey({ handle }) {
+  const root = handle ? plain(liveElement(handle)) : document;
+  return { elements: root.querySelectorAll("*").length, passwords: passwords() };
+}
+
 /** @param {{handle: string, limit: number}} args @returns {{nodes: TreeNode[], cut: boolean}} */
 function deriveTree({ handle, limit }) {
   /** @type {TreeNode[]} */
