@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/rigs/rigs/shim/rig"
@@ -57,7 +58,32 @@ func (a *action) evaluate(ctx context.Context, expression string) (rig.Result, e
 	return rig.Result{Text: rig.Fence(clip(value, pageBytes)), Data: data}, nil
 }
 
+// functionWords parse only inside a function.
+var functionWords = regexp.MustCompile(`\b(await|return)\b`)
+
+// runScript runs source as a script, or as a function if it parses only as one.
 func (a *action) runScript(ctx context.Context, source string) (string, error) {
+	value, err := a.runAsIs(ctx, source)
+	thrown, threw := errors.AsType[*engine.ScriptError](err)
+	if !threw || !strings.Contains(thrown.Message, "SyntaxError") || !functionWords.MatchString(source) || a.parses(ctx, source) {
+		return value, err
+	}
+	for _, body := range []string{"(" + strings.TrimRight(source, "; \t\r\n") + "\n)", "{" + source + "\n}"} {
+		if function := "async () => " + body; a.parses(ctx, function) {
+			return a.runAsIs(ctx, function)
+		}
+	}
+	return value, err
+}
+
+// parses runs none of source. It is false only if the page could not parse it.
+func (a *action) parses(ctx context.Context, source string) bool {
+	_, err := a.runAsIs(ctx, `throw new Error("parsed");`+source)
+	thrown, threw := errors.AsType[*engine.ScriptError](err)
+	return !threw || !strings.Contains(thrown.Message, "SyntaxError")
+}
+
+func (a *action) runAsIs(ctx context.Context, source string) (string, error) {
 	a.acted = true
 	return promptly(ctx, func(ctx context.Context) (string, error) {
 		return a.tab.Evaluate(ctx, webOnly+source, "("+formatJS+")")

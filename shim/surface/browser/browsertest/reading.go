@@ -15,9 +15,13 @@ func testEvaluate(c *client) {
 	for expression, want := range map[string]string{
 		"mine * 6": "42", "undefined": "undefined", "() => [1, null]": "[1,null]", "{a: 'b'}": `{"a":"b"}`,
 		"Promise.resolve('later')": `"later"`, "var o = {}; o.o = o; o": `{"o":"[circular]"}`,
+		"const n = 1; n": "1", "const n = 2; Promise.resolve(n)": "2",
+		"await Promise.resolve(3);": "3", "const m = await 4; return m": "4",
 	} {
 		c.is(expression, want)
 	}
+	c.refused("SyntaxError", "evaluate", "expression", "mine++; JSON.parse('return')")
+	c.is("mine", "8")
 	c.holds(c.refused("oh no", "evaluate", "expression", "throw new Error('oh no')"), rig.FenceStart)
 	if long := c.do("evaluate", "expression", "'x'.repeat(1e6)"); len(long.Text) > 70000 || !long.Data.(rig.ExtractData).Truncated {
 		c.Errorf("a long value gave %d bytes and %+v", len(long.Text), long.Data)

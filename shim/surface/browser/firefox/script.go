@@ -98,7 +98,8 @@ func (t *tab) EvalClipboard(ctx context.Context, expression string) (string, err
 // Evaluate implements engine.Tab.
 func (t *tab) Evaluate(ctx context.Context, source, format string) (string, error) {
 	target := params{"context": t.id}
-	result, err := t.browser.run(ctx, "script.evaluate", params{"expression": source, "target": target, "resultOwnership": "root"})
+	// The block lets a later script declare the same constants.
+	result, err := t.browser.run(ctx, "script.evaluate", params{"expression": "{" + source + "\n}", "target": target, "resultOwnership": "root"})
 	if err != nil {
 		return "", err
 	}

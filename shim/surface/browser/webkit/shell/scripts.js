@@ -84,7 +84,8 @@ export async function evaluate(tab, source, format) {
   const start = lastExpression(source);
   const slot = `globalThis["rig ${Math.random()}"]`;
   const script = start < 0 ? source : `${source.slice(0, start)};void (${slot} = (() => { return ${source.slice(start)}\n})())`;
-  const copy = await finish(tab, tab.view.evaluate_javascript(script, -1, null, null, null));
+  // The block lets a later script declare the same constants.
+  const copy = await finish(tab, tab.view.evaluate_javascript(`{${script}\n}`, -1, null, null, null));
   const value = copy.is_undefined() ? slot : `JSON.parse(${JSON.stringify(copy.to_json(0))})`;
   return run(tab, `const value = ${value}; delete ${slot}; return (${format})(await value)`, null);
 }
