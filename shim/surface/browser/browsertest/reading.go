@@ -101,10 +101,10 @@ func testOddPages(c *client) {
 
 func testLogs(c *client) {
 	c.show(`<button onclick="console.warn('low', 3); fetch('/absent?key=k3y').then((r) => r.text()); throw new Error('broke')">Go</button>
-		<script>console.log("while loading")</script>`)
+		<script>console.log("while loading", {code: 417}, ["listed"])</script>`)
 	c.do("click", "selector", "button")
 	c.eventually("broke", func() string { return c.extract("console") })
-	c.holds(c.extract("console"), "low 3", "while loading")
+	c.holds(c.extract("console"), "low 3", "while loading", "code", "417", "listed")
 	if c.setup.Limits.NoConsole {
 		c.holds(said(c.do("extract", "kind", "console")), "console.* is hooked")
 	}

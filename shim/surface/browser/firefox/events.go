@@ -73,6 +73,7 @@ type logEntry struct {
 	Level  string          `json:"level"`
 	Method string          `json:"method"`
 	Text   string          `json:"text"`
+	Args   []value         `json:"args"`
 }
 
 func (b *browser) logged(entry logEntry) {
@@ -83,6 +84,6 @@ func (b *browser) logged(entry logEntry) {
 		entry.Level = "log"
 	}
 	b.inTab(entry.Source.ID, func(tab string) {
-		b.events.Logged(tab, engine.Message{Level: entry.Level, Text: entry.Text})
+		b.events.Logged(tab, engine.Message{Level: entry.Level, Text: entry.line()})
 	})
 }
