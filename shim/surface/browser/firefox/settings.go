@@ -81,6 +81,10 @@ var preferences = map[string]any{
 	"browser.download.force_save_internally_handled_attachments": true,
 	"browser.download.viewableInternally.enabledTypes":           "",
 
+	// The viewers of JSON and XML keep the data out of an extract.
+	"devtools.jsonview.enabled": false,
+	"layout.xml.prettyprint":    false,
+
 	// A page's new window is a tab, which stays behind until it is shown.
 	"browser.link.open_newwindow.restriction": 0,
 	"browser.tabs.closeWindowWithLastTab":     false,
