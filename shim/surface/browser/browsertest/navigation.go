@@ -140,7 +140,9 @@ func testTabs(c *client) {
 
 func testFiles(c *client) {
 	c.show(`<a href=/report.csv>Report</a><input type=file hidden multiple onchange="picked = Promise.all([...files].map((f) => f.text()))">`)
-	c.holds(said(c.do("click", "selector", "a"))+said(c.do("downloads")), "report.csv")
+	clicked := said(c.do("click", "selector", "a"))
+	c.holds(clicked+said(c.do("downloads")), "report.csv")
+	c.lacks(clicked, "navigated")
 	c.do("navigate", "url", c.site.url(siteHost, "/report.csv"))
 	c.eventually("2 downloaded", func() string { return c.do("downloads").Text })
 	file := c.do("downloads").Data.(rig.DownloadsData).Files[0]

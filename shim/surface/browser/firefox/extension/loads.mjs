@@ -22,6 +22,8 @@ export class Loads {
   /** @type {Failure | null} */
   #failure = null;
   #navigated = false;
+  /** Whether the tab has shown another address. A download or a 204 leaves it where it was. */
+  #moved = false;
   #url = "";
   /** The HTTP status of the document being fetched, or 0. */
   #status = 0;
@@ -57,14 +59,15 @@ export class Loads {
 
   /** @returns {{navigated: boolean, failure: Failure | null}} what has happened since the last call */
   takeOutcome() {
-    const outcome = { navigated: this.#navigated, failure: this.#navigated ? this.#failure : null };
-    this.#navigated = false;
+    const outcome = { navigated: this.#navigated && this.#moved, failure: this.#navigated ? this.#failure : null };
+    this.#navigated = this.#moved = false;
     return outcome;
   }
 
   /** Leaves a navigation that has already ended out of the next outcome. */
   forgetPast() {
     this.#navigated = this.busy;
+    this.#moved &&= this.busy;
   }
 
   /** @param {string} url */
@@ -160,6 +163,7 @@ export class Loads {
    */
   onLocationChange(progress, _request, location, flags) {
     if (!progress.isTopLevel) return;
+    this.#moved = true;
     if (flags & LOCATION_CHANGE_ERROR_PAGE) {
       const page = progress.browsingContext.currentWindowGlobal.documentURI;
       const reason = this.#failure?.Reason ?? new URLSearchParams(page.query).get("e") ?? "the page was refused";

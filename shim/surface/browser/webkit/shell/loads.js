@@ -27,6 +27,8 @@ export class Loads {
    * @type {Outcome}
    */
   #outcome = { navigated: false };
+  /** Whether a new document has come. A download or a 204 brings none. */
+  #committed = false;
   /** @type {Promise<void> | null} */
   #download = null;
   /** Whether any frame has proposed a navigation lately. */
@@ -53,6 +55,7 @@ export class Loads {
         this.#outcome = { navigated: true };
       } else if (event === WebKit.LoadEvent.COMMITTED) {
         this.#phase = "committed";
+        this.#committed = true;
         tab.documentEnded();
         this.#publishStatus();
       } else if (event === WebKit.LoadEvent.FINISHED && this.#phase !== "asked") {
@@ -118,6 +121,7 @@ export class Loads {
   /** Keeps what the page did earlier from being blamed on the coming input. */
   forget() {
     this.#outcome = { navigated: false };
+    this.#committed = false;
   }
 
   /** @param {string} url */
@@ -166,7 +170,7 @@ export class Loads {
     } while (this.#phase !== "over");
     await this.#download;
     this.#download = null;
-    const outcome = this.#outcome;
+    const outcome = { ...this.#outcome, navigated: this.#committed };
     this.forget();
     return outcome;
   }
