@@ -14,6 +14,7 @@ BACKENDS := $(if $(filter-out 0 no false,$(EMULATE)),qemu-tcg) $(BACKEND)
 WEB := gateway/web
 NPM_BIN := $(WEB)/node_modules/.bin
 NPM_PACKAGES := $(WEB)/node_modules/.package-lock.json
+PEERS := scripts/bench/node_modules/.package-lock.json
 
 .PHONY: build setup run test lint bench install dist
 .NOTPARALLEL:
@@ -26,9 +27,9 @@ build: $(WEB)/dist/index.html
 $(WEB)/dist/index.html: $(NPM_PACKAGES) $(WEB)/build.js $(shell find $(WEB)/src)
 	cd $(WEB) && node build.js
 
-$(NPM_PACKAGES): $(WEB)/package-lock.json
+$(NPM_PACKAGES) $(PEERS): %/node_modules/.package-lock.json: %/package-lock.json
 	@command -v npm >/dev/null || { echo 'npm is missing; run: make setup' >&2; exit 1; }
-	cd $(WEB) && npm ci
+	cd $* && npm ci
 
 setup:
 	@scripts/setup.sh $(SETUP_FLAGS)
@@ -55,7 +56,7 @@ lint: setup $(GOLANGCI) $(NPM_PACKAGES)
 $(GOLANGCI):
 	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
-bench: setup build
+bench: setup build $(PEERS)
 	scripts/as-root.sh go run ./scripts/bench $(SUITES)
 
 install: build

@@ -6,11 +6,13 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"syscall"
@@ -29,6 +31,8 @@ var suites = []suite{
 	{"open", benchOpen},
 	{"memory", benchMemory},
 	{"terminal", benchTerminal},
+	{"browser", benchBrowser},
+	{"browser-open", benchBrowserOpen},
 }
 
 // bench is what suites share.
@@ -36,19 +40,23 @@ type bench struct {
 	root     string
 	binaries stack.Binaries
 	scratch  string
+	only     *regexp.Regexp
 	report
 }
 
 func main() {
 	log.SetFlags(0)
+	only := new(regexp.Regexp)
+	flag.TextVar(only, "only", regexp.MustCompile(""), "time only the rows of the browser suite that match this `pattern`")
+	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Args[1:])
+	err := run(ctx, flag.Args(), only)
 	if stop(); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(ctx context.Context, names []string) error {
+func run(ctx context.Context, names []string, only *regexp.Regexp) error {
 	for _, name := range names {
 		if !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
 			return fmt.Errorf("there is no suite named %q", name)
@@ -70,7 +78,7 @@ func run(ctx context.Context, names []string) error {
 		if len(names) > 0 && !slices.Contains(names, s.name) {
 			continue
 		}
-		b := &bench{root: root, binaries: stack.Binaries(filepath.Join(root, "bin")), scratch: scratch}
+		b := &bench{root: root, binaries: stack.Binaries(filepath.Join(root, "bin")), scratch: scratch, only: only}
 		if err := s.run(ctx, b); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}

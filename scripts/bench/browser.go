@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"time"
+
+	"github.com/rigs/rigs/gateway/e2e/stack"
+)
+
+// The contestants, in the order of their times.
+var contestantNames = []string{"Rigs", "Playwright MCP", "agent-browser", "raw CDP"}
+
+// benchBrowser times each operation for Rigs, its peers and raw CDP.
+func benchBrowser(ctx context.Context, b *bench) error {
+	return withSite(ctx, http.HandlerFunc(serveOrders), func(s site) error {
+		return b.withBrowserRig(ctx, s, func(up *stack.Up, id string) error {
+			return b.withPeers(ctx, func(peers ...contestant) error {
+				if err := quiet(ctx); err != nil {
+					return err
+				}
+				all := append([]contestant{browserRig{api: up.Agent, id: id}}, peers...)
+				if err := b.race(ctx, all, "small", &orders{site: s, rows: 10}); err != nil {
+					return err
+				}
+				return b.race(ctx, all, "large", &orders{site: s, rows: 500})
+			})
+		})
+	})
+}
+
+// withPeers runs work on the peers and raw CDP, each with a browser of the rig's version.
+func (b *bench) withPeers(ctx context.Context, work func(...contestant) error) (err error) {
+	version, err := packedVersion(ctx)
+	if err != nil {
+		return err
+	}
+	stop := func(end func() error) { err = errors.Join(err, end()) }
+	var browsers [3]*hostChromium
+	for i := range browsers {
+		if browsers[i], err = b.startChromium(ctx); err != nil {
+			return err
+		}
+		defer stop(browsers[i].Stop)
+		if browsers[i].version != version {
+			return fmt.Errorf("the host has Chromium %s and the pack has %s; upgrade the older", browsers[i].version, version)
+		}
+	}
+	fmt.Printf("\nChromium %s in the rig, and %s for its peers\n", version, browsers[0].version)
+	mcp, err := b.startPlaywright(ctx, browsers[0])
+	if err != nil {
+		return err
+	}
+	defer stop(mcp.stop)
+	cli, err := b.startAgentBrowser(ctx, browsers[1])
+	if err != nil {
+		return err
+	}
+	defer stop(cli.stop)
+	floor, err := startRawCDP(ctx, browsers[2])
+	if err != nil {
+		return err
+	}
+	defer stop(floor.stop)
+	return work(mcp, cli, floor)
+}
+
+func (b *bench) race(ctx context.Context, all []contestant, size string, page *orders) error {
+	for _, op := range operations {
+		what := fmt.Sprintf("%s, %s page", op.name, size)
+		if !b.only.MatchString(what) {
+			continue
+		}
+		trials := make([]trial, len(all))
+		for i, c := range all {
+			if err := c.perform(ctx, page.open()); err != nil {
+				return fmt.Errorf("%s: %w", contestantNames[i], err)
+			}
+			trials[i] = func(int) (time.Duration, error) {
+				took, err := page.try(ctx, c, op)
+				if err != nil {
+					return 0, fmt.Errorf("%s: %s: %w", what, contestantNames[i], err)
+				}
+				return took, nil
+			}
+		}
+		times, err := medians(op.rounds, trials...)
+		if err != nil {
+			return err
+		}
+		b.compare(what, times)
+	}
+	return nil
+}
+
+// compare asks for twice the faster peer's speed, or for nearly the floor's
+// where not even that is twice as fast.
+func (b *bench) compare(what string, times []time.Duration) {
+	ours, floor, faster, slower := times[0], times[3], 1, 2
+	if times[slower] < times[faster] {
+		faster, slower = slower, faster
+	}
+	toPeer, toFloor := target{atLeast: 2}, target{}
+	if 2*floor > times[faster] && 2*ours > times[faster] {
+		toFloor = target{atMost: 1.15}
+	}
+	b.faster(what, ours, contestantNames[faster], times[faster], toPeer)
+	b.faster("", ours, contestantNames[slower], times[slower], target{})
+	b.within("", ours, contestantNames[3], floor, toFloor)
+}
+
+// offBeat lets a browser finish drawing, and starts the next call anywhere
+// between two frames.
+func offBeat() {
+	const frame = time.Second / 60
+	time.Sleep(frame + rand.N(frame)) //nolint:gosec // no secret
+}
