@@ -39,6 +39,7 @@ type Loose interface{ DecodeLoose(value any) error }
 //	default:"60"      the value when absent
 //	min:"1" max:"9"   bounds on a number, or on the length of anything else
 //	enum:"a b"        the allowed words, for a string or a list of strings
+//	single:"true"     a lone string stands for a list of one
 func Decode(body []byte, into any) error {
 	object, err := parseObject(body)
 	if err != nil {
@@ -214,6 +215,9 @@ func (f field) decodeBytes(value any, into reflect.Value) error {
 }
 
 func (f field) decodeList(value any, into reflect.Value) error {
+	if text, ok := value.(string); ok && f.single {
+		value = []any{text}
+	}
 	list, ok := value.([]any)
 	if !ok {
 		return FieldError("", "must be a list")

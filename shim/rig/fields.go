@@ -15,6 +15,7 @@ type field struct {
 	fallback string
 	min, max *float64
 	enum     []string
+	single   bool
 	log      string
 }
 
@@ -39,6 +40,7 @@ func fieldsOf(t reflect.Type) []field {
 			min:      bound(sf.Tag.Get("min")),
 			max:      bound(sf.Tag.Get("max")),
 			enum:     strings.Fields(sf.Tag.Get("enum")),
+			single:   sf.Tag.Get("single") == "true",
 			log:      sf.Tag.Get("log"),
 		})
 	}

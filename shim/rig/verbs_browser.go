@@ -172,7 +172,7 @@ func (a *FillArgs) Validate() error { return a.require() }
 // SelectArgs are the arguments of select.
 type SelectArgs struct {
 	Target
-	Values []string `json:"values" required:"true" max:"1024" doc:"The values or labels of the options to choose."`
+	Values []string `json:"values" single:"true" required:"true" max:"1024" doc:"The values or labels of the options to choose."`
 	Patience
 	ScreenArgs
 }
@@ -183,7 +183,7 @@ func (a *SelectArgs) Validate() error { return a.require() }
 // UploadArgs are the arguments of upload.
 type UploadArgs struct {
 	Target
-	Paths []string `json:"paths" required:"true" min:"1" max:"64" log:"plain" doc:"Files in /tmp/cc-drops or among the downloads."`
+	Paths []string `json:"paths" single:"true" required:"true" min:"1" max:"64" log:"plain" doc:"Files in /tmp/cc-drops or among the downloads."`
 	Patience
 	ScreenArgs
 }
@@ -205,7 +205,7 @@ type TypeArgs struct {
 // BrowserKeyArgs are the arguments of a browser's key.
 type BrowserKeyArgs struct {
 	Key       string   `json:"key" required:"true" min:"1" max:"64" doc:"A character, a DOM key name such as Enter or ArrowDown, or a chord such as Control+a."`
-	Modifiers []string `json:"modifiers,omitempty" max:"4" log:"plain" doc:"Keys to hold: Shift, Control, Alt, Meta."`
+	Modifiers []string `json:"modifiers,omitempty" single:"true" max:"4" log:"plain" doc:"Keys to hold: Shift, Control, Alt, Meta."`
 	Repeat    int      `json:"repeat" default:"1" min:"1" max:"100"`
 	ScreenArgs
 }
@@ -294,7 +294,7 @@ type MouseUpArgs MouseDownArgs
 
 // HeldKeys are the modifier keys that are down during a pointer's event.
 type HeldKeys struct {
-	Modifiers []string `json:"modifiers,omitempty" max:"4" log:"plain" doc:"Keys to hold: Shift, Control, Alt, Meta."`
+	Modifiers []string `json:"modifiers,omitempty" single:"true" max:"4" log:"plain" doc:"Keys to hold: Shift, Control, Alt, Meta."`
 }
 
 // Validate implements Validator.

@@ -44,6 +44,8 @@ func TestBrowserAuditRows(t *testing.T) {
 		`{"action":"evaluate","expression":"secret"}`:             `{"expression":"?"}`,
 		`{"action":"dialog","accept":true,"text":"secret"}`:       `{"accept":true,"text":"?"}`,
 		`{"action":"key","key":"ctrl++"}`:                         `{"key":"?","modifiers":["Control"],"repeat":1}`,
+		`{"action":"key","key":"Tab","modifiers":"shift"}`:        `{"key":"Tab","modifiers":["Shift"],"repeat":1}`,
+		`{"action":"upload","ref":"e1","paths":"a.txt"}`:          `{"paths":["a.txt"],"ref":"e1","timeout_ms":5000}`,
 		`{"action":"key","key":"RETURN"}`:                         `{"key":"Enter","repeat":1}`,
 		`{"action":"drag","coordinate":{"X":"0","y":2}}`:          `{"coordinate":{"x":0,"y":2}}`,
 	} {
