@@ -46,10 +46,11 @@ func testClipboard(c *client) {
 
 func testExtracts(c *client) {
 	c.show(`<h2>Fruit</h2><div><div><a href="/sign-in">Sign <b>in</b></a></div></div><p hidden>Unseen</p><script>"code"</script>
-		<ul id=list><li>Apple<li>Pear</ul><label><input type=checkbox checked disabled>Ripe</label>`)
+		<ul id=list><li>Apple<li>Pear</ul><label><input type=checkbox checked disabled>Ripe</label><input type=file>`)
 	result := c.do("extract")
 	tree := c.unfenced(result.Text)
 	c.holds(tree, `- heading "Fruit" [level=2] [ref=`, "\n"+`- link "Sign in" [ref=`, "/sign-in\n", "\n  - listitem [ref=", "]: Apple", "[checked]", "[disabled]")
+	c.holds(tree, `button "Choose File"`, "No file chosen")
 	c.lacks(tree, "Unseen", "code")
 	if derived := strings.Contains(said(result), "derived from the DOM"); derived == (c.setup.Name == rig.Chromium) {
 		c.Errorf("notes = %q", result.Notes)

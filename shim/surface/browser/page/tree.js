@@ -88,6 +88,7 @@ function nameOf(element, role, labels) {
       contents(labels) ||
       squeeze(element.getAttribute("alt")) ||
       (button ? element.value || element.type : "") ||
+      (plain(element).matches("input[type=file]") ? "Choose File" : "") ||
       (NAMED_BY_CONTENT.has(role) ? contents([element]) : "") ||
       (plain(element).matches("fieldset,table") ? contents([element.querySelector(":scope>legend,:scope>caption")]) : "") ||
       squeeze(element.getAttribute("title") ?? element.getAttribute("placeholder")),
@@ -115,6 +116,7 @@ function shownValue(element, role) {
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => option.label).join(", ");
   if (element instanceof HTMLTextAreaElement) return element.value;
   if (!(element instanceof HTMLInputElement)) return element.getAttribute("aria-valuenow") ?? "";
+  if (element.files) return [...element.files].map((file) => file.name).join(", ") || "No file chosen";
   return isSecret(element) || ["button", "checkbox", "radio"].includes(role) ? "" : element.value;
 }
 
