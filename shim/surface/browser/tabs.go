@@ -63,7 +63,7 @@ func (a *action) listTabs(ctx context.Context) (rig.Result, error) {
 			mark = " (current)"
 		}
 		data.Tabs = append(data.Tabs, tab)
-		lines = append(lines, fmt.Sprintf("%d%s: %s %q", tab.ID, mark, tab.URL, clip(a.secrets.scrub(info.Title), maxTitleBytes)))
+		lines = append(lines, fmt.Sprintf("%d%s: %s %q", tab.ID, mark, tab.URL, clip(a.scrubAddress(info.Title), maxTitleBytes)))
 	}
 	return rig.Result{Text: rig.Fence(strings.Join(lines, "\n")), Data: data}, nil
 }

@@ -57,17 +57,21 @@ var (
 
 // address gives a page's URL as one bounded word, with no password in it.
 func (d *driver) address(raw string) string {
+	raw = userInfoPattern.ReplaceAllString(d.scrubAddress(raw), "$1")
+	return clip(notInURLPattern.ReplaceAllStringFunc(raw, url.PathEscape), maxAddressBytes)
+}
+
+// scrubAddress hides the passwords in a URL, or in a title, which may be one.
+func (d *driver) scrubAddress(raw string) string {
 	raw = d.secrets.scrub(clip(raw, 2*maxAddressBytes))
-	raw = userInfoPattern.ReplaceAllString(raw, "$1")
 	raw = secretParamPattern.ReplaceAllString(raw, "${1}"+hiddenSecret)
-	raw = anyParamPattern.ReplaceAllStringFunc(raw, func(param string) string {
+	return anyParamPattern.ReplaceAllStringFunc(raw, func(param string) string {
 		name, escaped, _ := strings.Cut(param, "=")
 		if value, err := url.QueryUnescape(escaped); err == nil && d.secrets.isShort(value) {
 			return name + "=" + hiddenSecret
 		}
 		return param
 	})
-	return clip(notInURLPattern.ReplaceAllStringFunc(raw, url.PathEscape), maxAddressBytes)
 }
 
 // secrets are the passwords that have been entered, in the spellings in which a
