@@ -17,14 +17,30 @@ import (
 // Surface implements surface.Surface for one engine.
 type Surface struct{ Engine engine.Engine }
 
-var _ surface.Surface = Surface{}
+var (
+	_ surface.Surface   = Surface{}
+	_ surface.Preloader = Surface{}
+)
 
-// Prepare implements surface.Surface. It leaves the browser on its home page,
-// with the code of the first actions already in memory.
+// offline gives a driver for a machine that is no rig yet.
+func (s Surface) offline(g *guest.Client) *driver {
+	return newDriver(s.Engine, surface.Machine{Guest: g, Denied: func() []rig.Denial { return nil }})
+}
+
+// Prepare implements surface.Surface. It leaves the browser on its home page.
 func (s Surface) Prepare(ctx context.Context, g *guest.Client) error {
-	d := newDriver(s.Engine, surface.Machine{Guest: g, Denied: func() []rig.Denial { return nil }})
+	d := s.offline(g)
 	if err := d.launch(ctx); err != nil {
 		return err
+	}
+	return d.Close()
+}
+
+// Preload implements surface.Preloader, for the code of the first actions.
+func (s Surface) Preload(ctx context.Context, g *guest.Client) error {
+	d := s.offline(g)
+	if err := d.connect(ctx); err != nil {
+		return fmt.Errorf("preload the browser: %w", err)
 	}
 	return errors.Join(d.rehearse(ctx), d.Close())
 }
