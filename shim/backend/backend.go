@@ -48,8 +48,7 @@ type Snapshot interface {
 
 // Injector is a Machine that can have a keyboard and a tablet.
 type Injector interface {
-	// Inject sends events of one device as one report, and does not wait for the
-	// guest to take them.
+	// Inject sends events of one device, and does not wait for the guest to take them.
 	Inject(ctx context.Context, events []guest.DeviceEvent) error
 }
 

@@ -73,9 +73,9 @@ const (
 )
 
 const (
-	// MaxDeviceEvents fits a batch, with its reports, in virtio's queue of 64
-	// and evdev's. Past either, events are silently lost.
-	MaxDeviceEvents = 48
+	// MaxDeviceEvents fits a batch, with a report after each event, in virtio's
+	// queue of 64 and evdev's. Past either, events are silently lost.
+	MaxDeviceEvents = 24
 	// TabletUnits is how many positions each axis of the tablet has.
 	TabletUnits = 1 << 15
 	// typingTime is the longest that a slow program may take over one character.

@@ -47,8 +47,12 @@ type driver struct {
 	audience atomic.Pointer[surface.Audience]
 	// inputs counts the inputs made, and settled those known to have had their effect.
 	inputs, settled atomic.Int64
+	// typedAhead is set while a program may have read text that it has not acted on.
+	typedAhead atomic.Bool
 	// buttonKeys are the modifiers that went down with a button that is held.
 	buttonKeys atomic.Pointer[rig.Chord]
+	// staleDrag is the files that were on offer as a drag at the last press, or nil if unknown.
+	staleDrag atomic.Pointer[[]string]
 
 	reviving sync.Mutex
 	// restarted is set until the agent has been told so.

@@ -15,6 +15,10 @@ const releaseLimit = 5 * time.Second
 
 // input performs steps. If they stop halfway, it leaves nothing down.
 func (d *driver) input(ctx context.Context, steps ...guest.Step) (guest.PointerState, error) {
+	// A browser's shortcuts overtake the keys that its page has yet to handle.
+	if typing := steps[0].Kind == guest.Type; d.typedAhead.Swap(typing && len(steps[0].Text) > utf8.UTFMax) && !typing {
+		_ = d.settle(ctx) // whatever fails this fails the input too
+	}
 	defer d.inputs.Add(1)
 	state, err := d.guest.Input(ctx, steps, d.inject)
 	if err != nil && !rig.HasCode(err, rig.Invalid) {

@@ -74,9 +74,9 @@ func testTypingStops(u user) {
 	}
 }
 
-// The page shows what was typed in its title.
+// The page shows the end of what was typed in its title.
 const typingPage = `<!doctype html><meta charset=utf-8><title>Empty</title>
-<textarea autofocus style="width:100%;height:90vh" oninput="if (value.endsWith('done')) document.title = 'Typed'"></textarea>`
+<textarea autofocus style="width:100%;height:90vh" oninput="document.title = value.slice(-4)"></textarea>`
 
 func TestBrowsers(t *testing.T) {
 	m := machinetest.Start(t, runc)
@@ -88,12 +88,12 @@ func TestBrowsers(t *testing.T) {
 			u.open("Empty", `mapfile -d '' env </proc/$(pgrep -x xfwm4)/environ; exec env "${env[@]}" `+browser+` ~/page.html`)
 			u.eventually("the page to take the focus", func() bool {
 				u.do("left_click", args{"coordinate": []int{500, 400}})
-				u.do("type", args{"text": "done"})
-				u.do("screenshot", nil)
-				return strings.Contains(u.title(), "Typed")
+				u.do("type", args{"text": "test", "screenshot": true})
+				return strings.Contains(u.title(), "test")
 			})
 			u.key("ctrl+a")
 			u.do("type", args{"text": text})
+			u.eventually("the page to take the text", func() bool { return strings.Contains(u.title(), "done") })
 			var copied string
 			u.eventually("the text to be copied", func() bool {
 				u.key("ctrl+a ctrl+c")

@@ -17,7 +17,6 @@ const (
 	// The last keycodes, of media keys that no device here has, are lent to
 	// whatever the layout lacks.
 	firstSpare = 208
-	spareKeys  = 256 - firstSpare
 	// typeAhead is how many characters a program may be behind, and so how many
 	// can still appear after typing is stopped.
 	typeAhead = 64
@@ -27,6 +26,13 @@ const (
 	// program that takes none.
 	blindWait = 100 * time.Millisecond
 )
+
+// spareCodes leaves out the keys that browsers act on whatever their keysym:
+// play, pause, close, fast forward, print and search.
+var spareCodes = [...]xproto.Keycode{
+	210, 211, 212, 213, 217, 219, 220, 221, 222, 223, 224, 226, 227, 228, 229, 230, 231, 232, 233, 234, 235,
+	236, 237, 238, 239, 240, 241, 242, 243, 244, 245, 246, 247, 248, 249, 250, 251, 252, 253, 254, 255,
+}
 
 // keymap says how to make each keysym.
 type keymap struct {
@@ -60,8 +66,8 @@ func (h *hand) loadKeymap() error {
 		}
 		h.keys.fixed[at(code, 0)] = []control{key(xproto.Keycode(code))}
 	}
-	for code := firstSpare; code < firstSpare+spareKeys; code++ {
-		h.keys.spare = append(h.keys.spare, at(code, 0))
+	for _, code := range spareCodes {
+		h.keys.spare = append(h.keys.spare, at(int(code), 0))
 	}
 	return nil
 }
@@ -70,7 +76,7 @@ func (k *keymap) controls(sym rig.Keysym) []control {
 	if fixed := k.fixed[sym]; fixed != nil {
 		return fixed
 	}
-	return []control{key(xproto.Keycode(firstSpare + slices.Index(k.spare, sym)))}
+	return []control{key(spareCodes[slices.Index(k.spare, sym)])}
 }
 
 // provide gives keys to as many of syms, from the start, as it can at once.
@@ -78,7 +84,7 @@ func (h *hand) provide(ctx context.Context, syms []rig.Keysym) (count int, err e
 	var lent []rig.Keysym
 	for ; count < len(syms); count++ {
 		if sym := syms[count]; h.keys.fixed[sym] == nil && !slices.Contains(lent, sym) {
-			if len(lent) == spareKeys {
+			if len(lent) == len(spareCodes) {
 				break
 			}
 			lent = append(lent, sym)
@@ -96,13 +102,14 @@ func (h *hand) provide(ctx context.Context, syms []rig.Keysym) (count int, err e
 		return 0, err
 	}
 	kept := slices.DeleteFunc(slices.Clone(h.keys.spare), func(sym rig.Keysym) bool { return sym != 0 && slices.Contains(lent, sym) })
-	h.keys.spare = slices.Concat(lent, kept, make([]rig.Keysym, spareKeys))[:spareKeys]
-	var levels []xproto.Keysym
-	for _, sym := range h.keys.spare {
-		// Given one level, X would put a letter's lower case there.
-		levels = append(levels, xproto.Keysym(sym), xproto.Keysym(sym))
+	h.keys.spare = slices.Concat(lent, kept, make([]rig.Keysym, len(spareCodes)))[:len(spareCodes)]
+	// Both levels, since X would put a letter's lower case on a lone one.
+	levels := make([]xproto.Keysym, 2*(256-firstSpare))
+	for i, code := range spareCodes {
+		both := levels[2*int(code-firstSpare):]
+		both[0], both[1] = xproto.Keysym(h.keys.spare[i]), xproto.Keysym(h.keys.spare[i])
 	}
-	return count, xproto.ChangeKeyboardMappingChecked(h.x, spareKeys, firstSpare, 2, levels).Check()
+	return count, xproto.ChangeKeyboardMappingChecked(h.x, 256-firstSpare, firstSpare, 2, levels).Check()
 }
 
 var errNotReading = fmt.Errorf("the focused program has read no input for %v", readLimit)
