@@ -77,6 +77,8 @@ func (b *browser) findSession(ctx context.Context) (id string, err error) {
 	return id, err
 }
 
+func (b *browser) rollCall(ctx context.Context) error { return b.call(ctx, "rollCall", nil, nil) }
+
 func (b *browser) Tabs(ctx context.Context) ([]engine.TabInfo, error) {
 	var tabs []engine.TabInfo
 	err := b.call(ctx, "tabs", nil, &tabs)

@@ -2,6 +2,7 @@ package webkit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -27,6 +28,8 @@ type driver struct {
 	// findSession gives the session that the browser is in. If there is none, it
 	// lets the driver start one.
 	findSession func(context.Context) (string, error)
+	// rollCall returns once the crash of every page that is dying has been reported.
+	rollCall func(context.Context) error
 	// ended says that session needs replacing.
 	ended atomic.Bool
 	// turn is held to use the rest, and for as long as a command relies on it.
@@ -37,8 +40,8 @@ type driver struct {
 	held held
 }
 
-func newDriver(g *guest.Client, findSession func(context.Context) (string, error)) *driver {
-	return &driver{client: engine.HTTPClient(g, driverPort), findSession: findSession, turn: make(chan struct{}, 1)}
+func newDriver(g *guest.Client, findSession func(context.Context) (string, error), rollCall func(context.Context) error) *driver {
+	return &driver{client: engine.HTTPClient(g, driverPort), findSession: findSession, rollCall: rollCall, turn: make(chan struct{}, 1)}
 }
 
 // ready starts a session now if there is none, so that no action has to.
@@ -53,12 +56,22 @@ func (d *driver) inSession(ctx context.Context, commands func() error) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	if d.ended.Load() {
+		// Pages often die together, and WebKit aborts if one dies as a session starts.
+		if err := d.rollCall(ctx); err != nil {
+			return err
+		}
+	}
 	if d.ended.Swap(false) || d.session == "" {
 		if err := d.joinSession(ctx); err != nil {
 			return err
 		}
 	}
-	return commands()
+	if err := commands(); err != nil {
+		// A crash may fail a command before the shell has reported it.
+		return cmp.Or(d.rollCall(ctx), context.Cause(ctx), err)
+	}
+	return nil
 }
 
 func (d *driver) joinSession(ctx context.Context) (err error) {

@@ -189,7 +189,10 @@ func (a agent) reports(what string) {
 
 func testNewSession(a agent) {
 	before := a.shell("ps -C gjs -o pid=").Stdout
-	for range 2 {
+	for range 3 {
+		_, _ = a.try(`{"action": "tab", "url": "http://site.test/"}`) // it opens, though nothing loads
+		// A large process is slow to die, so input is sent between the two deaths.
+		a.is("(large = new Uint8Array(1e8).fill(1))[0]", "1")
 		a.kill("WebKitWebProces")
 		a.reports("crashed")
 		a.takesInput()

@@ -68,7 +68,7 @@ func (Engine) Setup() engine.Setup {
 // Connect implements engine.Engine.
 func (Engine) Connect(ctx context.Context, host engine.Host) (engine.Browser, error) {
 	b := &browser{host: host}
-	b.driver = newDriver(host.Guest, b.findSession)
+	b.driver = newDriver(host.Guest, b.findSession, b.rollCall)
 	var err error
 	if b.socket, err = engine.Dial(ctx, host.Guest, shellPort, "/", b.report); err != nil {
 		return nil, err

@@ -16,6 +16,9 @@ import { Session } from "./session.js";
 import { snapshot } from "./snapshot.js";
 import { Tab, tabs } from "./tab.js";
 
+/** How long a page's process has to answer, or to finish dying. */
+const ROLL_CALL_MS = 3000;
+
 const [port, profile, downloadDir, homeURL] = system.programArgs;
 
 Gtk.init(null);
@@ -52,6 +55,7 @@ async function reseed() {
 /** @type {Record<string, () => unknown>} */
 const browserCalls = {
   session: () => home.then(() => session.findOrAdmit()),
+  rollCall: () => Promise.all([...tabs.values()].map((tab) => tab.answers(ROLL_CALL_MS))),
   tabs: () => [...tabs.values()].map(({ id, view }) => ({ ID: id, URL: view.uri ?? "", Title: view.title ?? "" })),
   open() {
     const { tab, loaded } = open("about:blank");

@@ -1,6 +1,7 @@
 import Gdk from "gi://Gdk?version=3.0";
 import Gtk from "gi://Gtk?version=3.0";
 import WebKit from "gi://WebKit2?version=4.1";
+import system from "system";
 
 import { serveJobs } from "./frames.js";
 import { emit, Refusal } from "./link.js";
@@ -97,6 +98,9 @@ export class Tab {
     this.on("close", () => this.close());
     this.on("script-dialog", (dialog) => this.#holdDialog(dialog));
     this.on("web-process-terminated", (reason) => {
+      // This has ended the driver's session. WebKit aborts if a command that is
+      // on its way still finds it, and only the collector lets go of it.
+      system.gc();
       if (reason !== WebKit.WebProcessTerminationReason.TERMINATED_BY_API) this.emit("crashed");
       this.#end();
     });
@@ -178,16 +182,19 @@ export class Tab {
     this.emit("closed");
     this.#end();
     // A process that is stuck in a script would outlive its last page.
-    if (![...tabs.values()].some((other) => other.#process === this.#process) && !(await this.#answers())) {
+    if (![...tabs.values()].some((other) => other.#process === this.#process) && !(await this.answers(CLOSING_MS))) {
       this.view.terminate_web_process();
     }
     this.#window.destroy();
   }
 
-  /** @returns {Promise<boolean>} */
-  #answers() {
+  /**
+   * @param {number} limit milliseconds
+   * @returns {Promise<boolean>} whether the page answered, or was seen to end, in time
+   */
+  answers(limit) {
     return new Promise((resolve) => {
-      setTimeout(() => resolve(false), CLOSING_MS);
+      setTimeout(() => resolve(false), limit);
       roundTrip(this).then(() => resolve(true));
     });
   }
