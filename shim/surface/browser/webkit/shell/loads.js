@@ -2,7 +2,7 @@ import WebKit from "gi://WebKit2?version=4.1";
 
 import { downloadReported } from "./downloads.js";
 import { Refusal } from "./link.js";
-import { run } from "./scripts.js";
+import { NEXT_TASK, run } from "./scripts.js";
 
 /**
  * How a navigation ended.
@@ -181,7 +181,7 @@ export class Loads {
     let rounds = 0;
     do {
       this.#proposed = false;
-      await run(this.#tab, "await new Promise((next) => setTimeout(next))").catch(() => {});
+      await run(this.#tab, NEXT_TASK).catch(() => {});
     } while (this.#proposed && ++rounds < MAX_ROUNDS);
   }
 }

@@ -8,6 +8,11 @@ import { Refusal } from "./link.js";
 /** The script world that pages cannot see into. */
 export const WORLD = "rig";
 
+/** Waits for the page's next task. A document that forbids scripts fires no timers, but it ends animations. */
+export const NEXT_TASK = `await (matchMedia("(scripting: none)").matches
+  ? document.documentElement?.animate(null, 1).finished
+  : new Promise((next) => setTimeout(next)))`;
+
 Gio._promisify(WebKit.WebView.prototype, "call_async_javascript_function");
 Gio._promisify(WebKit.WebView.prototype, "evaluate_javascript");
 

@@ -8,7 +8,7 @@ import { emit, Refusal } from "./link.js";
 import { Loads } from "./loads.js";
 import { watchDrags } from "./pointer.js";
 import { Requests } from "./requests.js";
-import { readScript, roundTrip, run, WORLD } from "./scripts.js";
+import { NEXT_TASK, readScript, roundTrip, run, WORLD } from "./scripts.js";
 
 /** @type {Map<string, Tab>} */
 export const tabs = new Map();
@@ -219,7 +219,7 @@ export class Tab {
       });
     });
     // The page hears of its size only once it has painted the one before.
-    await run(this, `while (innerWidth !== ${width} || innerHeight !== ${height}) await new Promise((next) => setTimeout(next))`).catch(() => {});
+    await run(this, `while (innerWidth !== ${width} || innerHeight !== ${height}) ${NEXT_TASK}`).catch(() => {});
   }
 
   /** @param {GObject} dialog */
