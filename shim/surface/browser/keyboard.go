@@ -64,6 +64,8 @@ type caret struct {
 	scope *scope
 	// Frame is set if the focus is further in.
 	Frame engine.Handle `json:"frame"`
+	// Nowhere is set if no element has the focus.
+	Nowhere bool `json:"nowhere"`
 	// Secret is set in a password field, which holds Value.
 	Secret bool   `json:"secret"`
 	Value  string `json:"value"`
@@ -90,6 +92,9 @@ func (a *action) typeText(ctx context.Context, text string) (rig.Result, error) 
 		if err := reread(func() error { return a.findCaret(ctx, &at) }); err != nil {
 			return rig.Result{}, err
 		}
+	}
+	if at.Nowhere {
+		a.note("No field had the focus, so the keys went to the page itself; click a field first, or use fill.")
 	}
 	text = lineEnds.Replace(text)
 	if at.Secret {

@@ -29,6 +29,8 @@ type readiness struct {
 	Secret bool `json:"secret"`
 	// Done is set if the script has had the whole effect itself.
 	Done bool `json:"done"`
+	// Menu is set for a <select> that a click would open.
+	Menu bool `json:"menu"`
 }
 
 // located is an element that can take an action. Its point is in the top frame.

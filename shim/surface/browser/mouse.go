@@ -59,10 +59,27 @@ func (a *action) aim(ctx context.Context, target rig.Target, coordinate *rig.Poi
 	return at, err
 }
 
+// spot is what the top document has under a point.
+type spot struct {
+	Menu  bool          `json:"menu"`
+	Frame engine.Handle `json:"frame"`
+}
+
+// under serves only notes, so a page that does not say has nothing there.
+func (a *action) under(ctx context.Context, at point) (found spot) {
+	if !a.live {
+		_ = a.call(ctx, engine.Top, "under", params{"x": at.X, "y": at.Y}, &found)
+	}
+	return found
+}
+
 func (a *action) click(ctx context.Context, args *rig.ClickArgs) (rig.Result, error) {
 	at, err := a.aim(ctx, args.Target, args.Coordinate, args.Patience, "click")
 	if err != nil {
 		return rig.Result{}, err
+	}
+	if a.setup.Limits.NoSelectMenu && (at.Menu || !args.Given() && a.under(ctx, at.point).Menu) {
+		a.note("This engine does not open a <select>; use select, or the arrow keys.")
 	}
 	events := []engine.Input{at.event(engine.MouseMove)}
 	for count := 1; count <= args.ClickCount; count++ {
@@ -107,6 +124,9 @@ func (a *action) drag(ctx context.Context, args *rig.DragArgs) (rig.Result, erro
 	to, err := a.pointAt("coordinate", args.Coordinate)
 	if err != nil {
 		return rig.Result{}, err
+	}
+	if a.setup.Limits.NoFrameDrag && a.under(ctx, from).Frame != a.under(ctx, to).Frame {
+		a.note("This engine's HTML drag and drop stays within one frame, so nothing was dropped in the other.")
 	}
 	events := []engine.Input{from.event(engine.MouseMove), from.event(engine.MouseDown)}
 	for step := 1; step <= dragSteps; step++ {

@@ -105,7 +105,12 @@ func (a *action) fullPage(ctx context.Context) (rig.Result, error) {
 	if width < page.Width || height < page.Height {
 		a.note("The page is %d×%d, and only its first %d×%d is shown; scroll for the rest.", page.Width, page.Height, width, height)
 	}
-	encoded, err := a.capture(ctx, &engine.Clip{Width: width, Height: height, Beyond: true, Scale: 1})
+	limits := a.setup.Limits
+	stitch := limits.MaxPaintSide > 0 && (max(page.Width, page.Height) > limits.MaxPaintSide || page.Width*page.Height > limits.MaxPaintPixels)
+	if stitch {
+		a.note("This engine cannot paint so large a page at once. The still was stitched by scrolling, so fixed elements repeat.")
+	}
+	encoded, err := a.capture(ctx, &engine.Clip{Width: width, Height: height, Beyond: true, Stitch: stitch, Scale: 1})
 	if err != nil {
 		return rig.Result{}, err
 	}

@@ -1,6 +1,11 @@
 package browsertest
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rigs/rigs/shim/rig"
+)
 
 // recorder logs trusted events of the given types.
 func recorder(types, describe string) string {
@@ -95,6 +100,22 @@ func testFields(c *client) {
 	c.refused("no option", "select", "selector", "#many", "values", []string{"Z"}, "timeout_ms", 100)
 	c.do("fill", "selector", "#q", "text", "query", "submit", true)
 	c.is("sent", `"query"`)
+}
+
+func testNotes(c *client) {
+	c.show(`<body style="margin:0"><select style="width:200px;height:50px"><option>A</select><iframe style="position:fixed;left:300px;top:0"></iframe>`)
+	noted := func(want bool, words string, result rig.Result) {
+		c.Helper()
+		if strings.Contains(said(result), words) != want {
+			c.Errorf("notes = %q, want %q there: %v", result.Notes, words, want)
+		}
+	}
+	noted(true, "No field had the focus", c.do("type", "text", "x"))
+	noted(c.setup.Limits.NoFrameDrag, "within one frame", c.do("drag", "start_coordinate", []int{250, 20}, "coordinate", []int{350, 20}))
+	for _, target := range [][]any{{"selector", "select"}, {"coordinate", []int{20, 20}}} {
+		noted(c.setup.Limits.NoSelectMenu, "does not open", c.do("click", target...))
+		c.do("key", "key", "Escape")
+	}
 }
 
 func testRefusals(c *client) {

@@ -40,7 +40,7 @@ func cases(renderer string) []testCase {
 	return []testCase{
 		{"home", testHome}, {"sign-in", testSignIn}, {"navigation", testNavigation}, {"interrupts", testInterrupts},
 		{"mouse", testMouse}, {"drag", testDrag}, {"scroll", testScroll}, {"keyboard", testKeyboard}, {"fields", testFields},
-		{"refusals", testRefusals}, {"waiting", testWaiting}, {"frames", testFrames}, {"refs", testRefs},
+		{"notes", testNotes}, {"refusals", testRefusals}, {"waiting", testWaiting}, {"frames", testFrames}, {"refs", testRefs},
 		{"dialogs", testDialogs}, {"tabs", testTabs}, {"files", testFiles}, {"evaluate", testEvaluate},
 		{"clipboard", testClipboard}, {"extracts", testExtracts}, {"logs", testLogs}, {"passwords", testPasswords},
 		{"fence", testFence}, {"stills", testStills}, {"egress", testEgress}, {"private-ports", testPrivatePorts},

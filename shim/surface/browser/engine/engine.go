@@ -76,6 +76,12 @@ type Limits struct {
 	// NoConsole: the browser has no feed, so Events.Logged come from a hook that the
 	// engine puts on console.* at the start of each document.
 	NoConsole bool
+	// NoSelectMenu: a click does not open a <select>.
+	NoSelectMenu bool
+	// NoFrameDrag: HTML drag and drop does not cross the edge of a frame.
+	NoFrameDrag bool
+	// MaxPaintSide and MaxPaintPixels, unless 0, bound the page that is painted in one piece.
+	MaxPaintSide, MaxPaintPixels int
 }
 
 // Host is what an engine is given.

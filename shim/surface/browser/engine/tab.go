@@ -88,6 +88,8 @@ type Clip struct {
 	X, Y, Width, Height int
 	// Beyond is set if the part may reach outside the viewport.
 	Beyond bool
+	// Stitch is set if the page is past the engine's Limits on painting.
+	Stitch bool
 	// Scale is the magnification wanted. An engine may ignore it.
 	Scale float64
 }

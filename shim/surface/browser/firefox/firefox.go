@@ -70,5 +70,6 @@ func (Engine) Setup() engine.Setup {
 		Argv:     []string{"firefox-esr", "--headless", "--profile", profile, "--remote-debugging-port", strconv.Itoa(port), engine.HomeURL},
 		Env:      rig.Env{"MOZ_CRASHREPORTER_DISABLE": "1"},
 		Ports:    []uint16{port},
+		Limits:   engine.Limits{NoSelectMenu: true, NoFrameDrag: true},
 	}
 }

@@ -1,7 +1,7 @@
 // Whether an element can take an action, and the page's part of that action.
 
 /** @typedef {{x: number, y: number}} Point */
-/** @typedef {{x?: number, y?: number, scrolled?: boolean, secret?: boolean, done?: boolean}} Readiness */
+/** @typedef {{x?: number, y?: number, scrolled?: boolean, secret?: boolean, done?: boolean, menu?: boolean}} Readiness */
 /** @typedef {{purpose: string, text: string, values: string[], count: number}} Intent */
 
 /** Where in a box to try, as fractions: the middle, then around it. */
@@ -100,6 +100,17 @@ function throughFrame({ handle, x, y }) {
   return at;
 }
 
+/** @param {Element | null} element @returns {boolean} */
+function opensMenu(element) {
+  return element instanceof HTMLSelectElement && !element.multiple && element.size <= 1;
+}
+
+/** Says what is under a point. @param {Point} at @returns {{menu: boolean, frame: string}} */
+function under({ x, y }) {
+  const element = document.elementFromPoint(x, y);
+  return { menu: opensMenu(element), frame: element && isFrame(element) ? handleOf(element) : "" };
+}
+
 /** @param {Element} element @returns {void} */
 function checkEnabled(element) {
   const control = controlOf(element);
@@ -185,7 +196,7 @@ async function ready(element, intent) {
   switch (intent.purpose) {
     case "click":
       checkEnabled(element);
-      return aim(element, window !== top);
+      return { ...(await aim(element, window !== top)), menu: opensMenu(element) };
     case "point":
       return aim(element, window !== top);
     case "fill":

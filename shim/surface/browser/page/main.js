@@ -12,10 +12,11 @@ function layout() {
   return { x: Math.round(scrollX), y: Math.round(scrollY), width: root?.scrollWidth ?? 0, height: root?.scrollHeight ?? 0 };
 }
 
-/** Says whether the focus is in a frame, or in a password field and after what. @returns {object} */
+/** Says whether the focus is nowhere, in a frame, or in a password field and after what. @returns {object} */
 function caret() {
   const active = focused();
   if (active && isFrame(active)) return { frame: handleOf(active) };
+  if (active === document.body && !document.body?.isContentEditable) return { nowhere: true };
   return active instanceof HTMLInputElement && isSecret(active) ? { secret: true, value: active.value.slice(0, MAX_SECRET) } : {};
 }
 
@@ -33,6 +34,7 @@ const methods = {
   /** @param {{handle: string} & Intent} args */
   ready: (args) => ready(liveElement(args.handle), args),
   through: throughFrame,
+  under,
   changed,
   settle,
   drawn: () => nextFrame().then(nextFrame),

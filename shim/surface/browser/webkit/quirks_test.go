@@ -147,7 +147,11 @@ func testFrameKinds(a agent) {
 func testTallPage(a agent) {
 	a.show(`<div style="height:100000px; background:repeating-linear-gradient(red 0 800px, blue 0 1600px)"></div>`)
 	a.is("scrollTo(0, 70); scrollY", "70")
-	tiles := a.do(`{"action": "screenshot", "full_page": true}`).Images
+	result := a.do(`{"action": "screenshot", "full_page": true}`)
+	if !strings.Contains(fmt.Sprint(result.Notes), "stitched") {
+		a.Errorf("notes = %q, want one about stitching", result.Notes)
+	}
+	tiles := result.Images
 	if len(tiles) < 3 || tiles[1].Base64 == tiles[2].Base64 {
 		a.Errorf("got %d tiles, want many, in alternate colours", len(tiles))
 	}

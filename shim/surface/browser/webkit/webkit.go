@@ -60,8 +60,9 @@ func (Engine) Setup() engine.Setup {
 			"GIO_USE_PROXY_RESOLVER":          "dummy",
 			"GIO_USE_NETWORK_MONITOR":         "base",
 		},
-		Ports:  []uint16{driverPort, shellPort},
-		Limits: engine.Limits{NoConsole: true},
+		Ports: []uint16{driverPort, shellPort},
+		// Cairo bounds a picture's sides, and the guest's memory its area.
+		Limits: engine.Limits{NoConsole: true, NoSelectMenu: true, MaxPaintSide: 32767, MaxPaintPixels: 40 << 20},
 	}
 }
 

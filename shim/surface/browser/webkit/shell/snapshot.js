@@ -10,13 +10,8 @@ import { run } from "./scripts.js";
 Gio._promisify(WebKit.WebView.prototype, "get_snapshot");
 
 /** @typedef {import("./tab.js").Tab} Tab */
-/** @typedef {{X: number, Y: number, Width: number, Height: number, Beyond: boolean}} Clip */
-/** @typedef {{x: number, y: number, width: number, height: number}} Layout */
-
-// WebKit paints the viewport or the whole document. Cairo bounds a picture's
-// sides, and the guest's memory its area.
-const MAX_SIDE = 32767;
-const MAX_PIXELS = 40 << 20;
+/** @typedef {{X: number, Y: number, Width: number, Height: number, Beyond: boolean, Stitch: boolean}} Clip */
+/** @typedef {{x: number, y: number}} Position */
 
 /**
  * Paints the viewport, or a part of the document, afresh.
@@ -48,12 +43,11 @@ async function paint(tab, region, part) {
 /**
  * @param {Tab} tab
  * @param {{left: number, top: number}} [to] where to scroll first
- * @returns {Promise<Layout>}
+ * @returns {Promise<Position>}
  */
 async function layout(tab, to) {
   const body = `scrollTo({ ...${JSON.stringify(to)}, behavior: "instant" });
-    const root = document.scrollingElement ?? document.documentElement;
-    return JSON.stringify({ x: Math.round(scrollX), y: Math.round(scrollY), width: root?.scrollWidth, height: root?.scrollHeight });`;
+    return JSON.stringify({ x: Math.round(scrollX), y: Math.round(scrollY) });`;
   return JSON.parse(String(await run(tab, body)));
 }
 
@@ -63,11 +57,9 @@ async function layout(tab, to) {
  * @returns {Promise<GObject>}
  */
 async function paintPart(tab, clip) {
-  const { x, y, width, height } = await layout(tab);
+  const { x, y } = await layout(tab);
   if (!clip.Beyond) return paint(tab, WebKit.SnapshotRegion.VISIBLE, [clip.X - x, clip.Y - y, clip.Width, clip.Height]);
-  if (Math.max(width, height) <= MAX_SIDE && width * height <= MAX_PIXELS) {
-    return paint(tab, WebKit.SnapshotRegion.FULL_DOCUMENT, [clip.X, clip.Y, clip.Width, clip.Height]);
-  }
+  if (!clip.Stitch) return paint(tab, WebKit.SnapshotRegion.FULL_DOCUMENT, [clip.X, clip.Y, clip.Width, clip.Height]);
   try {
     return await stitch(tab, clip);
   } finally {
