@@ -294,6 +294,15 @@ func TestStreamInputNeedsAControlLinkAndControl(t *testing.T) {
 	same(t, strings.Contains(w.stored(), "§"), false)
 }
 
+func TestAWatchLinkDoesNotKeepItsMakersControl(t *testing.T) {
+	w := newWorld(t)
+	w.admin.do("PATCH /v1/settings", `{"control_lease_s":2}`).is(200)
+	r := w.agent.browser()
+	w.admin.take(r, "").is(200)
+	w.admin.seat(r, watchLane).until(`"type":"state"`)
+	eventually(t, "control lapses", func() bool { w.peer.roll(); return controller(w.agent.get(r)) == "" })
+}
+
 func TestStreamLinksAndOrigins(t *testing.T) {
 	w := newWorld(t)
 	r, other := w.agent.browser(), w.agent.browser()

@@ -93,7 +93,9 @@ func (t *terminal) serve(ctx context.Context, session *wire.Session, size Termin
 		}
 	})
 	tasks.Go(func() { stop(t.pass.watch(ctx)) })
-	tasks.Go(func() { stop(t.Rigs.Attend(ctx, t.pass.Caller, t.row.ID, func(store.Rig) error { return nil })) })
+	tasks.Go(func() {
+		stop(t.Rigs.Attend(ctx, t.pass.Caller, t.row.ID, t.pass.lane, func(store.Rig) error { return nil }))
+	})
 	tasks.Go(func() { stop(t.keepAlive(ctx, func() bool { return len(t.inputs) == inputQueue })) })
 
 	exit, err := t.shell.Wait(func(_ wire.Channel, data []byte) error { return t.send(websocket.MessageBinary, data) })

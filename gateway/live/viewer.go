@@ -65,7 +65,7 @@ func (l *Lanes) attend(ctx context.Context, s *socket, place *seat, speak dialec
 		stop(s.keepAlive(ctx, func() bool { return time.Since(time.Unix(heard.Load(), 0)) < pongTimeout }))
 	})
 	tasks.Go(func() {
-		stop(l.Rigs.Attend(ctx, pass.Caller, pass.rigID, func(row store.Rig) error {
+		stop(l.Rigs.Attend(ctx, pass.Caller, pass.rigID, pass.lane, func(row store.Rig) error {
 			place.change(func() { place.learnLocked(row) })
 			return nil
 		}))

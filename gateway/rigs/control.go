@@ -77,12 +77,12 @@ func lease(caller auth.Caller) time.Duration {
 }
 
 // Attend is for an open socket. It calls changed with the rig as it is, and
-// again after each of its events, and keeps renewing the caller's control. It
-// returns when ctx ends or changed fails.
+// again after each of its events. On the control lane it keeps renewing the
+// caller's control. It returns when ctx ends or changed fails.
 //
 // Events travel beside a takeover's answer and can arrive after it, so only the
 // shim's own Control can say whether a frame is private.
-func (s *Service) Attend(ctx context.Context, caller auth.Caller, id string, changed func(store.Rig) error) error {
+func (s *Service) Attend(ctx context.Context, caller auth.Caller, id string, lane schema.Lane, changed func(store.Rig) error) error {
 	subscription, err := s.Events(ctx, caller, nil)
 	for rig.HasCode(err, rig.Unavailable) {
 		if err = pause(ctx, maxPoll); err == nil {
@@ -112,7 +112,7 @@ func (s *Service) Attend(ctx context.Context, caller auth.Caller, id string, cha
 			_ = pause(ctx, maxPoll) // An outage of Redis ends no socket.
 		}
 		outdated = outdated || slices.ContainsFunc(news, func(event store.Event) bool { return event.RigID == id })
-		if len(news) == 0 && row.Control.Holder == caller.Actor() {
+		if len(news) == 0 && lane == schema.LaneControl && row.Control.Holder == caller.Actor() {
 			_, _, _ = s.order(ctx, caller, id, store.Renew, nil) // Failing to renew is what lets control lapse.
 		}
 	}
