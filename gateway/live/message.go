@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -70,6 +71,9 @@ func parseInput(kind rig.Kind, data []byte) (rig.Action, error) {
 		return rig.Action{}, rig.FieldError("actions", "is not taken here; send each action as a message of its own")
 	case actions[0].Verb.Observation:
 		return rig.Action{}, rig.FieldError("action", "%s is not input, and this socket carries no results; POST it", actions[0].Verb.Name)
+	}
+	if _, copies := actions[0].Args.(*rig.CopyFileArgs); copies {
+		return rig.Action{}, auth.Forbid("action", "copy_file writes to another rig, which this link does not reach; POST it with a token")
 	}
 	key, ok := actions[0].Args.(*rig.BrowserKeyArgs)
 	if !ok || slices.Contains(rig.KeyNames, key.Key) || slices.ContainsFunc(key.Modifiers, func(m string) bool { return m != "Shift" }) {

@@ -52,6 +52,13 @@ func TestQueuedInputMergesAndKeepsItsOrder(t *testing.T) {
 	}
 }
 
+func TestInputStaysInItsRig(t *testing.T) {
+	_, err := parseMessage(rig.Terminal, []byte(`{"action":"copy_file","path":"a","to_rig":"rig-other"}`))
+	if !rig.HasCode(err, rig.Forbidden) {
+		t.Errorf("copy_file gave %v, want forbidden", err)
+	}
+}
+
 func TestTheQueueIsBounded(t *testing.T) {
 	for text, fits := range map[string]int{
 		`{"action":"key","key":"Enter"}`:                                maxQueued,
