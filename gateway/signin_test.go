@@ -52,6 +52,13 @@ func TestSigninWorksOnceAndEndsWithItsToken(t *testing.T) {
 	same(t, controller(w.agent.get(r)), "")
 }
 
+func TestAnAdminsSessionMakesNoToken(t *testing.T) {
+	w := newWorld(t)
+	_, code := w.admin.signin("")
+	session := w.admin.with(as[schema.NewToken](w.admin.trade(code), 201).Secret)
+	session.do("POST /v1/tokens", `{"name":"heir","kind":"human","role":"admin"}`).refused(403, rig.Forbidden, "")
+}
+
 func TestSessionSignsOutAndNeverOutlastsItsToken(t *testing.T) {
 	w := newWorld(t)
 	ann := w.admin.mint(`{"name":"ann","kind":"human","ttl_s":300}`)

@@ -25,6 +25,8 @@ func (s *Service) CreateToken(ctx context.Context, caller auth.Caller, request s
 		Space: cmp.Or(request.Space, caller.Space), ConversationID: cmp.Or(request.ConversationID, caller.ConversationID),
 	}
 	switch {
+	case caller.ParentID != "":
+		return schema.NewToken{}, rig.Errorf(rig.Forbidden, "a console session cannot make a token, which would outlast it; use the token that it came from")
 	case strings.ContainsFunc(token.Name, unicode.IsControl):
 		return schema.NewToken{}, rig.FieldError("name", "must not hold control characters")
 	case caller.Kind == schema.Agent && token.Kind != schema.Agent:
