@@ -118,6 +118,7 @@ func TestLinksAreBoundAndExpire(t *testing.T) {
 	w.agent.do(links, `{"lane":"control"}`).refused(403, rig.Forbidden, "lane")
 	w.agent.do(links, `{"lane":"files"}`).refused(403, rig.Forbidden, "lane")
 	w.agent.do(links, `{"lane":"watch","subject":"ada"}`).refused(403, rig.Forbidden, "subject")
+	w.admin.do(links, `{"lane":"control","subject":"ada\n\u001b[2J"}`).refused(400, rig.Invalid, "subject")
 	w.admin.do(links, `{"lane":"cdp"}`).refused(422, rig.Unsupported, "lane")
 
 	try := func(url, origin string) reply { _, answer := w.admin.dial(url, origin); return answer }

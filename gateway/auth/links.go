@@ -7,7 +7,9 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
@@ -35,6 +37,8 @@ func (k *Keys) SignLink(minter Caller, rigID string, request schema.LinkRequest)
 		return schema.Link{}, Forbid("lane", "%s is for people; an agent can get only watch links", request.Lane)
 	case request.Subject != "" && minter.Role != schema.Admin:
 		return schema.Link{}, Forbid("subject", "can be named only by an admin")
+	case strings.ContainsFunc(request.Subject, unicode.IsControl):
+		return schema.Link{}, rig.FieldError("subject", "must not hold control characters")
 	case request.Port != 0:
 		return schema.Link{}, rig.FieldError("port", "applies only to the lane preview")
 	}
