@@ -20,6 +20,8 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    misspell:
+      ignore-rules: [signins]
     funlen:
       lines: 90
       statements: 60

@@ -55,7 +55,7 @@ func (th *theatre) testFeed(t *testing.T) {
 	link := must(th.agent.Link(t.Context(), agent.ID, schema.LinkRequest{Lane: schema.LaneWatch})).in(t)
 	onlooker, _, err := websocket.Dial(t.Context(), link.URL, nil) //nolint:bodyclose // Dial owns the body.
 	check(t, err)
-	defer onlooker.CloseNow()
+	defer func() { _ = onlooker.CloseNow() }()
 	onlooker.SetReadLimit(view.MaxFrameBytes)
 	check(t, onlooker.Write(t.Context(), websocket.MessageBinary, []byte("touch typed\r")))
 	for all := ""; !strings.Contains(all, "done8") || !strings.Contains(all, `"refused"`); {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -262,7 +263,7 @@ func (s show) testAnimation(t *testing.T) {
 	link := must(s.person.Link(t.Context(), s.ID, schema.LinkRequest{Lane: schema.LaneWatch})).in(t)
 	stalled, _, err := websocket.Dial(t.Context(), link.URL, nil) //nolint:bodyclose // Dial owns the body.
 	check(t, err)
-	defer stalled.CloseNow()
+	defer func() { _ = stalled.CloseNow() }()
 	v, began := watch(t, s.person, s.ID, schema.LaneWatch), time.Now()
 	residentAfter := func(frames int) int {
 		v.await(t, fmt.Sprint(frames, " frames have come"), func(s seen) bool {
@@ -320,8 +321,8 @@ func (th *theatre) testProxy(t *testing.T) {
 	check(t, early.Close())
 	target := must(url.Parse(must(th.person.Link(t.Context(), s.ID, schema.LinkRequest{Lane: schema.LaneWatch})).in(t).URL)).in(t)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: target.Host})
-	proxy.Transport = &http.Transport{Dial: func(network, address string) (net.Conn, error) {
-		conn, err := net.Dial(network, address)
+	proxy.Transport = &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		return idleConn{conn}, err
 	}}
 	front := httptest.NewServer(proxy)
