@@ -16,7 +16,7 @@ import (
 	"github.com/rigs/rigs/shim/wire"
 )
 
-// handOverTimeout keeps a guest or a page that hangs from blocking a takeover.
+// handOverTimeout keeps a guest or a page that hangs from blocking a change of control.
 const handOverTimeout = 5 * time.Second
 
 func (s *Shim) setControl(ctx context.Context, request link.SetControlRequest, _ *wire.Stream) (wire.None, error) {
@@ -24,7 +24,21 @@ func (s *Shim) setControl(ctx context.Context, request link.SetControlRequest, _
 	if err != nil {
 		return wire.None{}, err
 	}
-	return wire.None{}, in.fence.set(ctx, request.Control)
+	return wire.None{}, in.setControl(ctx, request.Control)
+}
+
+// setControl fails a takeover for as long as the guest is too slow to confirm
+// that earlier input has ended.
+func (in *instance) setControl(ctx context.Context, control link.Control) error {
+	if err := in.fence.set(ctx, control); err != nil {
+		return err
+	}
+	if m := in.unreleased.Load(); m != nil && control.Holder != "" {
+		if err := in.release(ctx, m); in.unreleased.Load() != nil {
+			return fmt.Errorf("release input: %w", err)
+		}
+	}
+	return nil
 }
 
 // handOver leaves no key down for the next holder, and no record of a private one.
@@ -47,7 +61,7 @@ func (in *instance) handOver(before, after link.Control) {
 	}
 	err := in.wake(m)
 	if changesHands {
-		err = errors.Join(err, releaseInput(ctx, m))
+		err = errors.Join(err, in.release(ctx, m))
 	}
 	if before.Private && (changesHands || !after.Private) {
 		in.forgetDenials(m)
@@ -58,6 +72,16 @@ func (in *instance) handOver(before, after link.Control) {
 	if err != nil && in.life.Err() == nil {
 		slog.Warn("hand over control", "rig", in.request.ID, "error", err)
 	}
+}
+
+func (in *instance) release(ctx context.Context, m *machine.Machine) error {
+	err := releaseInput(ctx, m)
+	if err != nil && (ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded)) {
+		in.unreleased.Store(m)
+	} else {
+		in.unreleased.Store(nil)
+	}
+	return err
 }
 
 func releaseInput(ctx context.Context, m *machine.Machine) error {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rigs/rigs/egressdns/allowlist"
@@ -33,6 +34,9 @@ type instance struct {
 	end  context.CancelCauseFunc
 	// settled is closed on leaving rig.Provisioning, and ended once all is gone.
 	settled, ended chan struct{}
+
+	// unreleased is the machine, while its last release of input has timed out.
+	unreleased atomic.Pointer[machine.Machine]
 
 	// power is held, before mu, while the machine is parked or woken.
 	power sync.Mutex
