@@ -225,7 +225,7 @@ func TestCopyFileStaysInTheConversation(t *testing.T) {
 	elsewhere := w.admin.mint(`{"name":"s","kind":"agent","space":"s"}`).open(`"conversation_id":"c"`)
 	copyTo := func(id string) reply { return w.agent.act(r, `{"action":"copy_file","path":"a","to_rig":"`+id+`"}`) }
 	copyTo(r.ID).refused(400, rig.Invalid, "to_rig")
-	copyTo("rig-none").refused(404, rig.NotFound, "to_rig")
+	copyTo("rig-none").refused(400, rig.Invalid, "to_rig")
 	copyTo(w.agent.open("").ID).refused(403, rig.Forbidden, "to_rig")
 	copyTo(elsewhere.ID).refused(403, rig.Forbidden, "to_rig")
 	same(t, len(w.peer.acts()), 0)

@@ -13,6 +13,7 @@ import (
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -26,10 +27,11 @@ const (
 	maxExtensionBytes = 16
 )
 
-var (
-	errSlowTransfer = rig.Errorf(rig.ActionFailed, "the file took more than %v", transferTimeout)
-	errFileTooLarge = rig.Errorf(rig.TooLarge, "the file is larger than %d MiB, the most that moves between rigs", rig.MaxCopyBytes>>20)
-)
+var errSlowTransfer = rig.Errorf(rig.ActionFailed, "the transfer took more than %v", transferTimeout)
+
+func errFileTooLarge(name string) error {
+	return rig.Errorf(rig.TooLarge, "%s is larger than %d MiB, the most that moves into or out of a rig", name, rig.MaxCopyBytes>>20)
+}
 
 // folders says where a kind of rig takes files, and gives them from.
 type folders struct {
@@ -45,44 +47,48 @@ var foldersByKind = map[rig.Kind]folders{
 }
 
 func (s *Shim) readFile(ctx context.Context, request link.ReadFileRequest, stream *wire.Stream) (link.File, error) {
-	return s.transfer(ctx, request.Ref, request.Actor, rig.Observe, func(ctx context.Context, g *guest.Client, f folders) (guest.File, error) {
-		name, err := f.confine(ctx, g, request.Path)
+	return transfer(ctx, s, request.Ref, request.Actor, rig.Observe, func(ctx context.Context, m *machine.Machine, f folders) (link.File, error) {
+		name, err := f.confine(ctx, m.Guest, request.Path)
 		if err != nil {
-			return guest.File{}, err
+			return link.File{}, err
 		}
-		file, err := g.ReadFile(ctx, guest.ReadRequest{Path: name, Limit: rig.MaxCopyBytes}, detached{ctx, stream})
+		file, err := m.Guest.ReadFile(ctx, guest.ReadRequest{Path: name, Limit: rig.MaxCopyBytes}, detached{ctx, stream})
 		if rig.HasCode(err, rig.TooLarge) {
-			err = errFileTooLarge
+			err = errFileTooLarge(name)
 		}
-		return file, err
+		return link.File(file), err
 	})
 }
 
-func (s *Shim) dropFile(ctx context.Context, request link.DropFileRequest, stream *wire.Stream) (link.File, error) {
-	return s.transfer(ctx, request.Ref, request.Actor, rig.Mutate, func(ctx context.Context, g *guest.Client, f folders) (guest.File, error) {
-		return g.CreateFile(ctx, path.Join(f.drops, safeName(request.Name)), &capped{stream, rig.MaxCopyBytes})
+func (s *Shim) listDownloads(ctx context.Context, request link.DownloadsRequest, _ *wire.Stream) (rig.DownloadsData, error) {
+	return transfer(ctx, s, request.Ref, request.Actor, rig.Observe, func(ctx context.Context, m *machine.Machine, _ folders) (rig.DownloadsData, error) {
+		driver, ok := m.Driver.(surface.Downloader)
+		if !ok {
+			return rig.DownloadsData{}, rig.FieldError("p", "is required, since only a browser lists its downloads")
+		}
+		return driver.Downloads(ctx)
 	})
 }
 
-func (s *Shim) transfer(ctx context.Context, ref link.Ref, actor link.Actor, access rig.Access,
-	move func(context.Context, *guest.Client, folders) (guest.File, error),
-) (link.File, error) {
+// transfer runs a move of files or a clipboard, within the fence and transferTimeout.
+func transfer[T any](ctx context.Context, s *Shim, ref link.Ref, actor link.Actor, access rig.Access,
+	move func(context.Context, *machine.Machine, folders) (T, error),
+) (result T, err error) {
 	in, err := s.rigs.find(ref)
 	if err != nil {
-		return link.File{}, err
+		return result, err
 	}
 	f, ok := foldersByKind[in.request.Model.Kind]
 	if !ok {
-		return link.File{}, rig.Errorf(rig.Unsupported, "a %s rig neither takes nor gives files", in.request.Model.Kind)
+		return result, rig.Errorf(rig.Unsupported, "a %s rig neither takes nor gives files", in.request.Model.Kind)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, transferTimeout, errSlowTransfer)
 	defer cancel()
-	var file guest.File
 	err = in.useAs(ctx, actor, access, func(ctx context.Context, m *machine.Machine) (err error) {
-		file, err = move(ctx, m.Guest, f)
+		result, err = move(ctx, m, f)
 		return err
 	})
-	return link.File(file), err
+	return result, err
 }
 
 // confine gives the real path of a file that may be read. A relative path
@@ -128,20 +134,6 @@ func safeName(name string) string {
 		extension = ""
 	}
 	return strings.ToValidUTF8(name[:maxNameBytes-len(extension)], "") + extension
-}
-
-// capped fails once more than left bytes have come.
-type capped struct {
-	io.Reader
-	left int
-}
-
-func (c *capped) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	if c.left -= n; c.left < 0 {
-		return 0, errFileTooLarge
-	}
-	return n, err
 }
 
 // detached is a writer that gives up when ctx ends. Its data must not be reused.

@@ -24,7 +24,10 @@ func (s *Shim) handlers() wire.Mux {
 	link.Watch.Handle(mux, s.watch)
 	link.SetControl.Handle(mux, s.setControl)
 	link.ReadFile.Handle(mux, s.readFile)
-	link.DropFile.Handle(mux, s.dropFile)
+	link.DropFiles.Handle(mux, s.dropFiles)
+	link.ListDownloads.Handle(mux, s.listDownloads)
+	link.ReadClipboard.Handle(mux, s.readClipboard)
+	link.WriteClipboard.Handle(mux, s.writeClipboard)
 	return mux
 }
 

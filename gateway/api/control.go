@@ -52,7 +52,7 @@ func (s *Server) linked(lane schema.Lane, handle func(*fiber.Ctx, auth.Caller) e
 }
 
 func preflight(c *fiber.Ctx, _ auth.Caller) error {
-	c.Set(fiber.HeaderAccessControlAllowMethods, "POST, DELETE")
+	c.Set(fiber.HeaderAccessControlAllowMethods, "POST, PATCH, DELETE")
 	c.Set(fiber.HeaderAccessControlAllowHeaders, fiber.HeaderContentType+", "+headerIdempotencyKey)
 	c.Set(fiber.HeaderAccessControlMaxAge, preflightLifeS)
 	return c.SendStatus(fiber.StatusNoContent)

@@ -62,8 +62,8 @@ func (s *Server) operator(handle fiber.Handler) fiber.Handler {
 // readBody holds the stream itself to the limit, since Fiber's own limit does
 // not apply to streamed bodies.
 func readBody(c *fiber.Ctx, limit int) ([]byte, error) {
-	if encoding := c.Get(fiber.HeaderContentEncoding); encoding != "" && !strings.EqualFold(encoding, "identity") {
-		return nil, rig.FieldError(fiber.HeaderContentEncoding, "is not accepted; send the body uncompressed")
+	if err := checkEncoding(c); err != nil {
+		return nil, err
 	}
 	declared, stream := c.Request().Header.ContentLength(), c.Context().RequestBodyStream()
 	if declared > limit {
@@ -83,6 +83,13 @@ func readBody(c *fiber.Ctx, limit int) ([]byte, error) {
 		return nil, rig.FieldError("body", "did not arrive whole")
 	}
 	return body.Bytes(), nil
+}
+
+func checkEncoding(c *fiber.Ctx) error {
+	if encoding := c.Get(fiber.HeaderContentEncoding); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return rig.FieldError(fiber.HeaderContentEncoding, "is not accepted; send the body uncompressed")
+	}
+	return nil
 }
 
 func bodyTooLarge(c *fiber.Ctx, limit int) error {

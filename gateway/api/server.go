@@ -129,6 +129,8 @@ func (s *Server) route(app *fiber.App) {
 	app.Get("/v1/hosts", s.operator(s.listHosts))
 
 	app.Get("/v1/me", s.member(me))
+	app.Get("/v1/me/clipboard", s.member(s.getClipboardPermission))
+	app.Patch("/v1/me/clipboard", s.member(s.changeClipboardPermission))
 	app.Post("/v1/tokens", s.member(s.createToken))
 	app.Get("/v1/tokens", s.member(s.listTokens))
 	app.Delete("/v1/tokens/:id", s.member(s.revokeToken))
@@ -156,6 +158,16 @@ func (s *Server) route(app *fiber.App) {
 
 	app.Get("/rig/terminal/:id", s.openTerminal)
 	app.Get("/rig/stream/:id", s.openStream)
+
+	app.Get("/rig/clipboard/:id", s.linked(schema.LaneFiles, s.readClipboard))
+	app.Post("/rig/clipboard/:id", s.linked(schema.LaneFiles, s.writeClipboard))
+	app.Get("/rig/clipboard/:id/permission", s.linked(schema.LaneFiles, s.getClipboardPermission))
+	app.Patch("/rig/clipboard/:id/permission", s.linked(schema.LaneFiles, s.changeClipboardPermission))
+	app.Add(fiber.MethodGet, "/rig/files/:id", s.linked(schema.LaneFiles, s.getFiles))
+	app.Post("/rig/files/:id", lingering(s.linked(schema.LaneFiles, s.dropFiles)))
+	for _, route := range []string{"/rig/clipboard/:id", "/rig/clipboard/:id/permission", "/rig/files/:id"} {
+		app.Options(route, s.linked(schema.LaneFiles, preflight))
+	}
 }
 
 // guard is what every route shares.

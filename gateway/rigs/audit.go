@@ -64,6 +64,11 @@ func (s *Service) Logged(ctx context.Context, caller auth.Caller, row store.Rig,
 	if err != nil {
 		return err
 	}
+	return s.under(ctx, caller, row, entry, func(actor link.Actor, _ int64) error { return do(actor) })
+}
+
+// under calls do between writing a row and recording its outcome.
+func (s *Service) under(ctx context.Context, caller auth.Caller, row store.Rig, entry store.Entry, do func(actor link.Actor, seq int64) error) error {
 	admission, err := s.store.Append(ctx, entry)
 	for errors.Is(err, store.ErrStale) {
 		admission, err = s.store.Append(ctx, entry)
@@ -71,7 +76,7 @@ func (s *Service) Logged(ctx context.Context, caller auth.Caller, row store.Rig,
 	if err != nil {
 		return err
 	}
-	err = explain(do(actor(caller, admission)))
+	err = explain(do(actor(caller, admission), admission.Seq))
 	s.record(ctx, row, admission.Seq, err)
 	return err
 }

@@ -26,7 +26,7 @@ func (s *Service) copyTarget(ctx context.Context, caller auth.Caller, source sto
 	target, err := s.recall(ctx, caller, args.ToRig)
 	switch {
 	case errors.Is(err, store.ErrNoRig):
-		return target, &rig.Error{Code: rig.NotFound, Field: "to_rig", Detail: "to_rig names no rig"}
+		return target, rig.FieldError("to_rig", "names no rig")
 	case err != nil:
 		return target, err
 	case target.ID == source.ID:
@@ -82,13 +82,19 @@ func (s *Step) carry(ctx context.Context, args *rig.CopyFileArgs) (file link.Fil
 		if err != nil {
 			return err
 		}
-		file, err = drop(ctx, session, link.DropFileRequest{Ref: target.Ref(), Actor: actor, Name: path.Base(args.Path)}, func(ctx context.Context, sink wire.Sink) error {
-			_, err := link.ReadFile.Receive(ctx, s.session, link.ReadFileRequest{Ref: s.row.Ref(), Actor: s.request.Actor, Path: args.Path}, sink)
+		dropped, err := drop(ctx, session, link.DropRequest{Ref: target.Ref(), Actor: actor}, func(ctx context.Context, to Dropping) error {
+			if err := to.Begin(link.DropPart{Name: path.Base(args.Path)}); err != nil {
+				return err
+			}
+			_, err := link.ReadFile.Receive(ctx, s.session, link.ReadFileRequest{Ref: s.row.Ref(), Actor: s.request.Actor, Path: args.Path}, to.call.Send)
 			if !fleet.Unanswered(err) {
 				readErr = err
 			}
 			return err
 		})
+		if err == nil {
+			file = dropped.Files[0]
+		}
 		return err
 	})
 	if err != nil && !errors.Is(err, readErr) {
@@ -97,26 +103,4 @@ func (s *Step) carry(ctx context.Context, args *rig.CopyFileArgs) (file link.Fil
 		err = &failure
 	}
 	return file, err
-}
-
-// drop makes a file of what content feeds its sink, or nothing if either end fails.
-func drop(ctx context.Context, session *wire.Session, request link.DropFileRequest, content func(context.Context, wire.Sink) error) (link.File, error) {
-	var feeding sync.WaitGroup
-	defer feeding.Wait()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	call, err := link.DropFile.Open(ctx, session, request)
-	if err != nil {
-		return link.File{}, err
-	}
-	feeding.Go(func() {
-		err := content(ctx, call.Send)
-		if err == nil {
-			err = call.CloseSend()
-		}
-		if err != nil {
-			cancel(err)
-		}
-	})
-	return call.Wait(nil)
 }

@@ -62,6 +62,15 @@ type storedEntry struct {
 	Args      jsontext.Value `json:"args"`
 }
 
+func (e Entry) stored() []byte {
+	return encode(storedEntry{e.At.UTC(), e.Principal, e.Token.ID, e.Action, e.Args})
+}
+
+// Amend rewrites a row that was not private. Its Args must conceal nothing.
+func (s *Store) Amend(ctx context.Context, entry Entry, seq int64) error {
+	return failure(s.redis.HSet(ctx, logKey(entry.Rig), seq, entry.stored()).Err())
+}
+
 // Append writes a pending row in one script, if the token works and the rig
 // takes actions. A retry gets the first row's number and no row of its own. An
 // entry that control bars gets its row, and the error rig.ControlHeld.
@@ -71,7 +80,6 @@ func (s *Store) Append(ctx context.Context, entry Entry) (Admission, error) {
 		k.workspace(), k.token(entry.Token.ID), k.token(entry.Token.root()),
 		rowKey(ref), logKey(ref), retriesKey(ref), egressKey(ref), k.events(),
 	}
-	row := encode(storedEntry{entry.At.UTC(), entry.Principal, entry.Token.ID, entry.Action, entry.Args})
 	var logCommands, revision, egress, request any = "", "", "", ""
 	if entry.LogCommands != nil {
 		logCommands = *entry.LogCommands
@@ -83,7 +91,7 @@ func (s *Store) Append(ctx context.Context, entry Entry) (Admission, error) {
 		request = encode(entry.ControlRequest)
 	}
 	reply, err := appendScript.Run(ctx, s.redis, keys,
-		entry.Token.Hash, row, entry.Marker, logCommands, entry.Retry.Key, entry.Retry.Fingerprint, revision, egress,
+		entry.Token.Hash, entry.stored(), entry.Marker, logCommands, entry.Retry.Key, entry.Retry.Fingerprint, revision, egress,
 		entry.Actor, string(entry.Access), entry.Extends, request).Slice()
 	if err != nil {
 		return Admission{}, failure(err)

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/rigs/rigs/shim/wire"
@@ -32,10 +33,37 @@ func (c *Client) WriteFile(ctx context.Context, path string, r io.Reader) (File,
 	return checkFile(call(ctx, c, WriteFileMethod, path, flow{open: true, source: readFrom(r)}))
 }
 
-// CreateFile is WriteFile for a new file: if the name is taken, it uses 2-name,
-// 3-name and so on.
-func (c *Client) CreateFile(ctx context.Context, path string, r io.Reader) (File, error) {
-	return checkFile(call(ctx, c, CreateFileMethod, path, flow{open: true, source: readFrom(r)}))
+// CreateFiles makes new files in a folder from the frames that next gives up to
+// io.EOF, as CreateFilesMethod says. After a failure next may still be running.
+func (c *Client) CreateFiles(ctx context.Context, folder string, next func() (wire.Channel, []byte, error)) ([]File, error) {
+	names, sent := 0, make(chan struct{})
+	files, err := call(ctx, c, CreateFilesMethod, folder, flow{open: true, source: func() (wire.Channel, []byte, error) {
+		channel, data, err := next()
+		if errors.Is(err, io.EOF) {
+			close(sent)
+			err = errEnd
+		} else if channel == wire.Part {
+			names++
+		}
+		return channel, data, err
+	}})
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-sent:
+	default:
+		return nil, errMisbehaved("an answer before it had the files")
+	}
+	if len(files) != names {
+		return nil, errMisbehaved("the wrong number of files")
+	}
+	for i, file := range files {
+		if files[i], err = checkFile(file, nil); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
 }
 
 func checkFile(file File, err error) (File, error) {

@@ -49,8 +49,10 @@ const (
 	ReadFileMethod wire.Method[ReadRequest, File] = "read_file"
 	// WriteFileMethod takes a path, then the content as Data frames.
 	WriteFileMethod wire.Method[string, File] = "write_file"
-	// CreateFileMethod is WriteFileMethod, but takes a numbered name where that would replace.
-	CreateFileMethod wire.Method[string, File] = "create_file"
+	// CreateFilesMethod takes a folder, then each file's name as a Part frame and
+	// its content as Data frames. It makes all of them or none, and uses 2-name,
+	// 3-name and so on where a name is taken.
+	CreateFilesMethod wire.Method[string, []File] = "create_files"
 
 	// ShellMethod takes Data and Resize frames, sends Data frames, and answers
 	// with the exit code.

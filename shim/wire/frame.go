@@ -35,6 +35,8 @@ const (
 	Stderr
 	// Resize holds a terminal's columns and rows, two bytes each, big-endian.
 	Resize
+	// Part describes the Data that follows, in a call that carries several things.
+	Part
 )
 
 const (

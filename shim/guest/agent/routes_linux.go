@@ -34,8 +34,8 @@ func (a *Agent) routes() wire.Mux {
 	guest.WriteFileMethod.Handle(mux, func(_ context.Context, path string, stream *wire.Stream) (guest.File, error) {
 		return files.Write(path, stream)
 	})
-	guest.CreateFileMethod.Handle(mux, func(_ context.Context, path string, stream *wire.Stream) (guest.File, error) {
-		return files.Create(path, stream)
+	guest.CreateFilesMethod.Handle(mux, func(_ context.Context, folder string, stream *wire.Stream) ([]guest.File, error) {
+		return files.Create(folder, stream)
 	})
 	guest.ShellMethod.Handle(mux, a.runner.Shell)
 	guest.RelayMethod.Handle(mux, relay)

@@ -135,6 +135,12 @@ func (d *driver) failure(ctx context.Context, err error, notes []string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	failure := d.describe(err)
+	failure.Detail = strings.Join(append(append([]string{failure.Detail}, notes...), d.reports()...), "\n")
+	return &failure
+}
+
+func (d *driver) describe(err error) rig.Error {
 	failure := rig.Error{Code: rig.ActionFailed}
 	if known, ok := errors.AsType[*rig.Error](err); ok {
 		failure = *known
@@ -145,8 +151,7 @@ func (d *driver) failure(ctx context.Context, err error, notes []string) error {
 	} else {
 		failure.Detail = "the browser reported:\n" + d.quote(err.Error())
 	}
-	failure.Detail = strings.Join(append(append([]string{failure.Detail}, notes...), d.reports()...), "\n")
-	return &failure
+	return failure
 }
 
 // isOwn reports whether an error's text is ours alone. A wrapper may quote a page.

@@ -24,6 +24,8 @@ var (
 	treeJS string
 	//go:embed page/extract.js
 	extractJS string
+	//go:embed page/clipboard.js
+	clipboardJS string
 	//go:embed page/main.js
 	mainJS string
 	//go:embed page/format.js
@@ -31,7 +33,7 @@ var (
 
 	// pageScript is the one script that every engine runs in its pages.
 	pageScript = `if (!Object.hasOwn(globalThis, "__rig")) (() => {"use strict";` + "\n" +
-		elementsJS + waitingJS + actionsJS + treeJS + extractJS + mainJS + "})();\n"
+		elementsJS + waitingJS + actionsJS + treeJS + extractJS + clipboardJS + mainJS + "})();\n"
 )
 
 const scriptlessNote = "This engine cannot look into a frame that runs no scripts, so one was left out; a screenshot shows it."

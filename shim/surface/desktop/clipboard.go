@@ -42,10 +42,14 @@ func (a *action) clipboardRead(ctx context.Context, args *rig.SelectionReadArgs)
 		a.notes = append(a.notes, fmt.Sprintf("Only the first %d bytes are shown.", maxClipboardBytes))
 		content = content[:rig.WholeRunes(content)]
 	}
-	if selected.Target == latinTarget {
-		content, err = charmap.ISO8859_1.NewDecoder().Bytes(content)
+	return rig.Result{Text: rig.Fence(decodeText(selected.Target, content)), Data: rig.SelectionData{Truncated: selected.Truncated}}, nil
+}
+
+func decodeText(target string, content []byte) string {
+	if target == latinTarget {
+		content, _ = charmap.ISO8859_1.NewDecoder().Bytes(content) // Every byte is a character.
 	}
-	return rig.Result{Text: rig.Fence(strings.ToValidUTF8(string(content), "\uFFFD")), Data: rig.SelectionData{Truncated: selected.Truncated}}, err
+	return strings.ToValidUTF8(string(content), "\uFFFD")
 }
 
 func (a *action) clipboardWrite(ctx context.Context, args *rig.ClipboardWriteArgs) (rig.Result, error) {

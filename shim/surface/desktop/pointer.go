@@ -103,6 +103,7 @@ func (a *action) buttonDown(ctx context.Context, args *rig.ButtonDownArgs) (rig.
 	if err != nil {
 		return rig.Result{}, err
 	}
+	a.noteStaleDrag(ctx)
 	steps := append(keysStep(guest.KeysDown, modifiers), guest.Step{Kind: guest.ButtonDown, Button: buttons[args.Button]})
 	result, err := a.point(ctx, "Pressed the "+args.Button+" button at", rig.PointerClickArgs{Coordinate: args.Coordinate}, steps...)
 	if err == nil {

@@ -100,6 +100,12 @@ type Inserter interface {
 	Insert(ctx context.Context, text string) error
 }
 
+// DropTarget is a Tab whose page can get a real drop of files.
+type DropTarget interface {
+	// DropFiles drags files of the guest's to a point of the viewport, and lets go.
+	DropFiles(ctx context.Context, x, y int, paths []string) error
+}
+
 // Fetcher is a Tab that knows which of its requests are under way.
 type Fetcher interface {
 	// AwaitFetches returns once the fetch and XMLHttpRequest calls that began after

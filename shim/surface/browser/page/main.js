@@ -52,6 +52,8 @@ const methods = {
   readClipboard: async ({ limit }) => (await secureClipboard().readText()).slice(0, limit + 1),
   /** @param {{text: string}} args */
   writeClipboard: ({ text }) => secureClipboard().writeText(text),
+  exportClipboard,
+  importImage,
 };
 
 // Where there is no isolated world, a page's later changes must not reach this.

@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+func TestFileLane(t *testing.T) {
+	fleet, _ := containerFleet(t)
+	shell := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
+	for name, test := range map[string]func(*testing.T, machine, lanes){
+		"names": testDropNames, "refusals": testDropRefusals, "takeover": testDropTakeover, "serving": testServing,
+	} {
+		t.Run(name, func(t *testing.T) {
+			shell.run(t, "rm -rf drops; mkdir drops")
+			test(t, shell, shell.lanesOf(t, "ann"))
+		})
+	}
+}
+
+func TestTheLargestDropIsStreamed(t *testing.T) {
+	fleet, _ := containerFleet(t)
+	shell := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
+	ann := shell.lanesOf(t, "ann")
+	gatewayMB, shimMB := peakMB(t, fleet.Gateway), peakMB(t, fleet.Shim)
+	must(ann.drop(zeroPart(rig.MaxCopyBytes), zeroPart(rig.MaxCopyBytes))).in(t)
+	gatewayMB, shimMB = peakMB(t, fleet.Gateway)-gatewayMB, peakMB(t, fleet.Shim)-shimMB
+	t.Logf("the gateway grew by %d MB and the shim by %d MB", gatewayMB, shimMB)
+	if max(gatewayMB, shimMB) >= 32 {
+		t.Error("each must grow by less than 32 MB")
+	}
+	wantSame(t, shell.run(t, "stat -c %s drops/*; rm drops/*"), "268435456\n268435456")
+
+	_, err := ann.drop(zeroPart(rig.MaxCopyBytes), zeroPart(rig.MaxCopyBytes), filePart("straw", "x"))
+	wantCode(t, err, rig.TooLarge)
+	_, err = ann.drop(filePart("first", "x"), zeroPart(rig.MaxCopyBytes+1))
+	wantCode(t, err, rig.TooLarge)
+	awaitNoDrops(t, shell)
+}
+
+func awaitNoDrops(t *testing.T, shell machine) {
+	t.Helper()
+	eventually(t, "the drop folder is empty", func() bool { return shell.run(t, "ls -A drops") == "" })
+}
+
+func testDropNames(t *testing.T, shell machine, ann lanes) {
+	shell.run(t, "ln -s ../target drops/link")
+	dropped := must(ann.drop(filePart("a.txt", "secret"), filePart("a.txt", ""), filePart("../../.bashrc", "1"),
+		filePart(`C:\x\日本 語.txt`, "2"), filePart("..", "3"), filePart("link", "4"))).in(t)
+	want := schema.Dropped{Delivery: rig.ByFolder}
+	var paths []string
+	for i, name := range []string{"a.txt", "2-a.txt", "bashrc", "日本 語.txt", "file", "2-link"} {
+		paths = append(paths, "/home/rig/drops/"+name)
+		want.Files = append(want.Files, schema.DroppedFile{Name: name, GuestPath: paths[i], Size: []int64{6, 0, 1, 1, 1, 1}[i]})
+	}
+	wantSame(t, dropped, want)
+	wantSame(t, shell.lastRow(t), "drop_files ok map[bytes:10 count:6 delivery:folder paths:["+strings.Join(paths, " ")+"]]")
+	wantSame(t, shell.run(t, "test ! -e target && cd drops && cat a.txt 2-a.txt bashrc 日本* file 2-link && ls -A | wc -l"), "secret12347")
+	most := slices.Repeat([]part{filePart("many", "")}, rig.MaxDropFiles)
+	wantSame(t, len(must(ann.drop(most...)).in(t).Files), rig.MaxDropFiles)
+}
+
+func testDropRefusals(t *testing.T, shell machine, ann lanes) {
+	_, err := ann.drop(slices.Repeat([]part{filePart("many", "")}, rig.MaxDropFiles+1)...)
+	wantCode(t, err, rig.TooLarge)
+	for _, parts := range [][]part{
+		{},
+		{filePart("a", "a"), fieldPart("folder", "/etc")},
+		{filePart("a", "a"), fieldPart("x", "1")},
+		{filePart("a", "a"), fieldPart("x", "-1"), fieldPart("y", "1")},
+		{fieldPart("folder", "/etc"), zeroPart(64 << 20)},
+	} {
+		_, err := ann.drop(parts...)
+		wantCode(t, err, rig.Invalid)
+	}
+	const file = "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\ncontent\r\n"
+	for cut := range len(file) + 1 {
+		_, _, err := ann.send(http.MethodPost, ann.files, "multipart/form-data; boundary=b", strings.NewReader(file+file[:cut]))
+		wantCode(t, err, rig.Invalid)
+	}
+	for _, lane := range []schema.Lane{schema.LaneWatch, schema.LaneControl} {
+		_, err = shell.lanes(t, schema.LinkRequest{Lane: lane}).drop(filePart("a", "a"))
+		wantCode(t, err, rig.Forbidden)
+	}
+	wantCode(t, ann.paste(rig.Clipboard{Text: "a"}), rig.Unsupported)
+	awaitNoDrops(t, shell)
+
+	upload, done := beginDrop(t, shell, ann)
+	upload.CloseWithError(errors.New("the person left"))
+	<-done
+	awaitNoDrops(t, shell)
+}
+
+// beginDrop returns once one file has arrived whole and a second has begun.
+func beginDrop(t *testing.T, shell machine, by lanes) (*io.PipeWriter, <-chan error) {
+	t.Helper()
+	rest, upload := io.Pipe()
+	t.Cleanup(func() { _ = upload.Close() })
+	done := make(chan error, 1)
+	go func() {
+		_, err := by.drop(filePart("first", "1"), part{"file", "second", io.MultiReader(zeroPart(1<<20).content, rest)})
+		done <- err
+	}()
+	eventually(t, "both files have begun", func() bool { return shell.run(t, "ls -A drops | wc -l") == "2" })
+	return upload, done
+}
+
+func testDropTakeover(t *testing.T, shell machine, ann lanes) {
+	shell.run(t, "echo note >note")
+	_, done := beginDrop(t, shell, ann)
+	shell.take(t, false)
+	defer shell.handBack(t)
+	wantCode(t, <-done, rig.ControlHeld)
+	_, err := ann.drop(filePart("a", "a"))
+	wantCode(t, err, rig.ControlHeld)
+	awaitNoDrops(t, shell)
+	_, _, err = ann.fetch("note")
+	check(t, err)
+
+	shell.take(t, true)
+	_, _, err = ann.fetch("note")
+	wantCode(t, err, rig.ControlHeld)
+	must(shell.lanesOf(t, "").drop(filePart("passport", "a"))).in(t)
+	wantSame(t, shell.lastRow(t), "drop_files ok map[private:true]")
+}
+
+func testServing(t *testing.T, shell machine, ann lanes) {
+	page := "<script>alert(1)</script>" + strings.Repeat("\x00\xff", 1<<20)
+	path := must(ann.drop(filePart("é;.html", page), filePart("empty", ""))).in(t).Files[0].GuestPath
+	content, header, err := ann.fetch(path)
+	if check(t, err); string(content) != page {
+		t.Errorf("got %d bytes that differ from the %d dropped", len(content), len(page))
+	}
+	for name, want := range map[string]string{
+		"Content-Type": "application/octet-stream", "Content-Disposition": "attachment; filename*=utf-8''%C3%A9%3B.html",
+		"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff",
+	} {
+		wantSame(t, header.Get(name), want)
+	}
+	wantText(t, shell.lastRow(t), "read_file ok map[bytes:2.097177e+06 count:1 paths:["+path+"]]")
+	if content, _, err = ann.fetch("~/drops/empty"); err != nil || len(content) > 0 {
+		t.Errorf("an empty file gave %q, %v", content, err)
+	}
+	shell.run(t, "truncate -s 257M huge")
+	for path, code := range map[string]rig.Code{"huge": rig.TooLarge, "absent": rig.ActionFailed, "/dev/zero": rig.ActionFailed, "": rig.Invalid} {
+		_, _, err := ann.fetch(path)
+		wantCode(t, err, code)
+	}
+}
