@@ -78,7 +78,7 @@ func testLargeSelections(u user) {
 // testDragText moves a word in an editor, which takes the whole XDND exchange.
 func testDragText(u user) {
 	u.open("dragged.txt", `{ printf 'W%.0s' {1..60}; printf '\n.%.0s' {1..5}; } >dragged.txt; exec mousepad --disable-server dragged.txt`)
-	u.key("super+Up")
+	u.do("key", args{"text": "super+Up", "screenshot": true})
 	u.eventually("the word to be selected", func() bool {
 		u.do("double_click", args{"coordinate": firstLine})
 		return strings.Contains(u.do("clipboard_read", args{"selection": "primary"}).Text, "WWW")
@@ -102,4 +102,4 @@ func testDragText(u user) {
 }
 
 // firstLine is in the text of a maximized editor.
-var firstLine = []int{100, 92}
+var firstLine = []int{100, 99}

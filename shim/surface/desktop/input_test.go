@@ -67,6 +67,13 @@ func (r *recorder) expect(verb string, a args, want string) {
 	}
 }
 
+// press waits for the event, which the marker can overtake while the window
+// manager holds it.
+func (r *recorder) press(a args, want string) {
+	r.do("left_mouse_down", a)
+	r.eventually(want, func() bool { return slices.Contains(r.events(), want) })
+}
+
 func testPointer(u user) {
 	r, at := u.record(), []int{300, 200}
 	clicks := func(button, count int, mask string) string {
@@ -87,7 +94,7 @@ func testPointer(u user) {
 		"+Control_L 0x0; +7 300,200 0x4; -7 300,200 0x4; -Control_L 0x4")
 	r.expect("left_click", args{"text": "Ctrl+Shift"},
 		"+Control_L 0x0; +Shift_L 0x4; +1 300,200 0x5; -1 300,200 0x105; -Shift_L 0x5; -Control_L 0x4")
-	r.expect("left_mouse_down", args{"text": "shift"}, "+Shift_L 0x0; +1 300,200 0x1")
+	r.press(args{"text": "shift"}, "+1 300,200 0x1")
 	r.expect("left_mouse_up", args{"coordinate": []int{400, 300}}, "to 400,300; -1 400,300 0x101; -Shift_L 0x1")
 	r.expect("left_click_drag", args{"start_coordinate": at, "coordinate": []int{380, 200}},
 		"to 300,200; +1 300,200 0x0; to 310,200; to 320,200; to 330,200; to 340,200; to 350,200; to 360,200; to 370,200; to 380,200; -1 380,200 0x100")
@@ -148,7 +155,7 @@ func testKeys(u user) {
 
 func testRelease(u user) {
 	r := u.record()
-	r.expect("left_mouse_down", args{"text": "ctrl"}, "+Control_L 0x0; +1 500,400 0x4")
+	r.press(args{"text": "ctrl"}, "+1 500,400 0x4")
 	must(u.T, u.machine.Driver.(surface.Releaser).ReleaseInput(u.Context()))
 	if diff := cmp.Diff([]string{"-1 500,400 0x104", "-Control_L 0x4"}, r.events()); diff != "" {
 		u.Errorf("after a takeover: %s", diff)

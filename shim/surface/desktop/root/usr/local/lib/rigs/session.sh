@@ -5,7 +5,7 @@ set -eu
 exec 3>&1 1>&2
 trap 'kill 0' EXIT
 
-# device NAME describes the hypervisor's input device of that name to X.
+# device NAME ALIAS describes the hypervisor's input device of that name to X.
 device() {
 	local event
 	for event in /sys/class/input/event*; do
@@ -13,7 +13,7 @@ device() {
 			sudo chown "$USER" "/dev/input/${event##*/}"
 			# The grab keeps keys such as ctrl+alt+Delete from the kernel.
 			printf 'Section "InputDevice"\nIdentifier "%s"\nDriver "evdev"\nOption "Device" "%s"\nOption "GrabDevice"\nOption "AutoServerLayout"\nEndSection\n' \
-				"$1" "/dev/input/${event##*/}"
+				"$2" "/dev/input/${event##*/}"
 		fi
 	done
 }
@@ -44,8 +44,9 @@ rm -f /tmp/.X0-lock
 mkdir -p ~/Desktop ~/Downloads ~/Drops
 {
 	cat /etc/X11/rigs.conf
-	device Keyboard
-	device Tablet
+	device Keyboard keyboard
+	# Under another name, GTK would take it for a touchscreen.
+	device Tablet mouse
 } | sudo tee /etc/X11/xorg.conf >/dev/null
 
 /usr/lib/xorg/Xorg :0 -nolisten tcp -noreset -s 0 -dpi 96 -extension GLX -logfile "$XDG_RUNTIME_DIR/Xorg.log" 3>&- &
