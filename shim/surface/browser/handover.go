@@ -3,41 +3,48 @@ package browser
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
-// drainLimit is how long a takeover waits for the page to handle input already sent.
-const drainLimit = 5 * time.Second
-
 var (
 	_ surface.Releaser  = (*driver)(nil)
 	_ surface.Forgetter = (*driver)(nil)
 )
 
-// deliver sends events whole even if a takeover comes meanwhile, so that none
-// lands after it and no key stays down.
+// drain sends input. A takeover that comes meanwhile waits until the page has
+// handled it, or has hung and been replaced, so that none lands afterwards.
+func (a *action) drain(ctx context.Context, send func(context.Context) error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	takenOver := func() bool { return rig.HasCode(context.Cause(ctx), rig.ControlHeld) }
+	watched, unwatch := a.journal.watch(context.WithoutCancel(ctx), a.tabID)
+	defer unwatch()
+	sending, stop := context.WithCancelCause(watched)
+	defer stop(nil)
+	defer context.AfterFunc(ctx, func() {
+		if !takenOver() {
+			stop(context.Cause(ctx))
+		}
+	})()
+	err := promptlyDo(sending, send)
+	if errors.Is(err, errHung) && takenOver() {
+		return a.recover(context.WithoutCancel(ctx), err)
+	}
+	return err
+}
+
+// deliver sends events whole, so that no key stays down.
 func (a *action) deliver(ctx context.Context, events []engine.Input) error {
 	for _, event := range events {
 		if event.Kind == engine.MouseDown && event.Button == engine.Left {
 			a.pressedIn = a.tabID
 		}
 	}
-	sending, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer stop(nil)
-	defer context.AfterFunc(ctx, func() {
-		if rig.HasCode(context.Cause(ctx), rig.ControlHeld) {
-			select {
-			case <-sending.Done():
-			case <-time.After(drainLimit):
-			}
-		}
-		stop(context.Cause(ctx))
-	})()
-	err := promptlyDo(sending, func(ctx context.Context) error { return a.tab.Input(ctx, events) })
+	err := a.drain(ctx, func(ctx context.Context) error { return a.tab.Input(ctx, events) })
 	for _, event := range events {
 		if event.Kind == engine.MouseUp && event.Button == engine.Left {
 			a.pressedIn = ""
@@ -74,6 +81,7 @@ func (d *driver) ReleaseInput(ctx context.Context) error {
 // Forget implements surface.Forgetter.
 func (d *driver) Forget(ctx context.Context) error {
 	defer d.journal.erase()
+	defer d.reading.Store(nil)
 	return d.betweenActions(ctx, func(ctx context.Context, a *action) error {
 		_, err := a.writeClipboard(ctx, "")
 		if refusal, ok := errors.AsType[*problem](err); ok && refusal.code == "insecure" {

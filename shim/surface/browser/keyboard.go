@@ -134,9 +134,9 @@ func (a *action) typeSome(ctx context.Context, frame engine.Frame, runes []rune)
 func (a *action) insert(ctx context.Context, frame engine.Frame, text string) error {
 	a.acted = true
 	if inserter, ok := a.tab.(engine.Inserter); ok {
-		return promptlyDo(ctx, func(ctx context.Context) error { return inserter.Insert(ctx, text) })
+		return a.drain(ctx, func(ctx context.Context) error { return inserter.Insert(ctx, text) })
 	}
-	return a.call(ctx, frame, "insert", params{"text": text}, nil)
+	return a.drain(ctx, func(ctx context.Context) error { return a.call(ctx, frame, "insert", params{"text": text}, nil) })
 }
 
 func (a *action) fill(ctx context.Context, args *rig.FillArgs) (rig.Result, error) {
