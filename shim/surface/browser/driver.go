@@ -57,6 +57,8 @@ type driver struct {
 	loads  atomic.Int32
 	stage  *stage
 	stills still.Aim
+	// privateClipboard is set from the end of a private takeover until the clipboard is empty.
+	privateClipboard atomic.Bool
 
 	// turn is held by the one action that may change the page. It guards these.
 	turn    lock
@@ -183,6 +185,11 @@ func (a *action) attempt(ctx context.Context, act rig.Action) (rig.Result, error
 	defer stop()
 	if watched.Err() != nil {
 		return rig.Result{}, context.Cause(watched)
+	}
+	if _, reads := act.Args.(*rig.BrowserClipboardReadArgs); reads || !act.Verb.Observation && !a.live {
+		if err := a.emptyPrivateClipboard(watched); err != nil {
+			return rig.Result{}, err
+		}
 	}
 	result, err := a.run(watched, act.Args)
 	if a.acted && errors.Is(err, errDialog) {

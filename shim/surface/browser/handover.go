@@ -82,13 +82,45 @@ func (d *driver) ReleaseInput(ctx context.Context) error {
 func (d *driver) Forget(ctx context.Context) error {
 	defer d.journal.erase()
 	defer d.reading.Store(nil)
-	return d.betweenActions(ctx, func(ctx context.Context, a *action) error {
-		_, err := a.writeClipboard(ctx, "")
-		if refusal, ok := errors.AsType[*problem](err); ok && refusal.code == "insecure" {
-			return nil // Such a page gives no way to the clipboard.
+	d.privateClipboard.Store(true)
+	return d.betweenActions(ctx, func(ctx context.Context, a *action) error { return a.emptyPrivateClipboard(ctx) })
+}
+
+// emptyPrivateClipboard empties the clipboard if a private takeover has left
+// that undone. A dialog or a busy page can put it off until the next action.
+func (a *action) emptyPrivateClipboard(ctx context.Context) error {
+	if !a.privateClipboard.Load() {
+		return nil
+	}
+	_, err := a.writeClipboard(ctx, "")
+	if refusal, ok := errors.AsType[*problem](err); ok && refusal.code == "insecure" {
+		err = a.steer(ctx, a.emptyClipboardFromHome)
+	}
+	if err == nil {
+		a.privateClipboard.Store(false)
+	}
+	return err
+}
+
+// emptyClipboardFromHome opens a tab for a moment, since only a secure page has a
+// way to the clipboard. The caller holds steering.
+func (d *driver) emptyClipboardFromHome(ctx context.Context) error {
+	// Cut short, it would leave the wrong tab current.
+	ctx, current := context.WithoutCancel(ctx), d.tabID
+	err := promptlyDo(ctx, func(ctx context.Context) error {
+		if err := d.openTab(ctx); err != nil {
+			return err
 		}
+		if err := d.tab.Navigate(ctx, engine.HomeURL); err != nil {
+			return err
+		}
+		_, err := (&action{driver: d, tab: d.tab}).writeClipboard(ctx, "")
 		return err
 	})
+	if d.tabID == current {
+		return err
+	}
+	return errors.Join(err, promptlyDo(ctx, func(ctx context.Context) error { return d.retire(ctx, d.tabID) }))
 }
 
 // erase drops all that pages have said and fetched.
