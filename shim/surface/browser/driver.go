@@ -54,9 +54,10 @@ type driver struct {
 	refs    refTable
 	secrets secrets
 	// loads counts the waits for a navigation, which can hold other calls up.
-	loads  atomic.Int32
-	stage  *stage
-	stills still.Aim
+	loads   atomic.Int32
+	stage   *stage
+	stills  still.Aim
+	reading atomic.Pointer[reading]
 	// privateClipboard is set from the end of a private takeover until the clipboard is empty.
 	privateClipboard atomic.Bool
 
@@ -139,6 +140,7 @@ func (d *driver) Act(ctx context.Context, call surface.Call) (rig.Result, error)
 			return rig.Result{}, err
 		}
 		defer d.turn.release()
+		defer d.reading.Store(nil)
 	}
 	defer d.stage.enter(call)()
 	a, err := d.begin(ctx, !verb.Observation)

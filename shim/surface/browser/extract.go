@@ -76,7 +76,7 @@ func (a *action) gather(ctx context.Context, args *rig.ExtractArgs) (content, er
 	case "network":
 		return a.network(), nil
 	case "a11y":
-		return a.tree(ctx, root, limit)
+		return a.tree(ctx, root, limit, args.Offset > 0)
 	}
 	return a.documents(ctx, args.Kind, root, limit)
 }

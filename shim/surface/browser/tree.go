@@ -31,9 +31,13 @@ const (
 )
 
 // tree renders the accessibility tree of root, through its frames.
-func (a *action) tree(ctx context.Context, root place, limit int) (content, error) {
-	r := renderer{action: a, limit: limit}
+func (a *action) tree(ctx context.Context, root place, limit int, resumed bool) (content, error) {
+	r := renderer{action: a, limit: limit, resumed: resumed}
 	err := r.document(ctx, root, 0)
+	if len(r.text) <= pageBytes {
+		r.outermost = nil
+	}
+	a.reading.Store(r.outermost)
 	return content{Text: string(r.text), Cut: r.cut, Secrets: r.passwords}, err
 }
 
@@ -110,28 +114,33 @@ type renderer struct {
 	frames int
 	// passwords are what the password fields hold.
 	passwords []string
+	// resumed is set for a part of an extract other than the first.
+	resumed   bool
+	outermost *reading
+}
+
+type survey struct {
+	Elements  int      `json:"elements"`
+	Passwords []string `json:"passwords"`
+	// Revision differs between documents, and after any change to one's DOM.
+	Revision string `json:"revision"`
 }
 
 func (r *renderer) nodes(ctx context.Context, root place) ([]engine.Node, error) {
-	var survey struct {
-		Elements  int      `json:"elements"`
-		Passwords []string `json:"passwords"`
-	}
-	if err := r.call(ctx, root.scope.id(), "survey", params{"handle": root.handle}, &survey); err != nil {
+	var page survey
+	if err := r.call(ctx, root.scope.id(), "survey", params{"handle": root.handle}, &page); err != nil {
 		return nil, err
 	}
 	// A browser's own tree shows a password once the page has revealed its field.
-	r.passwords = append(r.passwords, survey.Passwords[:min(len(survey.Passwords), maxSecrets)]...)
+	r.passwords = append(r.passwords, page.Passwords[:min(len(page.Passwords), maxSecrets)]...)
 	native, ok := r.tab.(engine.Accessible)
 	switch {
 	case !ok:
 		r.noteOnce(derivedNote)
-	case survey.Elements > maxNativeElements:
+	case page.Elements > maxNativeElements:
 		r.noteOnce(largeNote)
 	default:
-		return promptly(ctx, func(ctx context.Context) ([]engine.Node, error) {
-			return native.Tree(ctx, root.scope.id(), root.handle)
-		})
+		return r.nativeNodes(ctx, native, root, page)
 	}
 	var derived struct {
 		Nodes []engine.Node `json:"nodes"`

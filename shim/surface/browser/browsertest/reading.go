@@ -73,6 +73,11 @@ func testExtracts(c *client) {
 			c.Errorf("the two parts of %s hold %d rows, want 1200", kind, rows)
 		}
 	}
+
+	c.eval(`setTimeout(() => document.body.append("Late news"), 1500)`)
+	next := c.do("extract").Data.(rig.ExtractData).NextOffset
+	c.do("wait_for", "selector", "text=Late news")
+	c.holds(c.extract("a11y", "offset", next), "Late news")
 }
 
 func testLargeTree(c *client) {

@@ -120,10 +120,24 @@ function shownValue(element, role) {
   return isSecret(element) || ["button", "checkbox", "radio"].includes(role) ? "" : element.value;
 }
 
+let revisions = 0;
+// It stops at the first change, so that a busy page pays for no more.
+const reviser = new MutationObserver(() => {
+  revisions++;
+  reviser.disconnect();
+});
+
+/** @returns {string} */
+function revision() {
+  if (reviser.takeRecords().length > 0) revisions++;
+  reviser.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+  return `${documentToken}:${revisions}`;
+}
+
 /** What the shim needs to know before it asks for a tree. @param {{handle: string}} args @returns {object} */
 function survey({ handle }) {
   const root = handle ? plain(liveElement(handle)) : document;
-  return { elements: root.querySelectorAll("*").length, passwords: passwords() };
+  return { elements: root.querySelectorAll("*").length, passwords: passwords(), revision: revision() };
 }
 
 /** @param {{handle: string, limit: number}} args @returns {{nodes: TreeNode[], cut: boolean}} */
