@@ -90,6 +90,8 @@ func (s *session) onPage(method string, p pageEvent) {
 		t.load.advance(method, p, t.requests[t.load.loader] != nil)
 		if method == "Page.frameNavigated" {
 			t.dragged = nil
+			// Asked for now, the world is ready by the time the document is.
+			t.send(s.id, "Page.createIsolatedWorld", object{"frameId": s.target, "worldName": t.worldName})
 		}
 	}
 }
