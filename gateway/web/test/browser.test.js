@@ -116,6 +116,17 @@ test("layouts, pasting, the wheel, the address bar and dialogs", async (t) => {
   await seeColour(page, [0, 0, 255]);
 });
 
+test("a person who joins while a dialog is open can answer it", async (t) => {
+  const shop = await startShop(t);
+  const rig = await openRig(t, { surface: "browser" }, [shop.host]);
+  await rig.act("navigate", { url: `${shop.url}/red` });
+  await rig.act("evaluate", { expression: "alert('Stuck')" });
+  const page = await signedIn(t, rig);
+  await take(page);
+  await button(page, "OK").click();
+  await seeColour(page, [255, 0, 0]);
+});
+
 test("a private takeover hides the screen from the agent and other people", async (t) => {
   const { rig, page } = await watchShop(t, "chromium");
   const other = await page.context().newPage();

@@ -17,7 +17,7 @@ function refused({ code, detail, close_reason }: Problem): Curtain {
   return { title: "This rig cannot be shown", detail: sentence(detail), icon: "alert" };
 }
 
-export function curtainOf({ connected, retrying, refusal, state, screen }: Snapshot): Curtain | undefined {
+export function curtainOf({ connected, retrying, refusal, state, screen, page }: Snapshot): Curtain | undefined {
   if (state?.phase === "closed") return { title: "This rig is closed", detail: whyEnded(state), icon: "power" };
   if (state?.phase === "failed") return { title: "This rig failed", detail: whyEnded(state), icon: "alert" };
   if (refusal) return refused(refusal);
@@ -29,5 +29,6 @@ export function curtainOf({ connected, retrying, refusal, state, screen }: Snaps
   if (state.private && !state.controlling) {
     return { title: "Private", detail: `The screen is hidden until ${nameOf(state.controller ?? "")} hands back.`, icon: "lock" };
   }
-  return state.kind === "terminal" || screen ? undefined : { title: "Waiting for the screen" };
+  // A page that shows a dialog paints nothing until someone answers it.
+  return state.kind === "terminal" || screen || page?.dialog ? undefined : { title: "Waiting for the screen" };
 }
