@@ -15,6 +15,8 @@ class RigView extends HTMLElement {
 
   /** Gives a fresh link like src. It is only declared, so that a page may set it before this script runs. */
   declare renew?: Renew;
+  /** Gives a fresh files link for the same rig and person. Without it no file or copy crosses. */
+  declare files?: Renew;
 
   readonly #root = this.attachShadow({ mode: "open" });
   readonly #intersections = new IntersectionObserver((entries) => {
@@ -64,7 +66,12 @@ class RigView extends HTMLElement {
     this.#session = undefined;
     render(null, this.#root);
     if (!this.#attached || !this.src) return;
-    this.#session = new Session(this.src, () => this.renew, this.#show);
+    this.#session = new Session(
+      this.src,
+      () => this.renew,
+      () => this.files,
+      this.#show,
+    );
     this.#show();
     this.#reportVisibility();
     this.#session.connection.open();

@@ -6,9 +6,9 @@ import { refresh, useLoaded } from "./load";
 import { Empty, Pending } from "./parts";
 
 // The gateway's public address may not be this page's, which is all that the CSP allows.
-async function controlLink(id: string): Promise<string> {
-  const { query } = await call<{ query: string }>("POST", `/v1/rigs/${id}/links`, { lane: "control" });
-  return `/rig/stream/${id}?${query}`;
+async function linkTo(id: string, lane: "control" | "files"): Promise<string> {
+  const { query } = await call<{ query: string }>("POST", `/v1/rigs/${id}/links`, { lane });
+  return `/rig/${lane === "files" ? lane : "stream"}/${id}?${query}`;
 }
 
 export function LiveView({ rig }: { rig: Rig }): VNode {
@@ -28,8 +28,12 @@ export function LiveView({ rig }: { rig: Rig }): VNode {
 }
 
 function Connected({ id }: { id: string }): VNode {
-  const link = useLoaded<string>(async (last) => last ?? controlLink(id));
-  if (link.value) return <rig-view src={link.value} renew={() => controlLink(id)} onstatechange={refresh} />;
+  const link = useLoaded<string>(async (last) => last ?? linkTo(id, "control"));
+  // Preact sets no property that the element only declares.
+  const equip = (view: HTMLElement | null): void => {
+    if (view) Object.assign(view, { renew: () => linkTo(id, "control"), files: () => linkTo(id, "files") });
+  };
+  if (link.value) return <rig-view src={link.value} ref={equip} onstatechange={refresh} />;
   return (
     <div class="card placeholder">
       <Pending error={link.error} />

@@ -1,9 +1,9 @@
-import type { Renew } from "../view/connection";
+import type { Ref } from "preact";
 
 declare module "preact" {
   namespace JSX {
     interface IntrinsicElements {
-      "rig-view": { src: string; renew: Renew; onstatechange: () => void };
+      "rig-view": { src: string; ref: Ref<HTMLElement>; onstatechange: () => void };
     }
   }
 }

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { call, Refusal } from "./api";
+import { ClipboardSettings } from "./clipboard";
 import { isRefusal, useLoaded, useTask } from "./load";
 import { Empty, entriesOf, Failure, Pending, textOf } from "./parts";
 
@@ -109,6 +110,7 @@ export function SettingsPage(): VNode {
         <h1>Settings</h1>
         <p class="muted">These apply to every rig in the workspace.</p>
       </div>
+      <ClipboardSettings />
       {value ? (
         <SettingsForm initial={value} />
       ) : (

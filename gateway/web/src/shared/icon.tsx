@@ -9,6 +9,8 @@ const paths = {
   lock: "M3.5 7.5h9v6h-9zM5.5 7.5V5a2.5 2.5 0 0 1 5 0v2.5",
   alert: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.1",
   power: "M8 2v6M4.5 4.2a5.2 5.2 0 1 0 7 0",
+  copy: "M5.5 5.5h8v8h-8zM2.5 10.5v-8h8",
+  download: "M8 2.5v8M4.5 7L8 10.5 11.5 7M3 13.5h10",
   pause: "M6 4v8M10 4v8",
   terminal: "M2 3h12v10H2zM4.8 6.2L6.8 8l-2 1.8M8.5 10h2.7",
   browser: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM2 8h12M8 2c-3 3-3 9 0 12M8 2c3 3 3 9 0 12",

@@ -1,4 +1,4 @@
-import type { Ref, VNode } from "preact";
+import type { ComponentChildren, Ref, VNode } from "preact";
 import { Icon } from "../shared/icon";
 import { isPerson, nameOf } from "../shared/rig";
 import type { State } from "./protocol";
@@ -10,6 +10,7 @@ interface Props {
   toggle: Ref<HTMLButtonElement>;
   take: (privately: boolean) => void;
   handBack: () => void;
+  children: ComponentChildren;
 }
 
 function statusOf(state: State | undefined): [tone: string, text: string] {
@@ -22,7 +23,7 @@ function statusOf(state: State | undefined): [tone: string, text: string] {
 }
 
 /** Says who drives the rig, and lets a control link change that. */
-export function Controls({ state, toggle, take, handBack }: Props): VNode {
+export function Controls({ state, toggle, take, handBack, children }: Props): VNode {
   const [tone, status] = statusOf(state);
   const controlling = state?.controlling ?? false;
   const taken = !controlling && isPerson(state?.controller ?? null);
@@ -35,6 +36,7 @@ export function Controls({ state, toggle, take, handBack }: Props): VNode {
       <span class="hint muted">
         <kbd>Shift+Esc</kbd> frees the keyboard
       </span>
+      {children}
       {state?.lane === "control" && (
         <>
           {!(controlling && state.private) && (

@@ -1,4 +1,5 @@
-import type { Send } from "./protocol";
+import type { ClipboardBridge } from "./clipboard";
+import type { Action, Send } from "./protocol";
 
 const namedKey = /^(Enter|Tab|Escape|Backspace|Delete|Insert|Home|End|Page(Up|Down)|Arrow\w+|Pause|F([1-9]|1[0-2]))$/;
 const onApple = /Mac|iPhone|iPad/.test(navigator.userAgent);
@@ -34,17 +35,22 @@ function keyOf(event: KeyboardEvent): string | undefined {
   return event.key > "~" && event.code.startsWith("Key") ? event.code.slice(3).toLowerCase() : event.key;
 }
 
-/** Sends what is typed into field. Text comes from the field itself, so every layout and input method works. */
-export function forwardKeyboard(field: HTMLTextAreaElement, send: Send, signal: AbortSignal): void {
-  // After a copy in the rig, paste means the rig's clipboard until the person goes elsewhere.
-  let copiedInRig = false;
+export function typeText(text: string, send: Send): void {
+  for (const chunk of text.replace(/\r\n?/g, "\n").match(textChunks) ?? []) send({ action: "type", text: chunk });
+}
 
-  function type(text: string): void {
-    for (const chunk of text.replace(/\r\n?/g, "\n").match(textChunks) ?? []) send({ action: "type", text: chunk });
-  }
+/** Sends what is typed into field. Text comes from the field itself, so every layout and input method works. */
+export function forwardKeyboard(
+  field: HTMLTextAreaElement,
+  sendNow: Send,
+  clipboard: ClipboardBridge,
+  signal: AbortSignal,
+): void {
+  const send = clipboard.inOrder(sendNow);
+  let pasteChord: Action = { action: "key", key: "v", modifiers: ["Control"] };
 
   function flush(): void {
-    type(field.value);
+    typeText(field.value, send);
     field.value = "";
     field.classList.remove("composing");
   }
@@ -54,10 +60,14 @@ export function forwardKeyboard(field: HTMLTextAreaElement, send: Send, signal: 
     if (key === undefined || leavesView(event)) return;
     const modifiers = modifiersOf(event);
     const shortcut = modifiers.includes("Control") ? key.toLowerCase() : "";
-    if (!copiedInRig && (shortcut === "v" || (key === "Insert" && event.shiftKey))) return;
-    copiedInRig ||= shortcut === "c" || shortcut === "x";
+    const chord = { action: "key", key, modifiers };
+    if (!clipboard.newerInRig && (shortcut === "v" || (key === "Insert" && event.shiftKey))) {
+      pasteChord = chord;
+      return;
+    }
     event.preventDefault();
-    send({ action: "key", key, modifiers });
+    send(chord);
+    if (shortcut === "c" || shortcut === "x") clipboard.copied();
   }
 
   // On-screen keyboards report deleting as an edit, with no key.
@@ -67,7 +77,7 @@ export function forwardKeyboard(field: HTMLTextAreaElement, send: Send, signal: 
 
   function paste(event: ClipboardEvent): void {
     event.preventDefault();
-    type(event.clipboardData?.getData("text/plain") ?? "");
+    if (event.clipboardData) clipboard.paste(event.clipboardData, pasteChord, sendNow);
   }
 
   field.addEventListener("keydown", press, { signal });
@@ -76,5 +86,5 @@ export function forwardKeyboard(field: HTMLTextAreaElement, send: Send, signal: 
   field.addEventListener("compositionstart", () => field.classList.add("composing"), { signal });
   field.addEventListener("compositionend", flush, { signal });
   field.addEventListener("paste", paste, { signal });
-  field.addEventListener("blur", () => (copiedInRig = false), { signal });
+  field.addEventListener("blur", () => (clipboard.newerInRig = false), { signal });
 }

@@ -4,18 +4,23 @@ import type { Send, Size } from "./protocol";
 const buttonNames = ["left", "middle", "right"];
 const pixelsPerLine = 40;
 
+/** Gives the screen's pixel that is nearest to the pointer. */
+export function pixelAt(event: MouseEvent, picture: HTMLElement, screen: Size): [number, number] {
+  const box = picture.getBoundingClientRect();
+  const along = (share: number, size: number): number => Math.min(Math.max(Math.floor(share * size), 0), size - 1);
+  return [
+    along((event.clientX - box.left) / box.width, screen.width),
+    along((event.clientY - box.top) / box.height, screen.height),
+  ];
+}
+
 /** Sends the pointer's doings over a picture of the screen. Pressing on it focuses field. */
 export function forwardPointer(picture: HTMLElement, field: HTMLElement, screen: Size, send: Send, signal: AbortSignal): void {
   const held = new Set<string>();
   let coordinate: [number, number] = [0, 0];
 
   function locate(event: MouseEvent): [number, number] {
-    const box = picture.getBoundingClientRect();
-    const along = (share: number, size: number): number => Math.min(Math.max(Math.floor(share * size), 0), size - 1);
-    coordinate = [
-      along((event.clientX - box.left) / box.width, screen.width),
-      along((event.clientY - box.top) / box.height, screen.height),
-    ];
+    coordinate = pixelAt(event, picture, screen);
     return coordinate;
   }
 

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { asDesktop, cursorStyle } from "./desktop";
+import { watchDragOut } from "./drag";
 import { forwardKeyboard } from "./keyboard";
 import { forwardPointer } from "./pointer";
 import type { Acted, Size } from "./protocol";
@@ -26,9 +27,11 @@ export function Screen({ session, screen, driving, offerFocus }: Props): VNode {
   useLayoutEffect(() => {
     if (!driving || !picture.current || !field.current) return;
     const listeners = new AbortController();
-    const send = session.snapshot.state?.kind === "desktop" ? asDesktop(session.connection.send) : session.connection.send;
-    forwardPointer(picture.current, field.current, screen, send, listeners.signal);
-    forwardKeyboard(field.current, send, listeners.signal);
+    const desktop = session.snapshot.state?.kind === "desktop";
+    const send = desktop ? asDesktop(session.connection.send) : session.connection.send;
+    forwardPointer(picture.current, field.current, screen, session.clipboard.inOrder(send), listeners.signal);
+    forwardKeyboard(field.current, send, session.clipboard, listeners.signal);
+    if (desktop) watchDragOut(picture.current, session, send, listeners.signal);
     offerFocus(field.current);
     return () => listeners.abort();
   }, [session, screen, driving, offerFocus]);

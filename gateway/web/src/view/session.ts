@@ -1,5 +1,6 @@
 import type { Problem } from "../shared/rig";
 import { Backlog } from "./backlog";
+import { ClipboardBridge } from "./clipboard";
 import { Connection, type Listener, type Renew } from "./connection";
 import { Painter } from "./painter";
 import {
@@ -13,6 +14,7 @@ import {
   type Size,
   type State,
 } from "./protocol";
+import { Transfers, type Notice } from "./transfers";
 
 /** What a view shows, apart from its pixels. */
 export interface Snapshot {
@@ -27,6 +29,7 @@ export interface Snapshot {
   /** Unset until a frame is drawn. */
   screen?: Size;
   error?: Problem;
+  notice?: Notice;
 }
 
 const smallestView = 16;
@@ -38,6 +41,8 @@ export class Session implements Listener {
   readonly painter = new Painter();
   readonly feed = new Backlog();
   readonly connection: Connection;
+  readonly clipboard = new ClipboardBridge(this);
+  readonly transfers: Transfers;
   #visible = true;
   #view = largestView;
   #opens = 0;
@@ -45,9 +50,11 @@ export class Session implements Listener {
   constructor(
     link: string,
     renewer: () => Renew | undefined,
+    linker: () => Renew | undefined,
     private readonly changed: () => void,
   ) {
     this.connection = new Connection(link, renewer, this);
+    this.transfers = new Transfers(this, linker);
   }
 
   setVisible(visible: boolean): void {

@@ -5,7 +5,9 @@ import { sentence } from "../shared/rig";
 import { AddressBar, Dialog, Tabs } from "./browser";
 import { Controls } from "./controls";
 import { curtainOf, type Curtain } from "./curtain";
+import { acceptDrops } from "./drag";
 import { leavesView } from "./keyboard";
+import { NoticeCard } from "./notice";
 import { Screen } from "./screen";
 import type { Session, Snapshot } from "./session";
 import { TerminalScreen } from "./terminal";
@@ -13,7 +15,7 @@ import { TerminalScreen } from "./terminal";
 const errorShownMS = 6000;
 
 export function View({ session, snapshot }: { session: Session; snapshot: Snapshot }): VNode {
-  const { state, page, screen, error, connected } = snapshot;
+  const { state, page, screen, error, notice, connected } = snapshot;
   const { send } = session.connection;
   const stage = useRef<HTMLDivElement>(null);
   const toggle = useRef<HTMLButtonElement>(null);
@@ -23,6 +25,7 @@ export function View({ session, snapshot }: { session: Session; snapshot: Snapsh
   const curtain = curtainOf(snapshot);
 
   useEffect(() => (stage.current ? watchRoom(stage.current, session) : undefined), [session]);
+  useEffect(() => (stage.current ? acceptDrops(stage.current, session) : undefined), [session]);
 
   useEffect(() => {
     if (!error) return;
@@ -63,13 +66,29 @@ export function View({ session, snapshot }: { session: Session; snapshot: Snapsh
         {screen && <Screen session={session} screen={screen} driving={driving} offerFocus={offerFocus} />}
         {live && page?.dialog && <Dialog key={page.dialog.message} dialog={page.dialog} driving={driving} send={send} />}
         <div role="status">{curtain && <Cover {...curtain} />}</div>
+        {notice && <NoticeCard notice={notice} dismiss={() => session.transfers.show()} />}
         {error && (
           <p class="toast" role="alert">
             {sentence(error.detail)}
           </p>
         )}
       </div>
-      <Controls state={live ? state : undefined} toggle={toggle} take={take} handBack={() => send({ type: "hand_back" })} />
+      <Controls state={live ? state : undefined} toggle={toggle} take={take} handBack={() => send({ type: "hand_back" })}>
+        {live && session.transfers.available && state.kind !== "terminal" && (
+          <button
+            title="Copies the rig’s clipboard to yours"
+            aria-label="Copy out"
+            onClick={() => void session.clipboard.copyOut()}
+          >
+            <Icon name="copy" size={14} />
+          </button>
+        )}
+        {live && session.transfers.available && state.kind === "browser" && (
+          <button title="Downloads" aria-label="Downloads" onClick={() => void session.transfers.listDownloads()}>
+            <Icon name="download" size={14} />
+          </button>
+        )}
+      </Controls>
     </div>
   );
 }
