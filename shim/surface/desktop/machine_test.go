@@ -128,13 +128,21 @@ func (u user) open(title, line string) (process string) {
 	u.Helper()
 	process, err := u.machine.Guest.Start(u.Context(), guest.Command{Argv: guest.Bash(line), Env: desktop.Env})
 	must(u.T, err)
-	u.Cleanup(func() { _ = u.machine.Guest.Kill(context.Background(), process) })
+	var window string
+	u.Cleanup(func() {
+		_ = u.machine.Guest.Kill(context.Background(), process)
+		// The next program's window may get the same id.
+		u.eventually(title+" to close", func() bool { return u.shell(activeWindow) != window })
+	})
 	u.eventually(title+" to open", func() bool { return strings.Contains(u.title(), title) })
+	window = u.shell(activeWindow)
 	return process
 }
 
+const activeWindow = "xprop -root _NET_ACTIVE_WINDOW | grep -o '0x[0-9a-f]*' | head -1"
+
 func (u user) title() string {
-	return u.shell(`xprop -id "$(xprop -root _NET_ACTIVE_WINDOW | grep -o '0x[0-9a-f]*' | head -1)" WM_NAME _NET_WM_NAME 2>/dev/null || true`)
+	return u.shell(`xprop -id "$(` + activeWindow + `)" WM_NAME _NET_WM_NAME 2>/dev/null || true`)
 }
 
 // editor opens a new file.
