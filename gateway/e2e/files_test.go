@@ -94,7 +94,9 @@ func testDropRefusals(t *testing.T, shell machine, ann lanes) {
 
 	upload, done := beginDrop(t, shell, ann)
 	upload.CloseWithError(errors.New("the person left"))
-	<-done
+	if <-done == nil {
+		t.Error("a drop that was cut short succeeded")
+	}
 	awaitNoDrops(t, shell)
 }
 

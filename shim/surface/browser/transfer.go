@@ -27,6 +27,16 @@ func (d *driver) forPerson(ctx context.Context, work func(context.Context, *acti
 	return &failure
 }
 
+// withClipboard is forPerson once nothing of a private takeover is on the clipboard.
+func (d *driver) withClipboard(ctx context.Context, work func(context.Context, *action) error) error {
+	return d.forPerson(ctx, func(ctx context.Context, a *action) error {
+		if err := a.emptyPrivateClipboard(ctx); err != nil {
+			return err
+		}
+		return work(ctx, a)
+	})
+}
+
 // ReadClipboard implements surface.Clipboard.
 func (d *driver) ReadClipboard(ctx context.Context) (content rig.Clipboard, err error) {
 	var held struct {
@@ -34,7 +44,7 @@ func (d *driver) ReadClipboard(ctx context.Context) (content rig.Clipboard, err 
 		PNG      []byte `json:"png"`
 		Oversize bool   `json:"oversize"`
 	}
-	err = d.forPerson(ctx, func(ctx context.Context, a *action) error {
+	err = d.withClipboard(ctx, func(ctx context.Context, a *action) error {
 		limits := params{"textLimit": rig.MaxClipboardTextBytes, "imageLimit": rig.MaxClipboardImageBytes}
 		return a.callWith(ctx, "exportClipboard", limits, &held, a.tab.EvalClipboard)
 	})
@@ -53,13 +63,17 @@ func (d *driver) WriteClipboard(ctx context.Context, content rig.Clipboard) erro
 	if len(content.Files) > 0 {
 		return &rig.Error{Code: rig.Unsupported, Field: "files", Detail: "a browser's clipboard takes no files; drop them on the page"}
 	}
-	return d.forPerson(ctx, func(ctx context.Context, a *action) error {
+	return d.withClipboard(ctx, func(ctx context.Context, a *action) error {
 		if content.Image == nil {
 			_, err := a.writeClipboard(ctx, content.Text)
 			return err
 		}
+		if err := a.callWith(ctx, "importImage", params{"text": content.Text, "image": content.Image}, nil, a.tab.EvalClipboard); err != nil {
+			return err
+		}
+		// A clipboard that holds no images still takes the write.
 		var kept bool
-		err := a.callWith(ctx, "importImage", params{"text": content.Text, "image": content.Image}, &kept, a.tab.EvalClipboard)
+		err := a.callWith(ctx, "holdsImage", nil, &kept, a.tab.EvalClipboard)
 		if err == nil && !kept {
 			return &rig.Error{Code: rig.Unsupported, Field: "image", Detail: "this browser's clipboard holds no images; drop it as a file"}
 		}

@@ -29,15 +29,16 @@ async function asPNG(image) {
   return canvas.convertToBlob();
 }
 
-/**
- * Reports whether the image was kept, since a clipboard that holds none still takes the write.
- * @param {{text: string, image: {media_type: string, base64: string}}} content @returns {Promise<boolean>}
- */
-async function importImage({ text, image }) {
+/** @param {{text: string, image: {media_type: string, base64: string}}} content @returns {Promise<void>} */
+function importImage({ text, image }) {
   const clipboard = secureClipboard();
   const decoded = atob(image.base64);
   const bytes = new Uint8Array(decoded.length).map((_, index) => decoded.charCodeAt(index));
   const forms = { "image/png": asPNG(new Blob([bytes], { type: image.media_type })) };
-  await clipboard.write([new ClipboardItem(text ? { ...forms, "text/plain": new Blob([text], { type: "text/plain" }) } : forms)]);
-  return (await clipboard.read()).some((item) => item.types.includes("image/png"));
+  return clipboard.write([new ClipboardItem(text ? { ...forms, "text/plain": new Blob([text], { type: "text/plain" }) } : forms)]);
+}
+
+/** @returns {Promise<boolean>} */
+async function holdsImage() {
+  return (await secureClipboard().read()).some((item) => item.types.includes("image/png"));
 }

@@ -54,6 +54,7 @@ const methods = {
   writeClipboard: ({ text }) => secureClipboard().writeText(text),
   exportClipboard,
   importImage,
+  holdsImage,
 };
 
 // Where there is no isolated world, a page's later changes must not reach this.
