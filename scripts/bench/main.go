@@ -33,6 +33,7 @@ var suites = []suite{
 	{"terminal", benchTerminal},
 	{"browser", benchBrowser},
 	{"browser-open", benchBrowserOpen},
+	{"live", benchLive},
 }
 
 // bench is what suites share.
@@ -57,6 +58,9 @@ func main() {
 }
 
 func run(ctx context.Context, names []string, only *regexp.Regexp) error {
+	if slices.Equal(names, []string{broadcastCommand}) {
+		return broadcast(ctx)
+	}
 	for _, name := range names {
 		if !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {
 			return fmt.Errorf("there is no suite named %q", name)
