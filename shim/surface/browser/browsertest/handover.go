@@ -19,9 +19,9 @@ func testTakeoverOfABusyPage(c *client) {
 	ended := c.background(ctx, "type", "text", "abcdef")
 	c.eventually("1", func() string { return strconv.Itoa(len(c.site.requests(siteHost, "/busy"))) })
 	takeOver(rig.Errorf(rig.ControlHeld, "taken"))
-	<-ended
+	err := <-ended
 	if took := time.Since(started); took < busy {
-		c.Errorf("the action ended after %v, with keys still on their way to the page", took)
+		c.Errorf("the action ended (%v) after %v, with keys still on their way to the page", err, took)
 	}
 	c.is("document.querySelector('input').value", `"abcdef"`)
 }
