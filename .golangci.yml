@@ -22,6 +22,8 @@ linters:
         - fmt.Fprintln
     misspell:
       ignore-rules: [signins]
+    misspell:
+      ignore-rules: [controll] # the keysym Control_L
     funlen:
       lines: 90
       statements: 60

@@ -31,7 +31,9 @@ func connectTo(t *testing.T, handler func(context.Context, string, *Stream) (str
 	}
 	t.Cleanup(func() {
 		session.Close()
-		<-served
+		if err := <-served; err == nil {
+			t.Error("Serve gave no reason for ending")
+		}
 	})
 	return session
 }
