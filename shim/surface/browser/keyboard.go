@@ -13,10 +13,6 @@ import (
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
-// typingBurst is how many keys are sent at once, and so how many can still
-// arrive after a cancel.
-const typingBurst = 16
-
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 func press(key string) []engine.Input {
@@ -49,8 +45,10 @@ func (a *action) key(ctx context.Context, args *rig.BrowserKeyArgs) (rig.Result,
 			a.secrets.extend(at.Value, strings.Repeat(key, args.Repeat))
 		}
 	}
-	if err := a.send(ctx, holding(args.Modifiers, slices.Repeat(press(key), args.Repeat))...); err != nil {
-		return rig.Result{}, err
+	for range args.Repeat {
+		if err := a.send(ctx, holding(args.Modifiers, press(key))...); err != nil {
+			return rig.Result{}, err
+		}
 	}
 	return a.conclude(ctx, engine.Top, "Pressed the key.")
 }
@@ -101,9 +99,9 @@ func (a *action) typeText(ctx context.Context, text string) (rig.Result, error) 
 		a.secrets.extend(at.Value, text[:strings.IndexAny(text+"\n", "\n\t")])
 	}
 	runes := []rune(text)
-	for done := 0; done < len(runes); {
-		count, err := a.typeSome(ctx, at.scope.id(), runes[done:])
-		if done += count; errors.Is(err, errDialog) && done < len(runes) {
+	for i, r := range runes {
+		err := a.typeOne(ctx, at.scope.id(), r)
+		if done := i + 1; errors.Is(err, errDialog) && done < len(runes) {
 			return rig.Result{}, rig.Errorf(rig.ActionFailed, "a dialog opened after at most %d of the %d characters", done, len(runes))
 		}
 		if err != nil {
@@ -113,22 +111,18 @@ func (a *action) typeText(ctx context.Context, text string) (rig.Result, error) 
 	return a.conclude(ctx, at.scope.id(), fmt.Sprintf("Typed %d characters.", len(runes)))
 }
 
-// typeSome types from the start of runes, and gives how many it took.
-func (a *action) typeSome(ctx context.Context, frame engine.Frame, runes []rune) (int, error) {
-	switch first := runes[0]; {
-	case first == '\n':
-		return 1, a.send(ctx, press("Enter")...)
-	case first == '\t':
-		return 1, a.send(ctx, press("Tab")...)
-	case !isKey(first):
-		return 1, a.insert(ctx, frame, string(first))
+// typeOne waits for each key, since one that is sent ahead would stay queued
+// behind a dialog, and land even after a takeover.
+func (a *action) typeOne(ctx context.Context, frame engine.Frame, r rune) error {
+	switch {
+	case r == '\n':
+		return a.send(ctx, press("Enter")...)
+	case r == '\t':
+		return a.send(ctx, press("Tab")...)
+	case !isKey(r):
+		return a.insert(ctx, frame, string(r))
 	}
-	var events []engine.Input
-	count := 0
-	for ; count < min(len(runes), typingBurst) && isKey(runes[count]); count++ {
-		events = append(events, press(string(runes[count]))...)
-	}
-	return count, a.send(ctx, events...)
+	return a.send(ctx, press(string(r))...)
 }
 
 func (a *action) insert(ctx context.Context, frame engine.Frame, text string) error {

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -90,7 +91,22 @@ func (a *action) click(ctx context.Context, args *rig.ClickArgs) (rig.Result, er
 	if err := a.send(ctx, holding(args.Modifiers, events)...); err != nil {
 		return rig.Result{}, err
 	}
-	return a.conclude(ctx, at.scope.id(), fmt.Sprintf("Clicked at %v.", at.point))
+	summary := fmt.Sprintf("Clicked at %v.", at.point)
+	if !args.Given() {
+		return a.conclude(ctx, engine.Top, summary)
+	}
+	// Asked beside the wait for a navigation, this adds no round trip.
+	guard, guardErr := *a, make(chan error, 1)
+	guard.notes = nil
+	go func() { guardErr <- guard.call(ctx, at.scope.id(), "endPress", nil, nil) }()
+	result, err := a.conclude(ctx, at.scope.id(), summary)
+	if err != nil || result.Data != nil {
+		return result, err // The guard's page is gone.
+	}
+	if strayed, ok := errors.AsType[*problem](<-guardErr); ok {
+		return rig.Result{}, strayed
+	}
+	return result, nil
 }
 
 func (a *action) hover(ctx context.Context, args *rig.MouseMoveArgs) (rig.Result, error) {

@@ -27,6 +27,7 @@ var problems = map[string]struct {
 	"syntax":     {"selector is neither valid CSS nor text=Words", false},
 	"outside":    {"the element cannot be scrolled into view", true},
 	"covered":    {"the element is covered by another", true},
+	"strayed":    {"nothing was clicked: once the pointer arrived, the element was hidden or covered by another", false},
 	"moving":     {"the element keeps moving; click it by coordinate", true},
 	"disabled":   {"the element is disabled", true},
 	"readonly":   {"the field is read-only", true},

@@ -20,6 +20,8 @@ var (
 	waitingJS string
 	//go:embed page/actions.js
 	actionsJS string
+	//go:embed page/press.js
+	pressJS string
 	//go:embed page/tree.js
 	treeJS string
 	//go:embed page/extract.js
@@ -33,7 +35,7 @@ var (
 
 	// pageScript is the one script that every engine runs in its pages.
 	pageScript = `if (!Object.hasOwn(globalThis, "__rig")) (() => {"use strict";` + "\n" +
-		elementsJS + waitingJS + actionsJS + treeJS + extractJS + clipboardJS + mainJS + "})();\n"
+		elementsJS + waitingJS + actionsJS + pressJS + treeJS + extractJS + clipboardJS + mainJS + "})();\n"
 )
 
 const scriptlessNote = "This engine cannot look into a frame that runs no scripts, so one was left out; a screenshot shows it."

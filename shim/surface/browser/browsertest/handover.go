@@ -23,7 +23,7 @@ func testTakeoverOfABusyPage(c *client) {
 	if took := time.Since(started); took < busy {
 		c.Errorf("the action ended (%v) after %v, with keys still on their way to the page", err, took)
 	}
-	c.is("document.querySelector('input').value", `"abcdef"`)
+	c.is("document.querySelector('input').value", `"a"`)
 }
 
 func testPrivateClipboard(c *client) {

@@ -119,6 +119,13 @@ func testNotes(c *client) {
 }
 
 func testRefusals(c *client) {
+	c.show(`<script>hit = false</script><p style="position:relative"><button id=shy onpointermove="trap.hidden = false">Shy</button>
+		<button id=trap hidden onclick="hit = true" style="position:absolute;inset:-5px">Delete</button>`)
+	c.refused(`id="trap"`, "click", "selector", "#shy")
+	c.is("hit", "false")
+	c.do("click", "selector", "#trap")
+	c.is("hit", "true")
+
 	c.show(`<body onclick="clicked = true"><script>clicked = false</script><button class=twin>A</button><button class=twin>B</button>
 		<button id=off disabled>Off</button><button id=gone hidden>Gone</button><input id=fixed readonly>
 		<p style="position:relative"><button id=under>Under</button><input id=veiled><span id=veil style="position:absolute;inset:-5px"></span>`)

@@ -64,7 +64,7 @@ async function checkStill(element) {
   if (Math.hypot(after.x - before.x, after.y - before.y) > 1) throw new Problem("moving");
 }
 
-/** Finds a point at which the pointer reaches the element. @param {Element} element @param {boolean} reveal scroll even if it seems in view @returns {Promise<Readiness>} */
+/** Finds a point at which the pointer reaches the element. @param {Element} element @param {boolean} reveal scroll even if it seems in view @returns {Promise<Readiness & Point>} */
 async function aim(element, reveal) {
   // A styled checkbox hides its input and shows its label.
   const tiny = !isVisible(element) || element.getBoundingClientRect().width <= 1;
@@ -194,9 +194,12 @@ async function choose(element, { values }) {
 /** @param {Element} element @param {Intent} intent @returns {Promise<Readiness & {handle?: string}>} */
 async function ready(element, intent) {
   switch (intent.purpose) {
-    case "click":
+    case "click": {
       checkEnabled(element);
-      return { ...(await aim(element, window !== top)), menu: opensMenu(element) };
+      const at = await aim(element, window !== top);
+      guardPress(element, at);
+      return { ...at, menu: opensMenu(element) };
+    }
     case "point":
       return aim(element, window !== top);
     case "fill":

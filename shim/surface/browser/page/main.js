@@ -35,6 +35,7 @@ const methods = {
   ready: (args) => ready(liveElement(args.handle), args),
   through: throughFrame,
   under,
+  endPress,
   changed,
   settle,
   drawn: () => nextFrame().then(nextFrame),
