@@ -89,9 +89,9 @@ func (r *handshakeReply) Write(data []byte) (int, error) { return r.refusal.Writ
 
 // Hijack sends the 101 that Accept has only recorded.
 func (r *handshakeReply) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	buffers := bufio.NewReadWriter(bufio.NewReader(r.conn), bufio.NewWriter(r.conn))
-	fmt.Fprint(buffers, "HTTP/1.1 101 Switching Protocols\r\n")
-	headerErr := r.header.Write(buffers)
-	fmt.Fprint(buffers, "\r\n")
-	return r.conn, buffers, errors.Join(headerErr, buffers.Flush())
+	reply := bufio.NewWriter(r.conn)
+	fmt.Fprint(reply, "HTTP/1.1 101 Switching Protocols\r\n")
+	headerErr := r.header.Write(reply)
+	fmt.Fprint(reply, "\r\n")
+	return r.conn, bufio.NewReadWriter(bufio.NewReader(r.conn), newFrameWriter(r.conn)), errors.Join(headerErr, reply.Flush())
 }
