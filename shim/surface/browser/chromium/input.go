@@ -2,6 +2,7 @@ package chromium
 
 import (
 	"context"
+	"image"
 	"slices"
 	"strings"
 
@@ -62,8 +63,9 @@ func (t *tab) Input(ctx context.Context, events []engine.Input) error {
 		return nil
 	}
 	for i, event := range events {
-		// Any move with the button down may start a drag and drop.
-		if t.buttons&leftBit != 0 && (i == 0 || events[i-1].Kind == engine.MouseMove) {
+		// Any move away from the press may start a drag and drop. One that stays
+		// cannot, so the release of a plain click does not wait for a frame.
+		if t.buttons&leftBit != 0 && t.strayed && (i == 0 || events[i-1].Kind == engine.MouseMove) {
 			if err := flush(); err != nil {
 				t.letGo(events[i:])
 				return err
@@ -115,6 +117,9 @@ func (t *tab) command(event engine.Input) (method string, params object) {
 	params = object{"x": event.X, "y": event.Y, "modifiers": t.modifiers}
 	switch button := mouseButtons[event.Button]; event.Kind {
 	case engine.MouseDown:
+		if t.buttons == 0 {
+			t.pressedAt, t.strayed = image.Pt(event.X, event.Y), false
+		}
 		t.buttons |= button.bit
 		params["type"], params["button"], params["clickCount"] = "mousePressed", button.name, event.Count
 	case engine.MouseUp:
@@ -126,6 +131,7 @@ func (t *tab) command(event engine.Input) (method string, params object) {
 		if params["type"] = "mouseMoved"; t.buttons&leftBit != 0 {
 			params["button"] = "left"
 		}
+		t.strayed = t.strayed || image.Pt(event.X, event.Y) != t.pressedAt
 	}
 	params["buttons"] = t.buttons
 	return "Input.dispatchMouseEvent", params

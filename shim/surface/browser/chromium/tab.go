@@ -2,6 +2,7 @@ package chromium
 
 import (
 	"context"
+	"image"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -28,6 +29,9 @@ type tab struct {
 
 	// Only Input uses these: masks of what is held, in CDP's bits.
 	modifiers, buttons int
+	// strayed is set once the pointer has left pressedAt.
+	pressedAt image.Point
+	strayed   bool
 }
 
 var (
