@@ -1,6 +1,6 @@
 // Defines <rig-view>, which shows the rig of the signed link in its src.
 import { render } from "preact";
-import theme from "./shared/theme.css";
+import theme from "./common/theme.css";
 import type { Renew } from "./view/connection";
 import type { State } from "./view/protocol";
 import { Session } from "./view/session";

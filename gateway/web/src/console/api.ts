@@ -1,5 +1,5 @@
 // Calls to the gateway, and the shapes of its answers.
-import { sentence, type ControlRequest, type Phase, type Problem } from "../shared/rig";
+import { sentence, type ControlRequest, type Phase, type Problem } from "../common/rig";
 
 export interface Rig {
   id: string;

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { Icon } from "../shared/icon";
-import { nameOf } from "../shared/rig";
+import { Icon } from "../common/icon";
+import { nameOf } from "../common/rig";
 import { dropToken, listRigs, messageOf, request, type Rig, type RigList, type Token } from "./api";
 import { followEvents } from "./events";
 import { useLoaded, useTask, type Loaded } from "./load";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { hasEnded, whyEnded } from "../shared/rig";
+import { hasEnded, whyEnded } from "../common/rig";
 import { call, type Rig } from "./api";
 import { refresh, useLoaded } from "./load";
 import { Empty, Pending } from "./parts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { hasEnded, sentence } from "../shared/rig";
+import { hasEnded, sentence } from "../common/rig";
 import { call, type Egress, type Rig } from "./api";
 import { standingDenials } from "./denials";
 import { useLoaded, useTask } from "./load";

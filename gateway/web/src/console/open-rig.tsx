@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { Icon } from "../shared/icon";
+import { Icon } from "../common/icon";
 import { call, type Rig } from "./api";
 import { useTask } from "./load";
 import { entriesOf, Failure, Modal, textOf } from "./parts";

@@ -1,7 +1,7 @@
 // Small pieces that several screens use.
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
-import { Icon, type IconName } from "../shared/icon";
+import { Icon, type IconName } from "../common/icon";
 import { messageOf } from "./api";
 import { refresh } from "./load";
 

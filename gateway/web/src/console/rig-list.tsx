@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { hasEnded, sentence, whyEnded } from "../shared/rig";
+import { hasEnded, sentence, whyEnded } from "../common/rig";
 import { listRigs, type Rig, type RigList } from "./api";
 import { refresh, useLoaded, type Loaded } from "./load";
 import { OpenRig } from "./open-rig";

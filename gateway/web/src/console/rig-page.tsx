@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
-import { Icon } from "../shared/icon";
-import { hasEnded, isPerson, nameOf } from "../shared/rig";
+import { Icon } from "../common/icon";
+import { hasEnded, isPerson, nameOf } from "../common/rig";
 import { call, type Rig } from "./api";
 import { LiveView } from "./live-view";
 import { isRefusal, useLoaded, useTask } from "./load";

@@ -1,8 +1,8 @@
 // How a rig is named, and the buttons that end or repeat one.
 import { createContext, type VNode } from "preact";
 import { useContext, useState } from "preact/hooks";
-import { Icon } from "../shared/icon";
-import { hasEnded, isPerson, nameOf, sentence, type Phase } from "../shared/rig";
+import { Icon } from "../common/icon";
+import { hasEnded, isPerson, nameOf, sentence, type Phase } from "../common/rig";
 import { call, request, type Egress, type Rig, type Token } from "./api";
 import { useTask } from "./load";
 import { Failure, Modal } from "./parts";

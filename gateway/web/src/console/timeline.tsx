@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { isPerson, nameOf } from "../shared/rig";
+import { isPerson, nameOf } from "../common/rig";
 import { call } from "./api";
 import { useLoaded } from "./load";
 import { Pending } from "./parts";

@@ -1,7 +1,7 @@
 // What surrounds a browser rig's picture: its address, tabs and dialogs.
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { Icon, type IconName } from "../shared/icon";
+import { Icon, type IconName } from "../common/icon";
 import type { Action, Page, PageDialog, Send } from "./protocol";
 
 interface Props {

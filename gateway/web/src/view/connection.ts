@@ -1,4 +1,4 @@
-import type { Problem } from "../shared/rig";
+import type { Problem } from "../common/rig";
 import { socketURL, type Incoming, type Outgoing } from "./protocol";
 
 export type Renew = () => Promise<string>;

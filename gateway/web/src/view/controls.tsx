@@ -1,6 +1,6 @@
 import type { ComponentChildren, Ref, VNode } from "preact";
-import { Icon } from "../shared/icon";
-import { isPerson, nameOf } from "../shared/rig";
+import { Icon } from "../common/icon";
+import { isPerson, nameOf } from "../common/rig";
 import type { State } from "./protocol";
 
 interface Props {

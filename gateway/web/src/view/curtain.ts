@@ -1,5 +1,5 @@
-import type { IconName } from "../shared/icon";
-import { nameOf, sentence, whyEnded, type Problem } from "../shared/rig";
+import type { IconName } from "../common/icon";
+import { nameOf, sentence, whyEnded, type Problem } from "../common/rig";
 import type { Snapshot } from "./session";
 
 /** Why there is no live picture. With no icon, it is a wait. */

@@ -1,5 +1,5 @@
 // The clipboard and file lanes, as docs/files.md describes them.
-import type { Problem } from "../shared/rig";
+import type { Problem } from "../common/rig";
 
 export interface Permission {
   to_rig: "allow" | "deny";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { Icon } from "../shared/icon";
+import { Icon } from "../common/icon";
 import type { Notice } from "./transfers";
 
 /** A transfer's progress, question or files. */

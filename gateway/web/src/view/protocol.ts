@@ -1,5 +1,5 @@
 // The stream lane's messages, as docs/live.md describes them.
-import type { ControlRequest, Phase, Problem } from "../shared/rig";
+import type { ControlRequest, Phase, Problem } from "../common/rig";
 
 export interface State {
   type: "state";

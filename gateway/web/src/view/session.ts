@@ -1,4 +1,4 @@
-import type { Problem } from "../shared/rig";
+import type { Problem } from "../common/rig";
 import { Backlog } from "./backlog";
 import { ClipboardBridge } from "./clipboard";
 import { Connection, type Listener, type Renew } from "./connection";

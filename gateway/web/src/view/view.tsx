@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useCallback, useEffect, useRef } from "preact/hooks";
-import { Icon } from "../shared/icon";
-import { sentence } from "../shared/rig";
+import { Icon } from "../common/icon";
+import { sentence } from "../common/rig";
 import { AddressBar, Dialog, Tabs } from "./browser";
 import { Controls } from "./controls";
 import { curtainOf, type Curtain } from "./curtain";
