@@ -41,6 +41,11 @@ func (t *tab) Cast(ctx context.Context, size image.Point, quality int, show func
 	for err == nil {
 		select {
 		case params := <-frames:
+			// Showing a frame that a newer one waits behind would put that off.
+			if len(frames) > 0 {
+				err = t.pass(params, func([]byte) error { return nil })
+				continue
+			}
 			next := time.Now().Add(frameInterval)
 			err = t.pass(params, show)
 			time.Sleep(time.Until(next))
