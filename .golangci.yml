@@ -21,9 +21,7 @@ linters:
         - fmt.Fprintf
         - fmt.Fprintln
     misspell:
-      ignore-rules: [signins]
-    misspell:
-      ignore-rules: [controll] # the keysym Control_L
+      ignore-rules: [signins, controll] # a route, and the keysym Control_L
     funlen:
       lines: 90
       statements: 60
