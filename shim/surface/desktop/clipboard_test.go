@@ -93,6 +93,8 @@ func testDragText(u user) {
 	})
 	u.key("Escape")
 	u.do("left_mouse_up", args{"screenshot": true})
+	// Likewise, the next press must not make a double click with the last.
+	u.do("wait", args{"duration": 0.5})
 	u.do("left_click_drag", args{"start_coordinate": firstLine, "coordinate": []int{600, 500}})
 	u.eventually("the drop", func() bool { return strings.Contains(u.title(), "*") })
 	u.key("ctrl+End")
