@@ -62,6 +62,9 @@ func (t *tab) Input(ctx context.Context, events []engine.Input) error {
 		}
 		return nil
 	}
+	if len(events) > 1 && t.isAt(events[0]) {
+		events = events[1:]
+	}
 	for i, event := range events {
 		// Any move away from the press may start a drag and drop. One that stays
 		// cannot, so the release of a plain click does not wait for a frame.
@@ -79,6 +82,14 @@ func (t *tab) Input(ctx context.Context, events []engine.Input) error {
 		replies = append(replies, t.send(t.main.id, method, params))
 	}
 	return flush()
+}
+
+// isAt reports whether event moves the pointer to where this document last saw
+// it. A real pointer sends nothing then, and the move would cost a frame.
+func (t *tab) isAt(event engine.Input) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return event.Kind == engine.MouseMove && t.pointer != nil && *t.pointer == image.Pt(event.X, event.Y)
 }
 
 // letGo sends the releases among events that were cut off.
@@ -131,6 +142,9 @@ func (t *tab) command(event engine.Input) (method string, params object) {
 		if params["type"] = "mouseMoved"; t.buttons&leftBit != 0 {
 			params["button"] = "left"
 		}
+		t.mu.Lock()
+		t.pointer = new(image.Pt(event.X, event.Y))
+		t.mu.Unlock()
 		t.strayed = t.strayed || image.Pt(event.X, event.Y) != t.pressedAt
 	}
 	params["buttons"] = t.buttons

@@ -89,7 +89,7 @@ func (s *session) onPage(method string, p pageEvent) {
 	case s == t.main && cmp.Or(p.FrameID, p.Frame.ID, s.target) == s.target:
 		t.load.advance(method, p, t.requests[t.load.loader] != nil)
 		if method == "Page.frameNavigated" {
-			t.dragged = nil
+			t.dragged, t.pointer = nil, nil
 			// Asked for now, the world is ready by the time the document is.
 			t.send(s.id, "Page.createIsolatedWorld", object{"frameId": s.target, "worldName": t.worldName})
 		}

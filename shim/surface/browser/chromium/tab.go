@@ -24,6 +24,8 @@ type tab struct {
 	reseeding bool
 	// dragged is the payload of a drag and drop under way.
 	dragged jsontext.Value
+	// pointer is where the document last saw the pointer, if it has.
+	pointer *image.Point
 	// frames takes the screencast's events, while there is one.
 	frames chan<- jsontext.Value
 
