@@ -30,12 +30,12 @@ type operation struct {
 }
 
 var operations = []operation{
-	{"navigate", 11, (*orders).navigate},
-	{"a11y extract", 7, (*orders).extract},
-	{"screenshot", 15, (*orders).screenshot},
-	{"click", 15, (*orders).click},
-	{"fill", 15, (*orders).fill},
-	{"ten-step form", 7, (*orders).form},
+	{"navigate", 23, (*orders).navigate},
+	{"a11y extract", 15, (*orders).extract},
+	{"screenshot", 31, (*orders).screenshot},
+	{"click", 31, (*orders).click},
+	{"fill", 31, (*orders).fill},
+	{"ten-step form", 15, (*orders).form},
 }
 
 func (o *orders) try(ctx context.Context, c contestant, op operation) (time.Duration, error) {
