@@ -97,7 +97,8 @@ func testButtons(a agent) {
 		onauxclick="if (event.button == 1) log.push('middle' + event.shiftKey)">Go</button><a href="http://site.test/">Link</a>`)
 	a.do(`{"action": "click", "selector": "button", "button": "right"}`)
 	a.do(`{"action": "click", "selector": "button", "button": "middle", "modifiers": ["Shift"]}`)
-	a.is("log", `["right","middletrue"]`)
+	// These buttons go through the display, and can arrive after the action returns.
+	a.is("while (log.length < 2) await new Promise((next) => setTimeout(next, 10)); return log", `["right","middletrue"]`)
 	a.do(`{"action": "click", "selector": "a", "button": "middle"}`)
 	if tabs := a.do(`{"action": "tabs"}`).Data.(rig.TabsData).Tabs; len(tabs) != 2 {
 		a.Errorf("after a middle click on a link, tabs = %+v, want two", tabs)

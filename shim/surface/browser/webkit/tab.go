@@ -69,8 +69,16 @@ func (t *tab) AwaitFetches(ctx context.Context, since time.Time) (waited bool, e
 	return waited, err
 }
 
+// afterDialog lets WebKit finish the input that opened a dialog, which it does
+// without an event. If the page is replaced sooner, the driver takes no more input.
+const afterDialog = 200 * time.Millisecond
+
 func (t *tab) Answer(ctx context.Context, accept bool, text *string) error {
-	return t.call(ctx, "answer", params{"accept": accept, "text": text}, nil)
+	if err := t.call(ctx, "answer", params{"accept": accept, "text": text}, nil); err != nil {
+		return err
+	}
+	time.Sleep(afterDialog)
+	return nil
 }
 
 func (t *tab) Screenshot(ctx context.Context, clip *engine.Clip) (still.Encoded, error) {
