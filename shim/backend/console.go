@@ -2,14 +2,19 @@ package backend
 
 import (
 	"bytes"
+	"context"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
+
+	"github.com/rigs/rigs/shim/guest"
 )
 
 const (
 	consoleBytes = 4096
 	summaryBytes = 400
+	probePoll    = 5 * time.Millisecond
 )
 
 // Console keeps the end of what a machine printed, to explain its death.
@@ -29,8 +34,24 @@ func (c *Console) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Contains reports whether text was printed lately.
-func (c *Console) Contains(text string) bool {
+// AwaitProbe waits for a probe on m, whose console this is, to pass. It reports
+// hung if limit runs out first, and gives m's error if it stops.
+func (c *Console) AwaitProbe(ctx context.Context, m Machine, limit time.Duration) (hung bool, err error) {
+	for deadline := time.After(limit); !c.contains(guest.ProbeMarker); {
+		select {
+		case <-time.After(probePoll):
+		case <-deadline:
+			return true, nil
+		case <-m.Done():
+			return false, m.Err()
+		case <-ctx.Done():
+			return false, context.Cause(ctx)
+		}
+	}
+	return false, nil
+}
+
+func (c *Console) contains(text string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return bytes.Contains(c.tail, []byte(text))

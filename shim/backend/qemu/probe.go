@@ -15,8 +15,6 @@ import (
 	"github.com/rigs/rigs/shim/rig"
 )
 
-const probePoll = 20 * time.Millisecond
-
 var (
 	probeSize = rig.Size{MemoryMB: 256, VCPUs: 2}
 	// Working KVM boots the probe in about a second.
@@ -92,17 +90,10 @@ func (b *Backend) probe(ctx context.Context, limit time.Duration, progress pack.
 		return "", err
 	}
 	defer func() { err = errors.Join(err, m.Destroy()) }()
-	for deadline := time.After(limit); !m.console.Contains(guest.ProbeMarker); {
-		select {
-		case <-time.After(probePoll):
-		case <-deadline:
-			return fmt.Sprintf("a test guest hung for %v", limit), nil
-		case <-m.done:
-			// A quick failure is cheap to find again, and may be fixed meanwhile.
-			return "", m.err
-		case <-ctx.Done():
-			return "", context.Cause(ctx)
-		}
+	hung, err := m.console.AwaitProbe(ctx, m, limit)
+	if hung {
+		return fmt.Sprintf("a test guest hung for %v", limit), nil
 	}
-	return "", nil
+	// A quick failure is cheap to find again, and may be fixed meanwhile.
+	return "", err
 }

@@ -22,10 +22,7 @@ import (
 	"github.com/rigs/rigs/shim/rig"
 )
 
-const (
-	probePoll     = 5 * time.Millisecond
-	probeDeadline = 30 * time.Second
-)
+const probeDeadline = 30 * time.Second
 
 var probeSize = rig.Size{MemoryMB: 64, VCPUs: 1, DiskMB: 16}
 
@@ -92,18 +89,11 @@ func (b *Backend) Check(ctx context.Context, _ pack.Progress) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, m.Destroy()) }()
-	for deadline := time.After(probeDeadline); !m.console.Contains(guest.ProbeMarker); {
-		select {
-		case <-time.After(probePoll):
-		case <-deadline:
-			return fmt.Errorf("a test container hung for %v", probeDeadline)
-		case <-m.done:
-			return m.err
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	hung, err := m.console.AwaitProbe(ctx, m, probeDeadline)
+	if hung {
+		return fmt.Errorf("a test container hung for %v", probeDeadline)
 	}
-	return nil
+	return err
 }
 
 // image is a root file system at one size.
