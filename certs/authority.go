@@ -1,5 +1,5 @@
 // Package certs issues the certificates with which gateways and shims prove
-// themselves to each other.
+// themselves to each other, and those with which a shim serves HTTPS to guests.
 package certs
 
 import (
@@ -35,32 +35,43 @@ type Authority struct {
 // OpenAuthority loads the authority kept in dir, creating it on first use.
 // Processes that race to create it all end up with the same one.
 func OpenAuthority(dir string) (*Authority, error) {
-	path := filepath.Join(dir, authorityFile)
-	root, err := readBundle(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := createAuthority(path); err != nil {
-			return nil, fmt.Errorf("create certificate authority: %w", err)
-		}
-		root, err = readBundle(path)
-	}
+	root, err := openRoot(filepath.Join(dir, authorityFile), rootTemplate("Rigs fleet CA"))
 	if err != nil {
-		return nil, fmt.Errorf("open certificate authority: %w", err)
-	}
-	if !root.Leaf.IsCA {
-		return nil, fmt.Errorf("open certificate authority: %s holds an identity, not an authority", path)
+		return nil, err
 	}
 	return &Authority{root: root}, nil
 }
 
-func createAuthority(path string) error {
-	root, err := newCertificate(&x509.Certificate{
-		Subject:               pkix.Name{CommonName: "Rigs fleet CA"},
+func rootTemplate(name string) *x509.Certificate {
+	return &x509.Certificate{
+		Subject:               pkix.Name{CommonName: name},
 		NotAfter:              time.Now().AddDate(authorityYears, 0, 0),
 		KeyUsage:              x509.KeyUsageCertSign,
 		BasicConstraintsValid: true,
 		IsCA:                  true,
 		MaxPathLenZero:        true,
-	}, nil)
+	}
+}
+
+func openRoot(path string, template *x509.Certificate) (tls.Certificate, error) {
+	root, err := readBundle(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := createRoot(path, template); err != nil {
+			return root, fmt.Errorf("create certificate authority: %w", err)
+		}
+		root, err = readBundle(path)
+	}
+	if err != nil {
+		return root, fmt.Errorf("open certificate authority: %w", err)
+	}
+	if !root.Leaf.IsCA {
+		return root, fmt.Errorf("open certificate authority: %s holds an identity, not an authority", path)
+	}
+	return root, nil
+}
+
+func createRoot(path string, template *x509.Certificate) error {
+	root, err := newCertificate(template, nil)
 	if err != nil {
 		return err
 	}
