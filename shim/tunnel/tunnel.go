@@ -1,0 +1,94 @@
+// Package tunnel carries a TCP connection in one wire call, with half-closes
+// and resets. The guest's relay and the link's DialPort both speak it.
+//
+// The callee's first Data frame is one byte that says it has connected. After
+// that, Data frames hold the connection's bytes, both ways. The caller ends its
+// half with CloseSend, and the callee with a Part frame. The call ends once both
+// halves have, or with an error if the connection broke.
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+
+	"github.com/rigs/rigs/shim/wire"
+)
+
+const copyBytes = 32 << 10
+
+// Duplex is a byte stream whose two directions end apart.
+type Duplex interface {
+	io.ReadWriteCloser
+	CloseWrite() error
+}
+
+// Serve is the callee's side of a call, which it joins to conn. It closes conn.
+func Serve(ctx context.Context, stream *wire.Stream, conn Duplex) error {
+	if _, err := stream.Write([]byte{0}); err != nil {
+		abort(conn)
+		return err
+	}
+	return Join(ctx, callee{stream}, conn)
+}
+
+type callee struct{ *wire.Stream }
+
+func (c callee) CloseWrite() error { return c.Send(wire.Part, []byte{0}) }
+
+// Close leaves the call for its handler's return to end.
+func (callee) Close() error { return nil }
+
+// Join copies both ways until both have ended, and closes a and b. If either
+// breaks or ctx ends it resets them, so that a cut is not taken for an end.
+func Join(ctx context.Context, a, b Duplex) error {
+	ended := make(chan error, 2)
+	go func() { ended <- pour(a, b) }()
+	go func() { ended <- pour(b, a) }()
+	for range cap(ended) {
+		var err error
+		select {
+		case err = <-ended:
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+		if err != nil {
+			abort(a)
+			abort(b)
+			return err
+		}
+	}
+	_, _ = a.Close(), b.Close()
+	return nil
+}
+
+// pour fails only if from does. A peer that has stopped reading may still have
+// an answer on its way.
+func pour(to, from Duplex) error {
+	buffer := make([]byte, copyBytes)
+	for {
+		n, err := from.Read(buffer)
+		if n > 0 {
+			if _, err := to.Write(buffer[:n]); err != nil {
+				return nil //nolint:nilerr // the other direction tells how to ended
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			_ = to.CloseWrite()
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func abort(conn Duplex) {
+	switch conn := conn.(type) {
+	case *net.TCPConn:
+		_ = conn.SetLinger(0)
+	case interface{ Abort() }:
+		conn.Abort()
+	}
+	_ = conn.Close()
+}
