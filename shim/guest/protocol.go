@@ -91,6 +91,8 @@ type Command struct {
 	Stdin []byte
 	// Timeout is when the command and its children are killed. Zero is never.
 	Timeout time.Duration
+	// Root runs it as root instead, to set up an image that has no sudo.
+	Root bool
 }
 
 // Bash gives the Argv that runs a command line.
