@@ -24,6 +24,14 @@ type Settings struct {
 	IdleS map[rig.Kind]int `json:"idle_s"`
 	// ControlLeaseS is how long control outlasts any sign of its holder.
 	ControlLeaseS int `json:"control_lease_s"`
+	// ExecImage and BrowserImage are the registry images of terminals and of
+	// Chromium rigs, or empty for the hosts' own.
+	ExecImage    string `json:"exec_image"`
+	BrowserImage string `json:"browser_image"`
+	// AllowedImages are the others that an open may name.
+	AllowedImages []string `json:"allowed_images"`
+	// DesktopImage changes only through /v1/images/desktop.
+	DesktopImage *DesktopImage `json:"desktop_image"`
 }
 
 // SettingsChange is the body of PATCH /v1/settings, where a field left out
@@ -39,6 +47,9 @@ type SettingsChange struct {
 	MaxTTLS         int              `json:"max_ttl_s,omitzero" min:"1" max:"31536000"`
 	IdleS           map[rig.Kind]int `json:"idle_s,omitzero"`
 	ControlLeaseS   int              `json:"control_lease_s,omitzero" min:"1" max:"3600"`
+	ExecImage       *string          `json:"exec_image,omitzero" max:"512"`
+	BrowserImage    *string          `json:"browser_image,omitzero" max:"512"`
+	AllowedImages   []string         `json:"allowed_images,omitzero" max:"256"`
 }
 
 // Offer is one model of rig that a host can run on one backend.
