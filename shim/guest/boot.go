@@ -23,6 +23,8 @@ type Boot struct {
 	Root string
 	// PrivatePorts are TCP ports that User cannot connect to.
 	PrivatePorts []uint16
+	// DivertLoopback sends User's connections to 127.0.0.1 to the gate.
+	DivertLoopback bool
 	// Probe asks only for proof that the machine can run code.
 	Probe bool
 }
@@ -45,6 +47,9 @@ func (b Boot) Argv() []string {
 	for _, port := range b.PrivatePorts {
 		argv = append(argv, fmt.Sprint("private-port=", port))
 	}
+	if b.DivertLoopback {
+		argv = append(argv, "divert-loopback")
+	}
 	if b.Probe {
 		argv = append(argv, "probe")
 	}
@@ -66,6 +71,8 @@ func ParseBoot(argv []string) (Boot, error) {
 			boot.GateMAC, err = net.ParseMAC(value)
 		case "root-disk":
 			boot.Root = value
+		case "divert-loopback":
+			boot.DivertLoopback = true
 		case "probe":
 			boot.Probe = true
 		case "private-port":

@@ -8,6 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// The order in which routing rules are tried.
+const (
+	prohibitPriority = iota + 1
+	divertPriority
+	localPriority
+)
+
 // KeepFrom stops the processes of one user, in the calling thread's network,
 // from connecting to those TCP ports on any address. Only a holder of
 // CAP_NET_ADMIN over that network can undo it.
@@ -24,14 +31,15 @@ func KeepFrom(uid uint32, ports []uint16) error {
 	return nil
 }
 
+func newRule(family, priority int) *netlink.Rule {
+	r := netlink.NewRule()
+	r.Family, r.Priority = family, priority
+	return r
+}
+
 func prohibit(family int, uid uint32, ports []uint16) error {
-	rule := func(priority int) *netlink.Rule {
-		r := netlink.NewRule()
-		r.Family, r.Priority = family, priority
-		return r
-	}
 	for _, port := range ports {
-		r := rule(1)
+		r := newRule(family, prohibitPriority)
 		r.Type, r.IPProto = unix.FR_ACT_PROHIBIT, unix.IPPROTO_TCP
 		r.UIDRange, r.Dport = netlink.NewRuleUIDRange(uid, uid), netlink.NewRulePortRange(port, port)
 		if err := netlink.RuleAdd(r); err != nil {
@@ -39,7 +47,7 @@ func prohibit(family int, uid uint32, ports []uint16) error {
 		}
 	}
 	// The machine's own addresses are looked up first, until that rule is moved.
-	first, later := rule(0), rule(2)
+	first, later := newRule(family, 0), newRule(family, localPriority)
 	first.Table, later.Table = unix.RT_TABLE_LOCAL, unix.RT_TABLE_LOCAL
 	if err := netlink.RuleAdd(later); err != nil {
 		return err

@@ -28,8 +28,8 @@ func System(args guest.Boot) error {
 		{"mount file systems", mountSystem},
 		{"grow root disk", func() error { return growRoot(args.Root) }},
 		{"set limits", setLimits},
-		{"keep ports private", func() error { return ethernet.KeepFrom(guest.UID, args.PrivatePorts) }},
 		{"start network", func() error { return ethernet.Start(args) }},
+		{"route the user's connections", func() error { return ethernet.RouteUser(guest.UID, args) }},
 	} {
 		if err := step.run(); err != nil {
 			return fmt.Errorf("%s: %w", step.name, err)
