@@ -7,10 +7,11 @@ import (
 	"image"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/sound"
 	"github.com/rigs/rigs/shim/still"
 	"github.com/rigs/rigs/shim/surface"
 )
@@ -29,6 +30,9 @@ var (
 // Prepare implements surface.Surface. It leaves the desktop up and at rest.
 func (Surface) Prepare(ctx context.Context, g *guest.Client) error {
 	if err := installSettings(ctx, g); err != nil {
+		return err
+	}
+	if err := sound.Start(ctx, g); err != nil {
 		return err
 	}
 	return startSession(ctx, g)
@@ -155,22 +159,13 @@ func (a *action) run(ctx context.Context) (rig.Result, error) {
 	case *rig.TypeArgs:
 		return a.typeText(ctx, args)
 	case *rig.WaitArgs:
-		return rig.Result{Text: fmt.Sprintf("Waited %g s.", args.Duration)}, sleep(ctx, rig.Seconds(args.Duration))
+		return rig.Result{Text: fmt.Sprintf("Waited %g s.", args.Duration)}, pace.Sleep(ctx, rig.Seconds(args.Duration))
 	case *rig.SelectionReadArgs:
 		return a.clipboardRead(ctx, args)
 	case *rig.ClipboardWriteArgs:
 		return a.clipboardWrite(ctx, args)
 	}
 	return rig.Result{}, errNoVerb(a.Action.Verb)
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 func displayOf(size image.Point) *rig.Display { return &rig.Display{Width: size.X, Height: size.Y} }

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -66,7 +67,7 @@ func (a *action) holdKey(ctx context.Context, args *rig.HoldKeyArgs) (rig.Result
 		return rig.Result{}, err
 	}
 	// Cut short, the sleep fails the input after it, which lets go.
-	_ = sleep(ctx, rig.Seconds(args.Duration))
+	_ = pace.Sleep(ctx, rig.Seconds(args.Duration))
 	_, err = a.input(ctx, guest.Step{Kind: guest.KeysUp, Keys: chords[0]})
 	return rig.Result{Text: fmt.Sprintf("Held %q for %g s.", args.Text, args.Duration)}, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rigs/rigs/shim/pack"
+	"github.com/rigs/rigs/shim/sound"
 	"github.com/rigs/rigs/shim/surface/terminal"
 )
 
@@ -28,7 +29,7 @@ func (Surface) Recipe() pack.Recipe {
 		Revision:     "desktop-v1",
 		Packages:     slices.Concat(kit.Packages, strings.Fields(packages)),
 		Script:       kit.Script,
-		Workload:     fmt.Sprintf("%d %v %x", preparation, Env, sha256.Sum256(settings)),
+		Workload:     fmt.Sprintf("%d %v %x", preparation, Env, sha256.Sum256(settings)) + sound.Server,
 		InputDevices: true,
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/raster"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/view"
@@ -48,7 +49,7 @@ type watch struct {
 }
 
 func (w *watch) showChanges(ctx context.Context) error {
-	if err := sleep(ctx, time.Until(w.next)); err != nil {
+	if err := pace.Sleep(ctx, time.Until(w.next)); err != nil {
 		return err
 	}
 	var frame view.Frame

@@ -58,7 +58,6 @@ await xprop -root
 if ! unshare --user true 2>/dev/null; then
 	export WEBKIT_DISABLE_SANDBOX_THIS_IS_DANGEROUS=1
 fi
-keep_running pulseaudio -n --exit-idle-time=-1 --load=module-native-protocol-unix --load=module-null-sink --load=module-suspend-on-idle &
 xfsettingsd --sm-client-disable --disable-wm-check &
 keep_running xfwm4 --sm-client-disable --compositor=off &
 await managed
