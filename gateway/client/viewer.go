@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/sound"
 	"github.com/rigs/rigs/shim/view"
 )
 
@@ -20,6 +21,8 @@ type Viewer struct{ *socket }
 type Sight struct {
 	Frame *view.Frame
 	Feed  []byte
+	// Sound is 20 ms of samples, as package sound describes.
+	Sound []byte
 	State *schema.StreamState
 	Page  *schema.StreamPage
 	Acted *schema.StreamActed
@@ -36,8 +39,8 @@ func (c *Client) Watch(ctx context.Context, id string, link schema.LinkRequest) 
 	return &Viewer{s}, nil
 }
 
-// Next waits for a message, and acknowledges it if it is a frame. It gives
-// io.EOF once the rig has ended.
+// Next waits for a message, and acknowledges it if it is a frame or sound. It
+// gives io.EOF once the rig has ended.
 func (v *Viewer) Next() (Sight, error) {
 	kind, data, err := v.conn.Read(v.ctx)
 	if err != nil {
@@ -54,13 +57,20 @@ func (v *Viewer) Next() (Sight, error) {
 		return Sight{}, errors.New("read live view: a binary message is empty")
 	case data[0] == view.KindFeed:
 		return Sight{Feed: data[1:]}, nil
+	case data[0] == sound.Kind && len(data) > sound.HeaderBytes:
+		v.acknowledge(schema.StreamHeard)
+		return Sight{Sound: data[sound.HeaderBytes:]}, nil
 	case data[0] == view.KindFrame:
-		// A socket that is gone fails the next read, which can say why.
-		_ = v.conn.Write(v.ctx, websocket.MessageText, []byte(schema.StreamAck))
+		v.acknowledge(schema.StreamAck)
 		frame, err := view.Parse(data)
 		return Sight{Frame: &frame}, err
 	}
 	return Sight{}, nil
+}
+
+// acknowledge leaves a socket that is gone to the next read, which can say why.
+func (v *Viewer) acknowledge(message string) {
+	_ = v.conn.Write(v.ctx, websocket.MessageText, []byte(message))
 }
 
 func parseSight(data []byte) (sight Sight, err error) {
@@ -91,6 +101,12 @@ func (v *Viewer) Pause() error { return v.tell(schema.StreamTypePause) }
 
 // Resume undoes Pause.
 func (v *Viewer) Resume() error { return v.tell(schema.StreamTypeResume) }
+
+// Unmute asks for sound until Mute.
+func (v *Viewer) Unmute() error { return v.tell(schema.StreamTypeUnmute) }
+
+// Mute undoes Unmute.
+func (v *Viewer) Mute() error { return v.tell(schema.StreamTypeMute) }
 
 // Take asks for control. Next then gives a State or an Error.
 func (v *Viewer) Take(private bool) error {

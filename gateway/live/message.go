@@ -16,7 +16,7 @@ const maxRequestName = 64
 
 // bare is a message with nothing but its type.
 type bare struct {
-	Type string `json:"type" enum:"ack view pause resume renew take hand_back"`
+	Type string `json:"type" enum:"ack view pause resume unmute mute heard renew take hand_back"`
 }
 
 // message is a viewer's text message.

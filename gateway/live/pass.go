@@ -3,9 +3,12 @@ package live
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/valyala/fasthttp"
 
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/schema"
@@ -20,6 +23,8 @@ type Pass struct {
 	lane   schema.Lane
 	rigID  string
 	auth   *auth.Authenticator
+	// embedder is the socket's Origin, if that is among the workspace's.
+	embedder string
 	// expires is in Unix seconds.
 	expires atomic.Int64
 }
@@ -36,6 +41,13 @@ func (l *Lanes) Verify(ctx context.Context, rigID string, query url.Values) (*Pa
 	pass := &Pass{Caller: caller, lane: lane, rigID: rigID, auth: l.Auth}
 	pass.expires.Store(auth.LinkExpiry(query))
 	return pass, nil
+}
+
+// noteOrigin ties a socket to the setting that admitted its page.
+func (p *Pass) noteOrigin(request *fasthttp.RequestCtx) {
+	if origin := string(request.Request.Header.Peek(fasthttp.HeaderOrigin)); slices.Contains(p.Caller.Settings.EmbedOrigins, origin) {
+		p.embedder = origin
+	}
 }
 
 func (p *Pass) expiry() time.Time { return time.Unix(p.expires.Load(), 0).UTC() }
@@ -57,15 +69,18 @@ func (p *Pass) renew(ctx context.Context, text string) error {
 	return nil
 }
 
-// watch fails when the link expires or its token ends. An outage of Redis does
-// not end it.
+// watch fails when the link expires, its token ends or its page may no longer
+// embed. An outage of Redis does not end it.
 func (p *Pass) watch(ctx context.Context) error {
 	return every(ctx, passInterval, func() error {
 		if time.Now().After(p.expiry()) {
 			return rig.Errorf(rig.Unauthenticated, "the link has expired; send renew before it does")
 		}
-		if _, err := p.auth.Refresh(ctx, p.Caller); rig.HasCode(err, rig.Unauthenticated) {
+		switch now, err := p.auth.Refresh(ctx, p.Caller); {
+		case rig.HasCode(err, rig.Unauthenticated):
 			return err
+		case err == nil && p.embedder != "" && !slices.Contains(now.Settings.EmbedOrigins, p.embedder):
+			return rig.Errorf(rig.Forbidden, "this page's origin was removed from the workspace's setting embed_origins")
 		}
 		return nil
 	})

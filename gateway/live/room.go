@@ -11,7 +11,9 @@ import (
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/sound"
 	"github.com/rigs/rigs/shim/view"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -20,7 +22,7 @@ const (
 	// A rig's row is written before its host hears of it.
 	arrivalRetry = 100 * time.Millisecond
 	arrivalTries = 100
-	// askInterval spaces changes of quality, each of which restarts a capture.
+	// askInterval spaces changes of what is wanted, each of which restarts a capture.
 	askInterval = 100 * time.Millisecond
 )
 
@@ -39,6 +41,7 @@ type room struct {
 	canvas  view.Canvas
 	feed    view.Scrollback
 	fed     bool
+	reel    sound.Reel
 	failure error
 	// page, cursor and mark are messages ready to send. Each mark is a new slice.
 	page, cursor, mark []byte
@@ -54,7 +57,7 @@ func (r *room) follow(ctx context.Context, hosts *fleet.Fleet, row store.Rig) er
 		if !rig.HasCode(err, rig.NotFound) || tries == arrivalTries {
 			return err
 		}
-		if err := pause(ctx, arrivalRetry); err != nil {
+		if err := pace.Sleep(ctx, arrivalRetry); err != nil {
 			return err
 		}
 	}
@@ -67,7 +70,7 @@ func (r *room) watch(ctx context.Context, hosts *fleet.Fleet, row store.Rig) err
 	if err != nil {
 		return err
 	}
-	quality := r.wanted()
+	quality, _ := r.wanted()
 	call, err := link.Watch.Open(ctx, session, link.WatchRequest{Ref: row.Ref(), Quality: quality})
 	if err != nil {
 		return err
@@ -77,31 +80,45 @@ func (r *room) watch(ctx context.Context, hosts *fleet.Fleet, row store.Rig) err
 	return err
 }
 
-func (r *room) wanted() (best view.Quality) {
+func (r *room) wanted() (best view.Quality, listening bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for s := range r.seats {
 		if !s.paused {
 			best = best.Best(s.quality)
 		}
+		listening = listening || s.listening
 	}
-	return best
+	return best, listening
 }
 
 // ask tells the shim what viewers want. A send that fails also fails the call.
-func (r *room) ask(ctx context.Context, call *wire.Call[wire.None], told view.Quality) {
-	for {
-		if wanted := r.wanted(); wanted != told {
-			told = wanted
-			if request, err := wire.Marshal(wanted); err != nil || call.Send(wire.Data, request) != nil || pause(ctx, askInterval) != nil {
+func (r *room) ask(ctx context.Context, call *wire.Call[wire.None], toldQuality view.Quality) {
+	tell := func(channel wire.Channel, wish any) error {
+		request, err := wire.Marshal(wish)
+		if err == nil {
+			err = call.Send(channel, request)
+		}
+		if err != nil {
+			return err
+		}
+		return pace.Sleep(ctx, askInterval)
+	}
+	toldListening := false
+	for err := error(nil); err == nil; {
+		quality, listening := r.wanted()
+		if quality == toldQuality && listening == toldListening {
+			select {
+			case <-r.asked:
+			case <-ctx.Done():
 				return
 			}
-			continue
 		}
-		select {
-		case <-r.asked:
-		case <-ctx.Done():
-			return
+		if quality != toldQuality {
+			toldQuality, err = quality, tell(wire.Data, quality)
+		}
+		if listening != toldListening && err == nil {
+			toldListening, err = listening, tell(link.Sound, listening)
 		}
 	}
 }
@@ -126,10 +143,12 @@ func (r *room) receive(channel wire.Channel, data []byte) (err error) {
 	case link.Feed:
 		r.feed.Add(data)
 		r.fed = true
+	case link.Sound:
+		r.reel.Add(data)
 	}
 	for s := range r.seats {
-		if channel != link.FrameEnd || s.wantsFrame() {
-			signal(s.wake)
+		if s.wants(channel) {
+			pace.Signal(s.wake)
 		}
 	}
 	return err
@@ -142,6 +161,7 @@ func (r *room) updateLocked(data []byte) (err error) {
 	}
 	if update.Scene != r.update.Scene {
 		r.canvas.Clear()
+		r.reel.Clear()
 		r.page, r.cursor, r.mark = nil, nil, nil
 	}
 	r.update = update
@@ -165,23 +185,6 @@ func (r *room) fail(failure error) {
 	defer r.mu.Unlock()
 	r.failure = failure
 	for s := range r.seats {
-		signal(s.wake)
-	}
-}
-
-// signal never waits, since one pending signal is as good as many.
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
-func pause(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
+		pace.Signal(s.wake)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -42,7 +43,7 @@ func (l *Lanes) join(ctx context.Context, s *seat) error {
 		return errRoomFull
 	}
 	r.seats[s], s.room, s.mark = struct{}{}, r, r.mark
-	signal(r.asked)
+	pace.Signal(r.asked)
 	return nil
 }
 
@@ -74,7 +75,7 @@ func (all *rooms) leave(s *seat) {
 	if delete(r.seats, s); len(r.seats) == 0 {
 		all.closeLocked(s.ref, r)
 	}
-	signal(r.asked)
+	pace.Signal(r.asked)
 }
 
 func (all *rooms) closeLocked(ref link.Ref, r *room) {

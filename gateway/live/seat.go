@@ -6,11 +6,17 @@ import (
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/view"
+	"github.com/rigs/rigs/shim/wire"
 )
 
-// frameWindow is how many frames a viewer may leave unacknowledged.
-const frameWindow = 2
+// How many frames and pieces of sound a viewer may leave unacknowledged. The
+// network's own buffers would hold seconds of either.
+const (
+	frameWindow = 2
+	soundWindow = 25
+)
 
 // seat is one viewer's place in a room: what it wants, may see and has been
 // sent. It queues nothing, so a viewer that stops reading costs nothing.
@@ -37,6 +43,11 @@ type seat struct {
 	page, cursor, mark []byte
 	version            int64
 	place              view.Place
+
+	listening bool
+	// unheard counts the pieces that are not acknowledged.
+	unheard    int
+	soundPlace int64
 }
 
 func newSeat(pass *Pass, row store.Rig, quality view.Quality) *seat {
@@ -51,6 +62,7 @@ func newSeat(pass *Pass, row store.Rig, quality view.Quality) *seat {
 type delivery struct {
 	state                           *schema.StreamState
 	page, cursor, mark, frame, feed []byte
+	sound                           [][]byte
 	failure                         error
 }
 
@@ -76,6 +88,10 @@ func (s *seat) collect() (d delivery) {
 		} else {
 			s.starved = true
 		}
+	}
+	if visible && s.listening {
+		d.sound = r.reel.Read(&s.soundPlace, soundWindow-s.unheard)
+		s.unheard += len(d.sound)
 	}
 	if r.fed {
 		d.feed = r.feed.Read(&s.place)
@@ -133,11 +149,23 @@ func (s *seat) controls() bool {
 	return s.controlsLocked()
 }
 
-// wantsFrame reports whether to wake the viewer for a new frame now. If its
-// window is full, its next acknowledgement does that.
-func (s *seat) wantsFrame() bool {
-	s.starved = s.unacked == frameWindow
-	return !s.paused && !s.starved
+// wants reports whether to wake the viewer for news on a channel. If its window
+// of frames is full, its next acknowledgement does that.
+func (s *seat) wants(channel wire.Channel) bool {
+	switch channel {
+	case link.FrameEnd:
+		s.starved = s.unacked == frameWindow
+		return !s.paused && !s.starved
+	case link.Sound:
+		return s.listening
+	}
+	return true
+}
+
+func (s *seat) heard() {
+	s.room.mu.Lock()
+	defer s.room.mu.Unlock()
+	s.unheard = max(0, s.unheard-1)
 }
 
 func (s *seat) ack() {
@@ -145,7 +173,7 @@ func (s *seat) ack() {
 	defer s.room.mu.Unlock()
 	if s.unacked = max(0, s.unacked-1); s.starved {
 		s.starved = false
-		signal(s.wake)
+		pace.Signal(s.wake)
 	}
 }
 
@@ -155,8 +183,8 @@ func (s *seat) change(alter func()) {
 	defer s.room.mu.Unlock()
 	alter()
 	s.outdated = true
-	signal(s.wake)
-	signal(s.room.asked)
+	pace.Signal(s.wake)
+	pace.Signal(s.room.asked)
 }
 
 // learnLocked takes a row, unless a newer one has overtaken it.

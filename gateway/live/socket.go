@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +65,7 @@ func (s *socket) close(cause error) {
 		switch {
 		case errors.Is(cause, ErrStopping):
 			status = websocket.StatusGoingAway
-		case failure.Code == rig.Unauthenticated || failure.Code == rig.Invalid || failure.Code == rig.RateLimited:
+		case slices.Contains([]rig.Code{rig.Unauthenticated, rig.Forbidden, rig.Invalid, rig.RateLimited}, failure.Code):
 			status = websocket.StatusPolicyViolation
 		default:
 			status = websocket.StatusInternalError

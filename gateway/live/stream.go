@@ -10,6 +10,7 @@ import (
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/sound"
 	"github.com/rigs/rigs/shim/view"
 )
 
@@ -36,6 +37,7 @@ type line struct {
 // Stream answers a request for /rig/stream/{id}. The socket lasts until ctx
 // ends, at most.
 func (l *Lanes) Stream(ctx context.Context, request *fasthttp.RequestCtx, pass *Pass) error {
+	pass.noteOrigin(request)
 	row, err := l.Rigs.Get(ctx, pass.Caller, pass.rigID)
 	if err != nil {
 		return err
@@ -60,15 +62,19 @@ func (st *stream) deliver(d *delivery) error {
 	if err := st.send(websocket.MessageText, d.page, d.cursor, d.mark); err != nil {
 		return err
 	}
-	return st.send(websocket.MessageBinary, d.frame, d.feed)
+	return st.send(websocket.MessageBinary, append(d.sound, d.frame, d.feed)...)
 }
 
 func (st *stream) hear(ctx context.Context, kind websocket.MessageType, data []byte) error {
 	if kind != websocket.MessageText {
 		return rig.Errorf(rig.Invalid, "send JSON in text messages")
 	}
-	if string(data) == schema.StreamAck {
+	switch string(data) {
+	case schema.StreamAck:
 		st.ack()
+		return nil
+	case schema.StreamHeard:
+		st.heard()
 		return nil
 	}
 	m, err := parseMessage(st.kind, data)
@@ -111,6 +117,15 @@ func (st *stream) obey(ctx context.Context, m message) error {
 		st.change(func() { st.paused = true })
 	case schema.StreamTypeResume:
 		st.change(func() { st.paused = false })
+	case schema.StreamTypeHeard:
+		st.heard()
+	case schema.StreamTypeUnmute:
+		if !sound.Plays(st.kind) {
+			return rig.Errorf(rig.Unsupported, "a %s rig has no sound", st.kind)
+		}
+		st.change(func() { st.listening, st.soundPlace = true, st.room.reel.End() })
+	case schema.StreamTypeMute:
+		st.change(func() { st.listening = false })
 	default:
 		return st.enqueue(&st.ordinary, m)
 	}

@@ -49,6 +49,7 @@ type terminal struct {
 // Terminal answers a request for /rig/terminal/{id}. The socket lasts until ctx
 // ends, at most.
 func (l *Lanes) Terminal(ctx context.Context, request *fasthttp.RequestCtx, pass *Pass, size TerminalSize) error {
+	pass.noteOrigin(request)
 	row, err := l.Rigs.Get(ctx, pass.Caller, pass.rigID)
 	if err != nil {
 		return err

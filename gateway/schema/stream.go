@@ -22,13 +22,20 @@ const (
 	StreamTypeView     = "view"
 	StreamTypePause    = "pause"
 	StreamTypeResume   = "resume"
+	StreamTypeUnmute   = "unmute"
+	StreamTypeMute     = "mute"
+	StreamTypeHeard    = "heard"
 	StreamTypeRenew    = "renew"
 	StreamTypeTake     = "take"
 	StreamTypeHandBack = "hand_back"
 )
 
-// StreamAck acknowledges a frame. This spelling of it is never parsed.
-const StreamAck = `{"type":"ack"}`
+// StreamAck acknowledges a frame, and StreamHeard a piece of sound. These
+// spellings are never parsed.
+const (
+	StreamAck   = `{"type":"ack"}`
+	StreamHeard = `{"type":"heard"}`
+)
 
 // StreamState is the rig as one viewer should see it.
 type StreamState struct {

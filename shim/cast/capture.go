@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/view"
@@ -25,8 +26,14 @@ type capture struct {
 	done    chan struct{}
 }
 
-// adjustLocked keeps one capture running, at the best quality wanted, or none.
+// adjustLocked captures what watchers want, and no more.
 func (c *Cast) adjustLocked() {
+	c.adjustScreenLocked()
+	c.adjustSoundLocked()
+}
+
+// adjustScreenLocked keeps one capture running, at the best quality wanted, or none.
+func (c *Cast) adjustScreenLocked() {
 	var wanted view.Quality
 	for w := range c.watchers {
 		if c.update.Status.Phase == rig.Ready {
@@ -74,10 +81,7 @@ func (p *capture) run(screen surface.Screen, previous *capture, rigID string) {
 			logged = true
 			slog.Warn("capture screen", "rig", rigID, "error", err)
 		}
-		select {
-		case <-time.After(retryDelay):
-		case <-p.ctx.Done():
-		}
+		_ = pace.Sleep(p.ctx, retryDelay) // The loop sees the context end.
 	}
 }
 

@@ -1,11 +1,14 @@
-// Package cast captures a rig's screen once and shares it, with the rig's status
-// and its terminal feed, among the gateways that watch.
+// Package cast captures a rig's screen and sound once and shares them, with the
+// rig's status and its terminal feed, among the gateways that watch.
 package cast
 
 import (
+	"context"
 	"sync"
 
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/pace"
+	"github.com/rigs/rigs/shim/sound"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/view"
 )
@@ -24,6 +27,11 @@ type Cast struct {
 	openTakeovers int64
 	// capture is the newest, which may have been stopped.
 	capture *capture
+
+	recorder Recorder
+	reel     sound.Reel
+	// stopRecording is nil while nothing is recorded.
+	stopRecording context.CancelFunc
 }
 
 // New makes the Cast of a rig.
@@ -48,7 +56,7 @@ func (c *Cast) SetScreen(screen surface.Screen) {
 	c.adjustLocked()
 }
 
-// SetControl keeps what the rig shows to its holder while control is private.
+// SetControl keeps what the rig shows and plays to its holder while control is private.
 // Nothing captured before privacy begins or ends is sent afterwards.
 func (c *Cast) SetControl(control link.Control) {
 	c.mu.Lock()
@@ -62,6 +70,7 @@ func (c *Cast) SetControl(control link.Control) {
 	if holder != c.update.PrivateTo {
 		c.update.PrivateTo = holder
 		c.endSceneLocked()
+		c.endSoundLocked()
 		c.adjustLocked()
 	}
 }
@@ -91,9 +100,6 @@ func (c *Cast) announceLocked() {
 
 func (c *Cast) wakeLocked() {
 	for w := range c.watchers {
-		select {
-		case w.wake <- struct{}{}:
-		default:
-		}
+		pace.Signal(w.wake)
 	}
 }

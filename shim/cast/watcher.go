@@ -3,6 +3,7 @@ package cast
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/view"
@@ -18,13 +19,16 @@ type watcher struct {
 	place    view.Place
 	mark     *view.Mark
 	// pauses counts the times that it wanted no frames, each a scene of its own.
-	pauses int64
+	pauses    int64
+	listening bool
+	heard     int64
 }
 
 // news is what a watcher lacks, as of one moment.
 type news struct {
 	update      *link.Update
 	frame, feed []byte
+	sound       [][]byte
 }
 
 // Serve answers a link.Watch until the rig has ended or ctx ends. With feed set
@@ -56,18 +60,23 @@ func (c *Cast) change(alter func()) {
 	c.wakeLocked()
 }
 
-// listen takes the qualities that a gateway asks for, until its call ends.
+// listen takes what a gateway asks for, until its call ends.
 func (c *Cast) listen(w *watcher, stream *wire.Stream) {
 	for {
 		var quality view.Quality
-		if _, data, err := stream.Recv(); err != nil || wire.Unmarshal(data, &quality) != nil {
+		var listening bool
+		switch channel, data, err := stream.Recv(); {
+		case err == nil && channel == link.Sound && wire.Unmarshal(data, &listening) == nil:
+			c.change(func() { w.listening, w.heard = listening, c.reel.End() })
+		case err == nil && channel == wire.Data && wire.Unmarshal(data, &quality) == nil:
+			c.change(func() {
+				if w.quality = quality; quality == (view.Quality{}) {
+					w.revision, w.version, w.pauses = 0, 0, w.pauses+1
+				}
+			})
+		default:
 			return
 		}
-		c.change(func() {
-			if w.quality = quality; quality == (view.Quality{}) {
-				w.revision, w.version, w.pauses = 0, 0, w.pauses+1
-			}
-		})
 	}
 }
 
@@ -85,6 +94,9 @@ func (c *Cast) collect(w *watcher, feed bool) (next news) {
 	if w.quality != (view.Quality{}) {
 		next.frame, w.version = c.canvas.Since(w.version)
 	}
+	if w.listening {
+		next.sound = c.reel.Read(&w.heard, math.MaxInt)
+	}
 	if feed {
 		next.feed = c.feed.Read(&w.place)
 	}
@@ -92,18 +104,25 @@ func (c *Cast) collect(w *watcher, feed bool) (next news) {
 }
 
 func (n news) send(stream *wire.Stream) error {
-	var update []byte
 	if n.update != nil {
-		var err error
-		if update, err = wire.Marshal(n.update); err != nil {
+		update, err := wire.Marshal(n.update)
+		if err != nil {
 			return fmt.Errorf("encode update: %w", err)
+		}
+		if err := stream.Send(link.Updates, update); err != nil {
+			return err
+		}
+	}
+	for _, piece := range n.sound {
+		if err := stream.Send(link.Sound, piece); err != nil {
+			return err
 		}
 	}
 	end := max(0, len(n.frame)-wire.MaxDataBytes)
 	for _, part := range []struct {
 		channel wire.Channel
 		data    []byte
-	}{{link.Updates, update}, {link.FramePart, n.frame[:end]}, {link.FrameEnd, n.frame[end:]}, {link.Feed, n.feed}} {
+	}{{link.FramePart, n.frame[:end]}, {link.FrameEnd, n.frame[end:]}, {link.Feed, n.feed}} {
 		if err := stream.Send(part.channel, part.data); err != nil {
 			return err
 		}

@@ -7,9 +7,9 @@ import (
 
 // Watch follows a rig, from provisioning until it has ended, and keeps it awake.
 // A gateway makes one call however many viewers it has. It sends each
-// view.Quality that it wants on wire.Data, encoded by wire.Marshal. The shim
-// sends on the channels below, an Update first, and skips what a gateway is too
-// slow for.
+// view.Quality that it wants on wire.Data, and whether it wants sound on Sound,
+// both encoded by wire.Marshal. The shim sends on the channels below, an Update
+// first, and skips what a gateway is too slow for.
 const Watch wire.Method[WatchRequest, wire.None] = "watch"
 
 // The channels of Watch.
@@ -21,6 +21,8 @@ const (
 	FrameEnd
 	// Feed holds terminal bytes.
 	Feed
+	// Sound holds a piece, as package sound describes.
+	Sound
 )
 
 // WatchRequest starts a Watch.
@@ -34,7 +36,7 @@ type Update struct {
 	Status Status
 	// Scene changes when the frames so far must be forgotten.
 	Scene int64
-	// PrivateTo is the only holder who may see frames and the page, if not empty.
+	// PrivateTo is the only holder who may have frames, sound and the page, if not empty.
 	PrivateTo string
 	Page      *view.Page
 	Cursor    *view.Cursor
