@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rigs/rigs/shim/devdomain"
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/still"
@@ -50,6 +51,8 @@ type driver struct {
 	setup   engine.Setup
 	guest   *guest.Client
 	denied  func() []rig.Denial
+	roots   []byte
+	sites   atomic.Pointer[devdomain.Sites]
 	journal *journal
 	refs    refTable
 	secrets secrets

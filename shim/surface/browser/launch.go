@@ -2,6 +2,7 @@ package browser
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"maps"
@@ -36,6 +37,9 @@ func (d *driver) launch(ctx context.Context) error {
 	process, err := d.startProcess(ctx)
 	if err == nil {
 		err = d.awaitBrowser(ctx, process)
+	}
+	if err == nil {
+		err = d.trustRoots(ctx)
 	}
 	if err == nil {
 		err = d.tab.Navigate(ctx, engine.HomeURL)
@@ -105,6 +109,17 @@ func (d *driver) connect(ctx context.Context) error {
 	}
 	if err != nil {
 		return errors.Join(err, browser.Close())
+	}
+	return nil
+}
+
+// trustRoots waits for a machine that is past its snapshot, which other data
+// directories share.
+func (d *driver) trustRoots(ctx context.Context) error {
+	for root, rest := pem.Decode(d.roots); root != nil; root, rest = pem.Decode(rest) {
+		if err := d.browser.Trust(ctx, root); err != nil {
+			return fmt.Errorf("trust a certificate authority: %w", err)
+		}
 	}
 	return nil
 }

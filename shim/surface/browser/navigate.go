@@ -60,10 +60,14 @@ func (a *action) awaitLoad(ctx context.Context, wait func(context.Context) error
 	if parsed, err := url.Parse(failed.URL); err == nil {
 		host = strings.TrimSuffix(strings.ToLower(parsed.Hostname()), ".")
 	}
-	if refused := a.refusals(host); refused != "" {
-		return rig.Errorf(rig.ActionFailed, "the navigation was blocked by the rig's egress allowlist:\n%s", refused)
+	missed := a.misses(host)
+	if missed != "" {
+		missed = "\nThe browser did not reach the conversation's terminal:\n" + missed
 	}
-	return rig.Errorf(rig.ActionFailed, "the page did not load:\n%s", a.quote(failed.Reason+" "+a.address(failed.URL)))
+	if refused := a.refusals(host); refused != "" {
+		return rig.Errorf(rig.ActionFailed, "the navigation was blocked by the rig's egress allowlist:\n%s%s", refused, missed)
+	}
+	return rig.Errorf(rig.ActionFailed, "the page did not load:\n%s%s", a.quote(failed.Reason+" "+a.address(failed.URL)), missed)
 }
 
 // refusals quotes what the gate refused during the action: for one host, or for
@@ -134,6 +138,9 @@ func (a *action) describePage(ctx context.Context, summary string) (rig.Result, 
 	}
 	if refused := a.refusals(""); refused != "" {
 		a.note("The rig's egress allowlist refused some of the page's requests:\n%s", refused)
+	}
+	if missed := a.misses(""); missed != "" {
+		a.note("Some of the page's requests did not reach the conversation's terminal:\n%s", missed)
 	}
 	title := clip(a.secrets.scrub(state.Title), maxTitleBytes)
 	return rig.Result{Text: summary + "\n" + rig.Fence("url: "+data.URL+"\ntitle: "+title), Data: data}, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/pack"
+	"github.com/rigs/rigs/shim/sound"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
@@ -35,6 +36,6 @@ func (s Surface) Recipe() pack.Recipe {
 		Script:   setup.Script,
 		// Pages run as the user, and must reach neither automation nor the agent.
 		PrivatePorts: append([]uint16{guest.Port}, setup.Ports...),
-		Workload:     fmt.Sprintf("%d %q %q %q %q %s", preparation, setup.Argv, setup.Env, setup.Files, homePage, engine.HomeURL),
+		Workload:     fmt.Sprintf("%d %q %q %q %q %s", preparation, setup.Argv, setup.Env, setup.Files, homePage, engine.HomeURL) + sound.Server,
 	}
 }

@@ -23,6 +23,9 @@ func (d *driver) begin(ctx context.Context, seed bool) (*action, error) {
 		if a.moved, err = d.mend(ctx); err != nil || !seed || d.seeded {
 			return err
 		}
+		if err := d.trustRoots(ctx); err != nil {
+			return err
+		}
 		if err := d.reseed(ctx); err != nil {
 			return fmt.Errorf("reseed the browser: %w", err)
 		}

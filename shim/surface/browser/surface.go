@@ -10,12 +10,17 @@ import (
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/sound"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
 // Surface implements surface.Surface for one engine.
-type Surface struct{ Engine engine.Engine }
+type Surface struct {
+	Engine engine.Engine
+	// Roots are certificate authorities, in PEM, to trust beside the usual ones.
+	Roots []byte
+}
 
 var (
 	_ surface.Surface   = Surface{}
@@ -29,6 +34,9 @@ func (s Surface) offline(g *guest.Client) *driver {
 
 // Prepare implements surface.Surface. It leaves the browser on its home page.
 func (s Surface) Prepare(ctx context.Context, g *guest.Client) error {
+	if err := sound.Start(ctx, g); err != nil {
+		return err
+	}
 	d := s.offline(g)
 	if err := d.launch(ctx); err != nil {
 		return err
@@ -48,6 +56,7 @@ func (s Surface) Preload(ctx context.Context, g *guest.Client) error {
 // Attach implements surface.Surface.
 func (s Surface) Attach(ctx context.Context, m surface.Machine) (surface.Driver, error) {
 	d := newDriver(s.Engine, m)
+	d.roots = s.Roots
 	if err := d.connect(ctx); err != nil {
 		return nil, fmt.Errorf("attach to the browser: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
@@ -21,7 +22,7 @@ func (d *driver) show(ctx context.Context, id string) error {
 	// It is current even if it does not answer, so that it is the one replaced.
 	d.tab, d.tabID = tab, id
 	d.journal.markUsed(id)
-	defer signal(d.stage.changed)
+	defer pace.Signal(d.stage.changed)
 	return tab.Show(ctx, d.display())
 }
 
@@ -141,6 +142,6 @@ func (a *action) setViewport(ctx context.Context, size rig.Display) (rig.Result,
 	defer a.mu.Unlock()
 	a.viewport = size
 	a.stills.Forget()
-	signal(a.stage.changed)
+	pace.Signal(a.stage.changed)
 	return rig.Result{Text: fmt.Sprintf("The viewport is %d×%d.", size.Width, size.Height), Display: &size}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
@@ -36,13 +37,6 @@ type stage struct {
 
 func newStage() *stage { return &stage{changed: make(chan struct{}, 1), acted: make(chan struct{}, 1)} }
 
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
 // enter notes an action, until leave is called.
 func (s *stage) enter(call surface.Call) (leave func()) {
 	weight := int32(1)
@@ -52,7 +46,7 @@ func (s *stage) enter(call surface.Call) (leave func()) {
 	s.running.Add(weight)
 	return func() {
 		s.running.Add(-weight)
-		signal(s.acted)
+		pace.Signal(s.acted)
 	}
 }
 

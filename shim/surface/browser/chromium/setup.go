@@ -14,6 +14,8 @@ const (
 	port      = 9223
 	policyDir = engine.StateDir + "/policies"
 	profile   = engine.StateDir + "/profile"
+	// certificateDir holds the NSS database that Chromium reads while it runs.
+	certificateDir = guest.Home + "/.pki/nssdb"
 	// nowhere stands in for the services that cannot be turned off. Chromium fails
 	// to resolve it without asking the gate.
 	nowhere = "browser.invalid"
@@ -25,6 +27,7 @@ const (
 // that it needs, as a container does. Debian's wrapper script adds flags of its
 // own, so this runs the binary.
 const start = `unshare --user true 2>/dev/null || set -- --no-sandbox "$@"
+mkdir -p ` + certificateDir + `
 exec /usr/lib/chromium/chromium "$@"`
 
 var flags = strings.Fields(`--headless=new --window-size=1280,800 --disable-gpu --hide-scrollbars

@@ -14,6 +14,7 @@ package engine
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 
@@ -65,7 +66,8 @@ type Setup struct {
 	Argv []string
 	Env  rig.Env
 	// Ports are the loopback ports that automation listens on. None of the user's
-	// processes can connect to them, or to the guest agent; only Host.Guest can.
+	// processes can connect to them, or to the guest agent; only Host.Guest can. For
+	// those processes, any other port of 127.0.0.1 is the conversation's terminal's.
 	Ports  []uint16
 	Limits Limits
 }
@@ -111,6 +113,9 @@ type Browser interface {
 	// every other clone's, and the same tab shows HomeURL. It reports no events for
 	// what it ends. ErrRestart has the caller restart the whole browser instead.
 	Reseed(ctx context.Context) error
+	// Trust has pages' connections trust a certificate authority. It is called
+	// before the browser leaves the home page, and again after a restart.
+	Trust(ctx context.Context, certificate *pem.Block) error
 	// Done is closed once the connection is lost. The caller then restarts the browser.
 	Done() <-chan struct{}
 	// Close lets go of the browser and leaves it running, ready for another

@@ -2,6 +2,7 @@ package firefox
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 	"sync"
 
@@ -121,6 +122,10 @@ func (b *browser) CloseTab(ctx context.Context, id string) error {
 // Reseed implements engine.Browser.
 func (b *browser) Reseed(ctx context.Context) error {
 	return b.call(ctx, "rigs:browser.reseed", params{}, nil)
+}
+
+func (b *browser) Trust(ctx context.Context, certificate *pem.Block) error {
+	return b.call(ctx, "rigs:browser.trust", params{"base64": certificate.Bytes}, nil)
 }
 
 // owner gives a context's tab, or nothing for one that is not known.

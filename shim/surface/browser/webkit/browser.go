@@ -2,6 +2,7 @@ package webkit
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 
 	"github.com/rigs/rigs/shim/surface/browser/engine"
@@ -101,6 +102,11 @@ func (b *browser) NewTab(ctx context.Context) (string, error) {
 
 func (b *browser) CloseTab(ctx context.Context, id string) error {
 	return b.call(ctx, "close", params{"tab": id}, nil)
+}
+
+// Trust relies on the network process reading the roots when it first needs them.
+func (b *browser) Trust(ctx context.Context, certificate *pem.Block) error {
+	return b.host.Guest.Trust(ctx, pem.EncodeToMemory(certificate))
 }
 
 func (b *browser) Reseed(ctx context.Context) error {

@@ -68,7 +68,7 @@ func (a agent) takesInput() {
 
 func (a agent) inspectorIsShut() {
 	a.Helper()
-	result := a.shell(fmt.Sprintf("socat /dev/null TCP:127.0.0.1:%d,connect-timeout=0.3", inspectorPort))
+	result := a.shell(fmt.Sprintf("socat /dev/null TCP:127.0.0.2:%d,connect-timeout=0.3", inspectorPort))
 	if !strings.Contains(string(result.Stderr), "timed out") {
 		a.Errorf("connecting to the inspector port: exit %d, %q; want no answer", result.Code, result.Stderr)
 	}

@@ -5,6 +5,7 @@ declare module "chrome://*";
 declare module "resource://*";
 
 declare const BrowsingContext: Gecko;
+declare const Cc: Gecko;
 declare const ChromeUtils: Gecko;
 declare const Ci: Gecko;
 declare const Cr: Gecko;

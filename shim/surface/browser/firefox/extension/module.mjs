@@ -38,6 +38,11 @@ export class BrowserModule extends RootBiDiModule {
     }));
   }
 
+  /** @param {{base64: string}} options the certificate of an authority for servers */
+  trust({ base64 }) {
+    Cc["@mozilla.org/security/x509certdb;1"].getService(Ci.nsIX509CertDB).addCertFromBase64(base64, "C,,");
+  }
+
   /** @param {{allow: boolean}} options */
   allowClipboard({ allow }) {
     Services.prefs.setBoolPref("dom.events.testing.asyncClipboard", allow);

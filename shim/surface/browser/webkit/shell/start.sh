@@ -3,7 +3,8 @@
 # Usage: start.sh DRIVER_PORT INSPECTOR_PORT BROWSER_ARGUMENT...
 set -eu
 trap 'kill -KILL $(jobs -p)' EXIT
-inspector=127.0.0.1:$2
+# 127.0.0.1 leads out of the machine.
+inspector=127.0.0.2:$2
 WebKitWebDriver --host=127.0.0.1 --port="$1" --target="$inspector" --replace-on-new-session &
 shift 2
 
