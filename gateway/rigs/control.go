@@ -10,6 +10,7 @@ import (
 	"github.com/rigs/rigs/gateway/events"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -85,7 +86,7 @@ func lease(caller auth.Caller) time.Duration {
 func (s *Service) Attend(ctx context.Context, caller auth.Caller, id string, lane schema.Lane, changed func(store.Rig) error) error {
 	subscription, err := s.Events(ctx, caller, nil)
 	for rig.HasCode(err, rig.Unavailable) {
-		if err = pause(ctx, maxPoll); err == nil {
+		if err = pace.Sleep(ctx, maxPoll); err == nil {
 			subscription, err = s.Events(ctx, caller, nil)
 		}
 	}
@@ -109,7 +110,7 @@ func (s *Service) Attend(ctx context.Context, caller auth.Caller, id string, lan
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
-			_ = pause(ctx, maxPoll) // An outage of Redis ends no socket.
+			_ = pace.Sleep(ctx, maxPoll) // An outage of Redis ends no socket.
 		}
 		outdated = outdated || slices.ContainsFunc(news, func(event store.Event) bool { return event.RigID == id })
 		if len(news) == 0 && lane == schema.LaneControl && row.Control.Holder == caller.Actor() {
