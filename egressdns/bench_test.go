@@ -24,7 +24,7 @@ func BenchmarkDownload(b *testing.B) {
 
 func BenchmarkUpload(b *testing.B) {
 	r, block := newRig(b, "allowed.test:7"), make([]byte, 1<<20)
-	serveEach(r.listen(7), func(conn net.Conn) { _ = copyAll(io.Discard, conn) })
+	serveEach(r.listen(7), func(conn net.Conn) { _ = (&session{bufferSize: maxBufferSize}).copyAll(io.Discard, conn) })
 	conn := r.connect("allowed.test", 7)
 	b.SetBytes(int64(len(block)))
 	for b.Loop() {

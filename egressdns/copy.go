@@ -8,24 +8,30 @@ import (
 	"sync"
 )
 
-// copyBufferSize just fits one TCP segment on the link.
-const copyBufferSize = 63 << 10
+// maxChunkSize just fits one TCP segment on the link.
+const maxChunkSize = 63 << 10
 
-var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, copyBufferSize) }}
+// readers holds only those of maxChunkSize, which most connections use.
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, maxChunkSize) }}
 
-func borrowReader(src io.Reader) *bufio.Reader {
+func (s *session) borrowReader(src io.Reader) *bufio.Reader {
+	if s.chunkSize() < maxChunkSize {
+		return bufio.NewReaderSize(src, s.chunkSize())
+	}
 	reader := readers.Get().(*bufio.Reader)
 	reader.Reset(src)
 	return reader
 }
 
 func returnReader(reader *bufio.Reader) {
-	reader.Reset(nil)
-	readers.Put(reader)
+	if reader.Size() == maxChunkSize {
+		reader.Reset(nil)
+		readers.Put(reader)
+	}
 }
 
-func copyAll(dst io.Writer, src io.Reader) error {
-	reader := borrowReader(src)
+func (s *session) copyAll(dst io.Writer, src io.Reader) error {
+	reader := s.borrowReader(src)
 	defer returnReader(reader)
 	return copyRest(dst, reader)
 }

@@ -15,6 +15,7 @@ const (
 	reasonUnlisted   = "the name is not on the allowlist"
 	reasonPort       = "the port is not on the allowlist"
 	reasonRevoked    = "removed from the allowlist while connected"
+	reasonSecrets    = "the host's secrets changed while connected"
 	reasonRawAddress = "addresses cannot be reached directly; connect by name"
 	reasonNotTCP     = "only TCP can leave"
 	reasonTooMany    = "too many open connections"

@@ -48,7 +48,7 @@ func (p *policy) answerQuery(message []byte) []byte {
 
 func (p *policy) resolve(question dns.Question) (answer []dns.RR, rcode int) {
 	name := strings.ToLower(strings.TrimSuffix(question.Name, "."))
-	if !p.allowsName(name) {
+	if !p.allowsName(name) && !p.detours(name) {
 		// Programs make reverse look-ups unasked, and do without the answers.
 		if question.Qtype != dns.TypePTR && name != "" {
 			p.denials.record(name, 0, reasonUnlisted)

@@ -18,6 +18,7 @@ import (
 	"gvisor.dev/gvisor/pkg/tcpip/transport/tcp"
 
 	"github.com/rigs/rigs/egressdns/allowlist"
+	"github.com/rigs/rigs/egressdns/broker"
 )
 
 // Gate is one machine's only neighbour. It stops when its link ends.
@@ -43,7 +44,7 @@ func New(link Link, guard *Guard) (*Gate, error) {
 	}
 	g := &Gate{
 		network:   network,
-		policy:    newPolicy(),
+		policy:    newPolicy(guard.resolve),
 		guard:     guard,
 		closeLink: sync.OnceValue(link.Close),
 		stopped:   make(chan struct{}),
@@ -51,7 +52,7 @@ func New(link Link, guard *Guard) (*Gate, error) {
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	// Past its own limit the forwarder stays silent, so leave room for the
 	// policy's lower limit to refuse aloud.
-	forwarder := tcp.NewForwarder(network.stack, socketBufferSize, 2*maxConnections, g.serve)
+	forwarder := tcp.NewForwarder(network.stack, maxBufferSize, 2*maxConnections, g.serve)
 	network.stack.SetTransportProtocolHandler(tcp.ProtocolNumber, forwarder.HandlePacket)
 
 	g.workers.Go(func() { network.transmit(g.ctx, link) })
@@ -64,6 +65,13 @@ func New(link Link, guard *Guard) (*Gate, error) {
 
 // SetAllowlist replaces the list and ends the connections that it forbids.
 func (g *Gate) SetAllowlist(list allowlist.List) { g.policy.setList(list) }
+
+// SetBroker replaces the secrets that the gate lends, and ends the connections
+// to hosts that gain or lose one.
+func (g *Gate) SetBroker(b *broker.Broker) { g.policy.setBroker(b) }
+
+// Authorities gives those of the guard.
+func (g *Gate) Authorities() []byte { return g.guard.Authorities() }
 
 // Denied returns recent refusals, newest first.
 func (g *Gate) Denied() []Denial { return g.policy.denials.recent() }
@@ -103,7 +111,11 @@ func (g *Gate) serve(request *tcp.ForwarderRequest) {
 	}
 	defer g.workers.Done()
 
-	session, ok := g.policy.admit(g.ctx, netip.AddrPortFrom(netip.AddrFrom4(id.LocalAddress.As4()), id.LocalPort))
+	to := netip.AddrPortFrom(netip.AddrFrom4(id.LocalAddress.As4()), id.LocalPort)
+	if g.detoured(to, caller.accept) {
+		return
+	}
+	session, ok := g.policy.admit(g.ctx, to)
 	if !ok {
 		return
 	}

@@ -22,7 +22,7 @@ func TestServerSpeaksFirstAndHalfCloses(t *testing.T) {
 	check(t, server.(*net.TCPConn).CloseWrite())
 	equal(t, "banner", readAll(t, guest), "SSH-2.0\r\n")
 	// More than the server takes in unread, so the end waits in the gate.
-	upload := strings.Repeat("x", socketBufferSize)
+	upload := strings.Repeat("x", maxBufferSize)
 	send(t, guest, upload)
 	check(t, guest.CloseWrite())
 	equal(t, "bytes after the half-close", len(readAll(t, server)), len(upload))

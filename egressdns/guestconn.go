@@ -41,7 +41,7 @@ func (k *knock) refuseIfUnanswered() {
 // accept completes the handshake. The connection is reset when the session
 // ends, and ends the session if the guest resets it.
 func (k *knock) accept(s *session) (guestStream, error) {
-	conn := &guestConn{ended: make(chan struct{})}
+	conn := &guestConn{bufferSize: int64(s.bufferSize), ended: make(chan struct{})}
 	endpoint, err := k.request.CreateEndpoint(&conn.events)
 	if err != nil {
 		return nil, fmt.Errorf("accept connection: %s", err)
@@ -50,7 +50,8 @@ func (k *knock) accept(s *session) (guestStream, error) {
 	k.request.Complete(false)
 
 	conn.TCPConn, conn.endpoint = gonet.NewTCPConn(&conn.events, endpoint), endpoint
-	conn.setSendBuffer(socketBufferSize)
+	conn.setSendBuffer(conn.bufferSize)
+	endpoint.SocketOptions().SetReceiveBufferSize(conn.bufferSize, true)
 	onEnd := sync.OnceFunc(func() {
 		close(conn.ended)
 		if !conn.writeClosed.Load() {
@@ -69,10 +70,11 @@ func (k *knock) accept(s *session) (guestStream, error) {
 // guestConn is the gate's end of a connection that the guest opened.
 type guestConn struct {
 	*gonet.TCPConn
-	endpoint tcpip.Endpoint
-	events   waiter.Queue
-	ctx      context.Context
-	detach   func() bool
+	endpoint   tcpip.Endpoint
+	events     waiter.Queue
+	ctx        context.Context
+	detach     func() bool
+	bufferSize int64
 
 	ended       chan struct{} // closed once the stack is done with the connection
 	writeClosed atomic.Bool
@@ -97,7 +99,7 @@ func (c *guestConn) Write(p []byte) (int, error) {
 		c.awaitBacklog(c.batchBytes)
 		c.smallWrites, c.batchBytes = 0, 0
 	}
-	c.batchBytes = min(c.batchBytes+int64(len(p)), socketBufferSize)
+	c.batchBytes = min(c.batchBytes+int64(len(p)), c.bufferSize)
 	return c.TCPConn.Write(p)
 }
 
@@ -110,7 +112,7 @@ func (c *guestConn) awaitBacklog(size int64) {
 	c.events.EventRegister(&entry)
 	defer c.events.EventUnregister(&entry)
 	c.setSendBuffer(size + 2) // Writers wake at half, which must not round to zero.
-	defer c.setSendBuffer(socketBufferSize)
+	defer c.setSendBuffer(c.bufferSize)
 	for c.endpoint.Readiness(waiter.WritableEvents)&waiter.WritableEvents == 0 {
 		select {
 		case <-writable:

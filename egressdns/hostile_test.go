@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/miekg/dns"
+	"golang.org/x/time/rate"
 	"gvisor.dev/gvisor/pkg/tcpip"
 	"gvisor.dev/gvisor/pkg/tcpip/header"
 )
@@ -111,13 +112,15 @@ func TestConnectionLimitRefusesThenRecovers(t *testing.T) {
 func TestDialsPastTheRateWait(t *testing.T) {
 	r := newRig(t, "allowed.test:7")
 	serveEach(r.listen(7), echo)
-	start := time.Now()
-	// Use up the burst, and half a second's worth after it.
-	r.gate.policy.dials.ReserveN(start, maxConnections)
-	r.gate.policy.dials.ReserveN(start, dialsPerSecond/2)
-	r.connect("allowed.test", 7)
-	if waited := time.Since(start); waited < time.Second/2 {
-		t.Errorf("connected after %s", waited)
+	for _, limit := range []*rate.Limiter{r.gate.policy.lookups.limit, r.gate.policy.hangUps} {
+		// Use up the burst, and half a second's worth after it.
+		start := time.Now()
+		limit.ReserveN(start, int(limit.TokensAt(start)))
+		limit.ReserveN(start, int(limit.Limit())/2+1)
+		r.connect("allowed.test", 7)
+		if waited := time.Since(start); waited < time.Second/2 {
+			t.Errorf("connected after %s", waited)
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 const (
 	// maxPipelined requests may await answers before the next is held back.
 	maxPipelined        = 64
-	maxResponseHeadSize = 128 << 10
+	maxResponseHeadSize = 64 << 10
 )
 
 // exchange is a request that awaits its response.
@@ -26,13 +26,15 @@ type exchange struct {
 // conversation inspects every request of an HTTP/1 connection. It follows the
 // responses only to tell a real 101 from one quoted in a body.
 type conversation struct {
+	*proxy
+	proxied  bool // upstream is the operator's proxy, and not a tunnel through it
 	pending  chan *exchange
 	unframed chan struct{} // closed once responses are no longer followed
 	switched *exchange     // the request that got a 101; read after unframed
 }
 
 func (p *proxy) carryHTTP() error {
-	requests := borrowReader(p.guest)
+	requests := p.borrowReader(p.guest)
 	defer returnReader(requests)
 
 	_ = p.guest.SetReadDeadline(time.Now().Add(greetingTimeout))
@@ -41,18 +43,21 @@ func (p *proxy) carryHTTP() error {
 		return p.explainRefusal(err)
 	}
 	_ = p.guest.SetReadDeadline(time.Time{})
-	if err := p.dial(); errors.As(err, new(*refusal)) {
+	c := &conversation{proxy: p, pending: make(chan *exchange, maxPipelined), unframed: make(chan struct{})}
+	how := p.guard.tunnel
+	if c.proxied = p.guard.proxy != nil && !first.websocket; c.proxied {
+		how = p.guard.dialProxy
+	}
+	if err := p.dial(how); errors.As(err, new(*refusal)) {
 		return p.explainRefusal(err)
 	} else if err != nil {
 		// The error itself would show the guest the host's resolver and addresses.
 		p.explain(http.StatusBadGateway, "Rigs could not reach "+p.name)
 		return nil
 	}
-
-	c := &conversation{pending: make(chan *exchange, maxPipelined), unframed: make(chan struct{})}
 	return p.explainRefusal(p.duplex(
-		func() error { return ignoreEOF(c.sendRequests(p.upstream, requests, first, p.name)) },
-		func() error { return c.receiveResponses(p.guest, p.upstream) },
+		func() error { return ignoreEOF(c.sendRequests(requests, first)) },
+		c.receiveResponses,
 	))
 }
 
@@ -68,28 +73,33 @@ func (p *proxy) explainRefusal(err error) error {
 }
 
 func (p *proxy) explain(status int, message string) {
-	const response = "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n"
+	const response = "HTTP/1.1 %d %s (from Rigs)\r\nServer: Rigs\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n"
 	// This fails only if the server has already ended the connection its own way.
 	_, _ = fmt.Fprintf(p.guest, response, status, http.StatusText(status), len(message)+1, message)
 	_ = p.guest.CloseWrite()
 	p.linger()
 }
 
-func (c *conversation) sendRequests(upstream io.Writer, guest *bufio.Reader, r *request, name string) error {
+func (c *conversation) sendRequests(guest *bufio.Reader, r *request) error {
 	for {
+		if c.proxied {
+			if err := c.guard.addressToProxy(r, c.name); err != nil {
+				return err
+			}
+		}
 		latest := &exchange{method: r.method, websocket: r.websocket, answered: make(chan struct{})}
 		select {
 		case c.pending <- latest:
 		case <-c.unframed:
 		}
-		if err := r.forward(upstream, guest); err != nil {
+		if err := r.forward(c.upstream, guest); err != nil {
 			return err
 		}
 		if r.websocket && c.await(latest) {
-			return copyRest(upstream, guest)
+			return copyRest(c.upstream, guest)
 		}
 		var err error
-		if r, err = readRequest(guest, name); err != nil {
+		if r, err = readRequest(guest, c.name); err != nil {
 			if errors.As(err, new(*refusal)) {
 				c.await(latest) // The 403 must come after the responses that are due.
 			}
@@ -109,10 +119,10 @@ func (c *conversation) await(e *exchange) bool {
 }
 
 // receiveResponses passes the server's bytes on untouched, as they arrive.
-func (c *conversation) receiveResponses(guest io.Writer, upstream io.Reader) error {
-	tee := &stickyReader{reader: io.TeeReader(upstream, guest)}
+func (c *conversation) receiveResponses() error {
+	tee := &stickyReader{reader: io.TeeReader(c.upstream, c.guest)}
 	limited := &io.LimitedReader{R: tee}
-	responses := borrowReader(limited)
+	responses := c.borrowReader(limited)
 	defer returnReader(responses)
 
 	for c.followResponse(responses, limited) {

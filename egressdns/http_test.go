@@ -16,7 +16,7 @@ const (
 	upgrade   = "GET / HTTP/1.1\r\nHost: allowed.test\r\nConnection: Upgrade\r\nUpgrade: WebSocket\r\n\r\n"
 	switching = "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n\r\n"
 	noContent = "HTTP/1.1 204 No Content\r\n\r\n"
-	forbidden = "HTTP/1.1 403 Forbidden\r\n"
+	forbidden = "HTTP/1.1 403 Forbidden (from Rigs)\r\n"
 )
 
 func get(host string) string { return "GET / HTTP/1.1\r\nHost: " + host + "\r\n\r\n" }
@@ -156,8 +156,8 @@ func TestHTTPSaysWhyItCouldNotDial(t *testing.T) {
 	r := newRig(t, "*.test")
 	r.dns.SetA("inside.test", netip.MustParseAddr("10.1.2.3"))
 	for name, want := range map[string]string{
-		"inside.test":  "403 Forbidden: Rigs refused this request: the name resolves to an address that is not public\n",
-		"missing.test": "502 Bad Gateway: Rigs could not reach missing.test\n",
+		"inside.test":  "403 Forbidden (from Rigs): Rigs refused this request: the name resolves to an address that is not public\n",
+		"missing.test": "502 Bad Gateway (from Rigs): Rigs could not reach missing.test\n",
 	} {
 		guest := r.connect(name, 80)
 		send(t, guest, get(name))
@@ -178,7 +178,7 @@ func FuzzReadRequest(f *testing.F) {
 		f.Add(sent[:min(len(sent), 200)])
 	}
 	f.Fuzz(func(t *testing.T, sent string) {
-		src := borrowReader(strings.NewReader(sent))
+		src := (&session{bufferSize: minBufferSize}).borrowReader(strings.NewReader(sent))
 		defer returnReader(src)
 		for {
 			var forwarded bytes.Buffer

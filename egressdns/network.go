@@ -23,9 +23,7 @@ const (
 	// Frames past maxQueuedFrames are dropped, so that a link which stops
 	// reading, as a paused machine's does, blocks nobody.
 	maxQueuedFrames = 1024
-	// socketBufferSize bounds each direction of a connection that a guest opens.
-	socketBufferSize = 256 << 10
-	// dialBufferSize does the same for the few that the host opens.
+	// dialBufferSize bounds each direction of the few connections that the host opens.
 	dialBufferSize = 1 << 20
 )
 
@@ -38,7 +36,7 @@ type network struct {
 
 func newNetwork(ip netip.Addr, mac net.HardwareAddr, peerIP netip.Addr, peerMAC net.HardwareAddr) (*network, error) {
 	s := stack.New(stack.Options{
-		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol, arp.NewProtocol},
+		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocolWithOptions(ipv4.Options{AllowExternalLoopbackTraffic: true}), arp.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol},
 	})
 	n := &network{stack: s, nic: channel.New(maxQueuedFrames, maxFrameSize, tcpip.LinkAddress(mac))}

@@ -72,7 +72,7 @@ func isRoutable(packet header.IPv4) bool {
 		return false
 	}
 	to := destination(packet)
-	return packet.SourceAddress().As4() == GuestIP.As4() && to != GuestIP && (to.IsGlobalUnicast() || to.IsLinkLocalUnicast())
+	return packet.SourceAddress().As4() == GuestIP.As4() && to != GuestIP && (to.IsGlobalUnicast() || to.IsLinkLocalUnicast() || to == loopback)
 }
 
 func destination(packet header.IPv4) netip.Addr {

@@ -3,44 +3,63 @@ package egressdns
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"sync"
 
 	"golang.org/x/time/rate"
 
 	"github.com/rigs/rigs/egressdns/allowlist"
+	"github.com/rigs/rigs/egressdns/broker"
 )
 
 const (
 	// maxConnections bounds what a guest has open, half open or still closing.
 	maxConnections = 512
-	// dialsPerSecond bounds the host's look-ups and dials for a guest, after a
-	// burst of maxConnections. No connection waits much over a second for its turn.
-	dialsPerSecond = 500
+	// hangUpsPerSecond bounds the connections that a guest is first to close,
+	// after a burst of hangUpBurst. Each holds a port of the host for a minute,
+	// and other guests need ports to the same server.
+	hangUpsPerSecond = 300
+	hangUpBurst      = 8192
+	// Each way, a new connection buffers bufferBudget divided by the number that
+	// are open, within these bounds. All together then get under 20 MiB.
+	bufferBudget  = 4 << 20
+	minBufferSize = 16 << 10
+	maxBufferSize = 256 << 10
 )
 
 // policy decides what one guest may reach, and remembers what it refused.
 type policy struct {
 	names   *nameTable
 	denials *denialLog
-	dials   *rate.Limiter
+	lookups *lookups
+	hangUps *rate.Limiter
 
 	mu       sync.Mutex // one lock, so no session slips past a change of list
 	list     allowlist.List
+	broker   *broker.Broker
+	detour   Detour
 	sessions map[*session]struct{}
 }
 
 // session is the permission for one connection. It lasts until ctx ends.
 type session struct {
-	name   string // "" for the gate's own resolver
-	port   uint16
-	ctx    context.Context
-	cancel context.CancelFunc
+	name string // "" for the gate's own resolver
+	port uint16
+	// placeholders stand for the secrets that may go to name.
+	placeholders []string
+	bufferSize   int
+	ctx          context.Context
+	cancel       context.CancelFunc
 }
 
-func newPolicy() *policy {
+// chunkSize keeps several segments in flight, as a guest delays its answer to a lone one.
+func (s *session) chunkSize() int { return min(s.bufferSize/4, maxChunkSize) }
+
+func newPolicy(resolve resolveFunc) *policy {
 	return &policy{
 		names: newNameTable(), denials: newDenialLog(),
-		dials: rate.NewLimiter(dialsPerSecond, maxConnections), sessions: map[*session]struct{}{},
+		lookups: newLookups(resolve), hangUps: rate.NewLimiter(hangUpsPerSecond, hangUpBurst),
+		broker: new(broker.Broker), sessions: map[*session]struct{}{},
 	}
 }
 
@@ -54,6 +73,24 @@ func (p *policy) setList(list allowlist.List) {
 			s.cancel()
 		}
 	}
+}
+
+func (p *policy) setBroker(b *broker.Broker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.broker = b
+	for s := range p.sessions {
+		if s.ctx.Err() == nil && !slices.Equal(s.placeholders, b.Placeholders(s.name, s.port)) {
+			p.denials.record(s.name, s.port, reasonSecrets)
+			s.cancel()
+		}
+	}
+}
+
+func (p *policy) currentBroker() *broker.Broker {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.broker
 }
 
 func (p *policy) allowsName(name string) bool {
@@ -78,13 +115,20 @@ func (p *policy) admit(ctx context.Context, to netip.AddrPort) (*session, bool) 
 	case len(p.sessions) >= maxConnections:
 		reason = reasonTooMany
 	default:
-		s := &session{name: name, port: to.Port()}
-		s.ctx, s.cancel = context.WithCancel(ctx)
-		p.sessions[s] = struct{}{}
-		return s, true
+		return p.startLocked(ctx, name, to.Port()), true
 	}
 	p.deny(to, reason)
 	return nil, false
+}
+
+func (p *policy) startLocked(ctx context.Context, name string, port uint16) *session {
+	s := &session{
+		name: name, port: port, placeholders: p.broker.Placeholders(name, port),
+		bufferSize: min(max(bufferBudget/(len(p.sessions)+1), minBufferSize), maxBufferSize),
+	}
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	p.sessions[s] = struct{}{}
+	return s
 }
 
 func (p *policy) release(s *session) {

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io"
 	"net"
-	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -58,8 +58,9 @@ func (p *proxy) serve(accept acceptFunc) {
 func (p *proxy) carry(accept acceptFunc) (err error) {
 	// On the web's ports nothing is dialled until the guest has named its host.
 	// Elsewhere the server may be the first to speak.
-	if p.name != "" && p.port != httpPort && p.port != httpsPort {
-		if err := p.dial(); err != nil {
+	secure := p.port == httpsPort || len(p.placeholders) > 0
+	if p.name != "" && p.port != httpPort && !secure {
+		if err := p.dial(p.guard.tunnel); err != nil {
 			return err
 		}
 	}
@@ -72,24 +73,28 @@ func (p *proxy) carry(accept acceptFunc) (err error) {
 		return nil
 	case p.port == httpPort:
 		return p.carryHTTP()
-	case p.port == httpsPort:
+	case secure:
 		return p.carryTLS()
 	default:
 		return p.carryBytes()
 	}
 }
 
-func (p *proxy) dial() error {
-	if err := p.policy.dials.Wait(p.ctx); err != nil {
-		return err
+func (p *proxy) dial(how dialFunc) (err error) {
+	p.upstream, p.detach, err = p.connect(how)
+	return err
+}
+
+// connect gives a connection that is reset when the session ends, unless detached.
+func (p *proxy) connect(how dialFunc) (upstream net.Conn, detach func() bool, err error) {
+	// Asking for none waits only while earlier hang-ups are owed.
+	if err := p.policy.hangUps.WaitN(p.ctx, 0); err != nil {
+		return nil, nil, err
 	}
-	upstream, err := p.guard.DialContext(p.ctx, "tcp", net.JoinHostPort(p.name, strconv.Itoa(int(p.port))))
-	if err != nil {
-		return err
+	if upstream, err = how(p.ctx, p.policy.lookups.resolve, p.name, p.port); err != nil {
+		return nil, nil, err
 	}
-	p.upstream = upstream
-	p.detach = context.AfterFunc(p.ctx, func() { reset(upstream) })
-	return nil
+	return upstream, context.AfterFunc(p.ctx, func() { reset(upstream) }), nil
 }
 
 // record logs err if it is a refusal.
@@ -101,8 +106,8 @@ func (p *proxy) record(err error) {
 
 func (p *proxy) carryBytes() error {
 	return p.duplex(
-		func() error { return copyAll(p.upstream, p.guest) },
-		func() error { return copyAll(p.guest, p.upstream) },
+		func() error { return p.copyAll(p.upstream, p.guest) },
+		func() error { return p.copyAll(p.guest, p.upstream) },
 	)
 }
 
@@ -111,8 +116,10 @@ func (p *proxy) carryBytes() error {
 func (p *proxy) duplex(send, receive func() error) error {
 	var receiving sync.WaitGroup
 	var receiveErr error
+	var serverClosed atomic.Bool
 	receiving.Go(func() {
 		if receiveErr = receive(); receiveErr == nil {
+			serverClosed.Store(true)
 			_ = p.guest.CloseWrite()
 		} else if !errors.Is(receiveErr, net.ErrClosed) {
 			p.guest.Flush() // What a server sent before its reset often says why.
@@ -127,6 +134,9 @@ func (p *proxy) duplex(send, receive func() error) error {
 		return err
 	}
 	if half, ok := p.upstream.(interface{ CloseWrite() error }); ok && err == nil && p.ctx.Err() == nil {
+		if !serverClosed.Load() {
+			p.policy.hangUps.Reserve()
+		}
 		_ = half.CloseWrite()
 	}
 	receiving.Wait()
@@ -140,7 +150,7 @@ func (p *proxy) duplex(send, receive func() error) error {
 // which the reset caused by closing on unread bytes would destroy.
 func (p *proxy) linger() {
 	_ = p.guest.SetReadDeadline(time.Now().Add(lingerTimeout))
-	_ = copyAll(io.Discard, p.guest)
+	_ = p.copyAll(io.Discard, p.guest)
 }
 
 // reset closes conn so that its peer cannot take a cut stream for a whole one.

@@ -87,7 +87,7 @@ func seekMethod(src *bufio.Reader) error {
 // readLines reads up to a blank line, which it leaves out, as it does line ends.
 func readLines(src *bufio.Reader) (lines []string, err error) {
 	for size := 0; ; {
-		raw, err := src.ReadSlice('\n')
+		raw, err := readLine(src, maxHeadSize-size)
 		if size += len(raw); size > maxHeadSize || len(lines) > maxHeadLines {
 			return nil, errHeadTooLarge
 		}
@@ -102,6 +102,16 @@ func readLines(src *bufio.Reader) (lines []string, err error) {
 		}
 		lines = append(lines, line)
 	}
+}
+
+// readLine stops at a line end, or once it has more than limit bytes.
+func readLine(src *bufio.Reader, limit int) (line []byte, err error) {
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull) && len(line) <= limit; {
+		var part []byte
+		part, err = src.ReadSlice('\n')
+		line = append(line, part...)
+	}
+	return line, err
 }
 
 // joinLines ends every line with CRLF, the one ending that all servers agree on.

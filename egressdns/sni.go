@@ -12,7 +12,7 @@ import (
 )
 
 // maxHelloSize counts record headers too. Real hellos are a few kilobytes.
-const maxHelloSize = 64 << 10
+const maxHelloSize = 20 << 10
 
 var errHelloSeen = errors.New("ClientHello seen")
 
@@ -23,7 +23,10 @@ func (p *proxy) carryTLS() error {
 		return ignoreEOF(err)
 	}
 	_ = p.guest.SetReadDeadline(time.Time{})
-	if err := p.dial(); err != nil {
+	if len(p.placeholders) > 0 {
+		return p.carryBrokered(hello)
+	}
+	if err := p.dial(p.guard.tunnel); err != nil {
 		return err
 	}
 	if _, err := p.upstream.Write(hello); err != nil {
@@ -47,7 +50,7 @@ func readHello(src io.Reader, name string) ([]byte, error) {
 	case seen.Len() == 0:
 		return nil, err
 	case !errors.Is(err, errHelloSeen):
-		return nil, &refusal{reason: "port 443 carries only TLS, starting with a valid ClientHello"}
+		return nil, &refusal{reason: "port 443 and a secret's hosts carry only TLS, starting with a valid ClientHello"}
 	case serverName == "":
 		return nil, &refusal{reason: "the TLS handshake names no server (SNI)"}
 	case !sameName(serverName, name):

@@ -88,6 +88,19 @@ func (l List) Covers(entry Entry) bool {
 	return true
 }
 
+// Overlaps reports whether both lists allow some name on the same port. A
+// wildcard counts even if the other list denies some of its names.
+func (l List) Overlaps(other List) bool { return l.hasEntryIn(other) || other.hasEntryIn(l) }
+
+func (l List) hasEntryIn(other List) bool {
+	for s, ports := range l.allowed {
+		if slices.ContainsFunc(ports, func(port uint16) bool { return l.allows(s, port) && other.allows(s, port) }) {
+			return true
+		}
+	}
+	return false
+}
+
 func (l List) allows(s scope, port uint16) bool {
 	for wider := range s.widening() {
 		if _, found := slices.BinarySearch(l.allowed[wider], port); found {
