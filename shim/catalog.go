@@ -25,12 +25,35 @@ import (
 var terminalModel = rig.Model{Kind: rig.Terminal}
 
 var surfaces = map[rig.Model]surface.Surface{
-	terminalModel:       terminal.Surface{},
-	{Kind: rig.Desktop}: desktop.Surface{},
+	terminalModel: terminal.Surface{},
+	desktopModel:  desktop.Surface{},
 
 	{Kind: rig.Browser, Engine: rig.Chromium}: browser.Surface{Engine: chromium.Engine{}},
 	{Kind: rig.Browser, Engine: rig.Firefox}:  browser.Surface{Engine: firefox.Engine{}},
 	{Kind: rig.Browser, Engine: rig.WebKit}:   browser.Surface{Engine: webkit.Engine{}},
+}
+
+// aptMirrors are all that a machine reaches while its pack is warmed.
+var aptMirrors = []string{"*.debian.org", "*.debian.net", "*.ubuntu.com"}
+
+const (
+	ubuntuImage = "ubuntu:24.04@sha256:008173c23f95b170204355c12626cb5a965d779a7e1283b09e9cffbb1bf33ca3"
+	debianImage = "debian:trixie-slim@sha256:a99cfc517144bc59b1978475ec53b46ecabec7e43635402ee5b77cc54cd1b20a"
+)
+
+// bases are the registry images of the models that have one. A workspace can
+// replace those that say what they need.
+var bases = map[rig.Model]pack.Base{
+	terminalModel: {
+		Reference: ubuntuImage, Mirrors: aptMirrors,
+		Needs: []string{"git", "curl", "socat"}, Extras: []string{"ca-certificates", "sudo"}, Folders: []string{"/etc/sudoers.d"},
+	},
+	{Kind: rig.Browser, Engine: rig.Chromium}: {
+		Reference: debianImage, Mirrors: aptMirrors,
+		Needs: []string{"socat", "chromium"}, Extras: []string{"ca-certificates", "ffmpeg", "libnss3-tools", "procps", "pulseaudio"}, Folders: []string{"/etc/chromium"},
+	},
+	{Kind: rig.Browser, Engine: rig.Firefox}: {Reference: debianImage, Mirrors: aptMirrors},
+	{Kind: rig.Browser, Engine: rig.WebKit}:  {Reference: debianImage, Mirrors: aptMirrors},
 }
 
 // Models lists what this program can run.

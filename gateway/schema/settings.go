@@ -66,7 +66,11 @@ type Host struct {
 	Address      string  `json:"address"`
 	Offers       []Offer `json:"offers"`
 	FreeMemoryMB int     `json:"free_memory_mb"`
-	// Live is set while the host holds its lease and takes rigs.
+	MemoryMB     int     `json:"memory_mb"`
+	Rigs         int     `json:"rigs"`
+	// DrainBy is set on a draining host, which closes the rigs left then.
+	DrainBy time.Time `json:"drain_by,omitzero"`
+	// Live is set while the host holds its lease.
 	Live   bool      `json:"live"`
 	SeenAt time.Time `json:"seen_at"`
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
 	"github.com/rigs/rigs/shim/pack"
+	"github.com/rigs/rigs/shim/rig"
 )
 
 const (
@@ -85,6 +87,14 @@ func (p *Pool) Await(ctx context.Context, progress pack.Progress) error {
 		}
 	}
 	return p.err
+}
+
+// Env lays a rig's variables over those that its image sets. Call it after Take.
+func (p *Pool) Env(own rig.Env) rig.Env {
+	env := rig.Env{}
+	maps.Copy(env, p.template.pack.Env)
+	maps.Copy(env, own)
+	return env
 }
 
 // Take gives a machine that nobody has used.

@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/rigs/rigs/egressdns"
 	"github.com/rigs/rigs/shim/backend"
@@ -18,11 +19,25 @@ type Spec struct {
 	Size    rig.Size
 	Packs   *pack.Store
 	Guard   *egressdns.Guard
+	// The pack is built from Debian's archive, unless one of these is set.
+	Base   *pack.Base
+	Import func(context.Context, pack.Progress) (pack.Import, error)
+}
+
+func (s Spec) pack(ctx context.Context, progress pack.Progress) (pack.Pack, error) {
+	switch {
+	case s.Import != nil:
+		return s.imported(ctx, progress)
+	case s.Base != nil:
+		return s.pulled(ctx, progress)
+	}
+	return s.Packs.Pack(ctx, s.Surface.Recipe(), progress)
 }
 
 // Template makes machines of one Spec.
 type Template struct {
 	spec  Spec
+	pack  pack.Pack
 	image backend.Image
 	// snapshot is nil on a backend that has none.
 	snapshot backend.Snapshot
@@ -30,11 +45,11 @@ type Template struct {
 
 // NewTemplate builds or loads the spec's pack and snapshot.
 func NewTemplate(ctx context.Context, spec Spec, progress pack.Progress) (*Template, error) {
-	built, err := spec.Packs.Pack(ctx, spec.Surface.Recipe(), progress)
+	built, err := spec.pack(ctx, progress)
 	if err != nil {
 		return nil, err
 	}
-	t := &Template{spec: spec}
+	t := &Template{spec: spec, pack: built}
 	if t.image, err = spec.Backend.Image(ctx, backend.Spec{Pack: built, Size: spec.Size}, progress); err != nil {
 		return nil, err
 	}
@@ -55,7 +70,8 @@ func (t *Template) prepareSnapshot(ctx context.Context, bare backend.Machine) er
 			return err
 		}
 		if preloader, ok := t.spec.Surface.(surface.Preloader); ok {
-			if err := preloader.Preload(ctx, m.Guest); err != nil {
+			// A workspace's own image need not hold all that is usually read ahead.
+			if err := preloader.Preload(ctx, m.Guest); err != nil && (t.spec.Base == nil || t.spec.Base.Workspace == "") {
 				return err
 			}
 		}
@@ -99,8 +115,14 @@ func (t *Template) attach(ctx context.Context, m *Machine) error {
 		parts.Inject = injector.Inject
 	}
 	driver, err := t.spec.Surface.Attach(ctx, parts)
-	if err == nil {
-		m.Driver = driver
+	if err != nil {
+		return err
 	}
-	return err
+	m.Driver = driver
+	go func() {
+		// A pack is safe from collection for as long as it is reachable.
+		<-m.Done()
+		runtime.KeepAlive(t.pack)
+	}()
+	return nil
 }

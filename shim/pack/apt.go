@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/rig"
 )
 
 const (
@@ -35,16 +36,19 @@ var baseOptions = []string{
 type Pack struct {
 	*Store
 	Recipe Recipe
+	// Env is what a registry image sets for its commands.
+	Env rig.Env
+	// Import, if set, is the root disk, and there is no RootTar.
+	Import *Import
 }
 
 // RootTar is the root file system, as a tar archive.
 func (p Pack) RootTar() string { return p.Path(rootTar) }
 
 // Pack gives a recipe's pack, building it from Debian's archive on first use.
-// The pack cannot then be removed until this process ends.
 func (s *Store) Pack(ctx context.Context, recipe Recipe, progress Progress) (Pack, error) {
 	key := Key(recipe.Revision, suite, runtime.GOARCH, baseOptions, baseScript, recipe.Packages, recipe.Script)
-	dir, err := s.Ensure(ctx, key, progress, func(dir string, progress Progress) error {
+	return s.ensurePack(ctx, key, recipe, progress, func(dir string, progress Progress) error {
 		options := append([]string{
 			"--include=" + strings.Join(recipe.Packages, ","),
 			`--customize-hook=chroot "$1" sh -ec "$RIG_PACK_SCRIPT"`,
@@ -53,10 +57,6 @@ func (s *Store) Pack(ctx context.Context, recipe Recipe, progress Progress) (Pac
 			progress(fmt.Sprintf("building the %s pack: %s", recipe.Revision, step))
 		})
 	})
-	if err == nil {
-		err = hold(dir)
-	}
-	return Pack{Store: NewStore(dir), Recipe: recipe}, err
 }
 
 // bootstrap has mmdebstrap write a tar archive from Debian's signed packages.

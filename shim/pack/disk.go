@@ -1,7 +1,10 @@
 package pack
 
 import (
+	"archive/tar"
 	"context"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -19,17 +22,42 @@ func (p Pack) Disk(ctx context.Context, progress Progress) (string, error) {
 	const image = "root.ext4"
 	dir, err := p.Ensure(ctx, Key("disk", diskScript), progress, func(dir string, progress Progress) error {
 		progress("writing the root disk")
-		archive, err := os.Stat(p.RootTar())
+		size, err := diskSize(p.RootTar())
+		if err == nil {
+			// The files are there twice for a while.
+			err = checkRoom(dir, 2*size)
+		}
 		if err != nil {
 			return err
 		}
-		// Whole blocks and inode tables take more room than a tar archive does.
-		kibibytes := archive.Size()/1024*115/100 + 32<<10
 		// fakeroot keeps the files' owners for a user who cannot give files away.
 		return Tool{Argv: []string{
 			"fakeroot", "sh", "-ec", diskScript, "sh",
-			p.RootTar(), filepath.Join(dir, image), strconv.FormatInt(kibibytes, 10), filepath.Join(dir, "tree"),
+			p.RootTar(), filepath.Join(dir, image), strconv.FormatInt(size>>10, 10), filepath.Join(dir, "tree"),
 		}}.Run(ctx)
 	})
 	return filepath.Join(dir, image), err
+}
+
+// diskSize gives the bytes of a file system with blocks and inodes enough for an archive.
+func diskSize(path string) (int64, error) {
+	const block, bytesPerInode = 4096, 8192
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	var inBlocks, inInodes int64
+	for archive := tar.NewReader(file); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			// The rest is for the file system's own tables.
+			return max(inBlocks, inInodes)*110/100 + 32<<20, nil
+		}
+		if err != nil {
+			return 0, err
+		}
+		inBlocks += (header.Size/block + 1) * block
+		inInodes += bytesPerInode
+	}
 }

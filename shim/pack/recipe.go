@@ -23,6 +23,9 @@ type Recipe struct {
 	Workload string
 	// PrivatePorts are TCP ports that the machine's user cannot connect to.
 	PrivatePorts []uint16
+	// DivertLoopback sends the connections that the user opens to 127.0.0.1 to
+	// the gate. It needs PrivatePorts.
+	DivertLoopback bool
 	// InputDevices asks a hypervisor for a keyboard and a tablet.
 	InputDevices bool
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -27,7 +26,11 @@ type Progress func(step string)
 
 // Store is a cache of folders that appear whole or not at all. Several
 // processes may share one. Names that start with a dot are its own.
-type Store struct{ dir string }
+type Store struct {
+	dir string
+	// hold, in a pack's own store, keeps the pack from being removed.
+	hold *os.File
+}
 
 // NewStore uses dir, making it when first needed.
 func NewStore(dir string) *Store { return &Store{dir: dir} }
@@ -163,31 +166,22 @@ func (s *Store) List() ([]Info, error) {
 	return infos, err
 }
 
-// held keeps the locks that hold took, by folder.
-var held sync.Map
-
-func folderLock(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
-
-// hold keeps a folder from Remove while this process runs, since containers
-// read their files from it by name.
-func hold(dir string) error {
-	lock, _ := held.LoadOrStore(dir, folderLock(dir))
-	if err := lock.(*flock.Flock).RLock(); err != nil {
-		return fmt.Errorf("hold %s: %w", filepath.Base(dir), err)
-	}
-	return nil
-}
-
 // Remove deletes a folder that List names.
 func (s *Store) Remove(name string) error {
 	if !keyPattern.MatchString(name) || !s.touch(name) {
 		return fmt.Errorf("there is no pack named %q", name)
 	}
-	inUse := folderLock(s.Path(name))
-	if free, err := inUse.TryLock(); !free {
-		return errors.Join(fmt.Errorf("a running server uses %s; stop it first", name), err)
+	free, err := lockFolder(s.Path(name), unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return fmt.Errorf("a running server uses %s; stop it first", name)
+	} else if err != nil {
+		return fmt.Errorf("remove %s: %w", name, err)
 	}
-	defer inUse.Close()
+	defer free.Close()
+	return s.discard(name)
+}
+
+func (s *Store) discard(name string) error {
 	// Renamed first, so that nobody finds half of it.
 	doomed := s.Path("." + name + ".removed")
 	if err := errors.Join(os.RemoveAll(doomed), os.Rename(s.Path(name), doomed), os.RemoveAll(doomed)); err != nil {

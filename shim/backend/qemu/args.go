@@ -68,7 +68,7 @@ var devices = []string{
 func (i *image) agentBoot() guest.Boot {
 	return guest.Boot{
 		Address: egressdns.GuestPrefix, Gate: egressdns.GateIP, GateMAC: egressdns.GateMAC,
-		Root: "/dev/vda", PrivatePorts: i.spec.Pack.Recipe.PrivatePorts,
+		Root: "/dev/vda", PrivatePorts: i.spec.Pack.Recipe.PrivatePorts, DivertLoopback: i.spec.Pack.Recipe.DivertLoopback,
 	}
 }
 
@@ -107,11 +107,11 @@ func (v *invocation) attachMemory(size rig.Size, file *os.File, shared bool) {
 	v.add("-object", fmt.Sprintf("memory-backend-file,id=ram,size=%dM,mem-path=%s,share=%s", size.MemoryMB, v.passByPath(file), onOff(shared)))
 }
 
-// attachDisk stacks qcow2 layers on a raw base. Only the last takes writes.
-func (v *invocation) attachDisk(base *os.File, layers ...*os.File) {
+// attachDisk stacks qcow2 layers on a base. Only the last takes writes.
+func (v *invocation) attachDisk(base *os.File, baseFormat string, layers ...*os.File) {
 	backing := ""
 	for i, file := range append([]*os.File{base}, layers...) {
-		name, format, top := fmt.Sprintf("layer%d", i), "raw", i == len(layers)
+		name, format, top := fmt.Sprintf("layer%d", i), baseFormat, i == len(layers)
 		if i > 0 {
 			format = "qcow2,backing=" + backing
 		}

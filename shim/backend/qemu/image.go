@@ -15,10 +15,11 @@ import (
 
 // image is a pack's disk and a kernel, at one size.
 type image struct {
-	backend *Backend
-	spec    backend.Spec
-	kernel  pack.Kernel
-	base    *os.File
+	backend    *Backend
+	spec       backend.Spec
+	kernel     pack.Kernel
+	base       *os.File
+	baseFormat string
 	// diskBytes is the size that the guest sees.
 	diskBytes int64
 	// emptyLayer is the content of a qcow2 file with no writes in it.
@@ -36,23 +37,38 @@ func (b *Backend) Image(ctx context.Context, spec backend.Spec, progress pack.Pr
 	if spec.Pack.Recipe.InputDevices {
 		kernel.Modules = append(kernel.Modules, kernel.InputModules...)
 	}
-	path, err := spec.Pack.Disk(ctx, progress)
+	i := &image{backend: b, spec: spec, kernel: kernel}
+	baseBytes, err := i.openBase(ctx, progress)
 	if err != nil {
 		return nil, err
 	}
-	base, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("open root disk: %w", err)
-	}
-	stat, err := base.Stat()
-	if err != nil {
-		return nil, errors.Join(err, base.Close())
-	}
-	i := &image{backend: b, spec: spec, kernel: kernel, base: base, diskBytes: stat.Size() + int64(spec.Size.DiskMB)<<20}
+	i.diskBytes = baseBytes + int64(spec.Size.DiskMB)<<20
 	if i.emptyLayer, err = emptyLayer(ctx, i.diskBytes); err != nil {
-		return nil, errors.Join(err, base.Close())
+		return nil, errors.Join(err, i.base.Close())
 	}
 	return i, nil
+}
+
+// openBase gives the size of the root disk. Only a confined QEMU ever reads an
+// imported one past its header.
+func (i *image) openBase(ctx context.Context, progress pack.Progress) (bytes int64, err error) {
+	var path string
+	if imported := i.spec.Pack.Import; imported != nil {
+		path, bytes, i.baseFormat = imported.Path, imported.DiskBytes, "qcow2"
+	} else {
+		if path, err = i.spec.Pack.Disk(ctx, progress); err != nil {
+			return 0, err
+		}
+		stat, err := os.Stat(path)
+		if err != nil {
+			return 0, err
+		}
+		bytes, i.baseFormat = stat.Size(), "raw"
+	}
+	if i.base, err = os.Open(path); err != nil {
+		return 0, fmt.Errorf("open root disk: %w", err)
+	}
+	return bytes, nil
 }
 
 func emptyLayer(ctx context.Context, diskBytes int64) ([]byte, error) {
@@ -73,7 +89,7 @@ func emptyLayer(ctx context.Context, diskBytes int64) ([]byte, error) {
 func (i *image) hardware(memory *os.File, sharedMemory bool, layers ...*os.File) (invocation, confine.Policy) {
 	v := invocation{args: i.backend.board(i.spec.Size)}
 	v.attachMemory(i.spec.Size, memory, sharedMemory)
-	v.attachDisk(i.base, layers...)
+	v.attachDisk(i.base, i.baseFormat, layers...)
 	v.add(i.devices()...)
 	// The guest is capped by its disk's size. This caps a QEMU that it has taken
 	// over, and leaves room for qcow2's tables.

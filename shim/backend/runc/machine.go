@@ -61,7 +61,7 @@ func (m *machine) launch(i *image, boot guest.Boot) (err error) {
 	if m.tap, err = openLink(); err != nil {
 		return err
 	}
-	if err := ethernet.KeepFrom(rootID+guest.UID, boot.PrivatePorts); err != nil {
+	if err := ethernet.RouteUser(rootID+guest.UID, boot); err != nil {
 		return err
 	}
 	spec, err := newSpec(m.cgroup, i.size, boot)

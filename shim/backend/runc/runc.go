@@ -102,8 +102,8 @@ type image struct {
 	size rig.Size
 	disk blankDisk
 	// tree is the folder under the machine's writes. A probe has none.
-	tree         string
-	privatePorts []uint16
+	tree   string
+	recipe pack.Recipe
 }
 
 // Image implements backend.Backend.
@@ -112,7 +112,7 @@ func (b *Backend) Image(ctx context.Context, spec backend.Spec, progress pack.Pr
 	if err != nil {
 		return nil, err
 	}
-	i.privatePorts = spec.Pack.Recipe.PrivatePorts
+	i.recipe = spec.Pack.Recipe
 	if i.tree, err = unpack(ctx, spec.Pack, progress); err != nil {
 		return nil, err
 	}
@@ -136,7 +136,10 @@ func (b *Backend) newImage(ctx context.Context, size rig.Size) (*image, error) {
 
 // Boot implements backend.Image.
 func (i *image) Boot(context.Context) (backend.Machine, error) {
-	m, err := i.start(guest.Boot{Gate: egressdns.GateIP, PrivatePorts: i.privatePorts})
+	m, err := i.start(guest.Boot{
+		Address: egressdns.GuestPrefix, Gate: egressdns.GateIP,
+		PrivatePorts: i.recipe.PrivatePorts, DivertLoopback: i.recipe.DivertLoopback,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,84 @@
+package pack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// unusedLimit is how long a pack that nothing uses is kept.
+	unusedLimit = 14 * 24 * time.Hour
+	// keptCustom bounds the workspaces' packs that are kept while unused.
+	keptCustom = 8
+)
+
+// lockFolder gives an open folder, whose lock ends when it is closed or collected.
+func lockFolder(dir string, how int) (*os.File, error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(folder.Fd()), how); err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	// Whoever had the lock before may have removed the folder.
+	locked, _ := folder.Stat()
+	if named, _ := os.Stat(dir); !os.SameFile(locked, named) {
+		return nil, errors.Join(fs.ErrNotExist, folder.Close())
+	}
+	return folder, nil
+}
+
+// ensurePack is Ensure for a pack, which cannot be removed while the Pack is
+// reachable: containers read their files from it by name.
+func (s *Store) ensurePack(ctx context.Context, key string, recipe Recipe, progress Progress, build Builder) (Pack, error) {
+	for {
+		dir, err := s.Ensure(ctx, key, progress, build)
+		if err != nil {
+			return Pack{}, err
+		}
+		hold, err := lockFolder(dir, unix.LOCK_SH)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return Pack{}, fmt.Errorf("hold %s: %w", key, err)
+		}
+		return Pack{Store: &Store{dir: dir, hold: hold}, Recipe: recipe}, nil
+	}
+}
+
+// Collect removes the packs that no process has used for unusedLimit, and the
+// workspaces' packs past keptCustom. It gives their names.
+func (s *Store) Collect() (removed []string, err error) {
+	infos, err := s.entries()
+	spare := 0
+	for _, info := range infos {
+		custom := strings.HasPrefix(info.Name, customLabel)
+		if _, absent := os.Stat(filepath.Join(s.dir, info.Name, rootTar)); absent != nil && !custom {
+			continue
+		}
+		free, busy := lockFolder(s.Path(info.Name), unix.LOCK_EX|unix.LOCK_NB)
+		if busy != nil {
+			// Its time unused starts when its server lets go.
+			s.touch(info.Name)
+			continue
+		}
+		if custom {
+			spare++
+		}
+		if time.Since(info.UsedAt) > unusedLimit || custom && spare > keptCustom {
+			err, removed = errors.Join(err, s.discard(info.Name)), append(removed, info.Name)
+		}
+		err = errors.Join(err, free.Close())
+	}
+	return removed, err
+}
