@@ -13,6 +13,9 @@ done
 # The command below must reach the server that starts here.
 unset RIG_URL RIG_TOKEN RIG_JSON
 
+# Packs from Debian's archive need no container registry.
+[[ $(uname) != Linux ]] || export RIG_IMAGES=${RIG_IMAGES:-apt}
+
 # `rig up` prints one line, once a rig can be opened.
 coproc server { exec "$rig" up "${flags[@]}"; }
 pid=$!

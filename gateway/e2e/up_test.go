@@ -139,8 +139,8 @@ func TestDataFolderIsPrivateAndTakenOnce(t *testing.T) {
 func TestFailedStartLeavesNoCredentials(t *testing.T) {
 	dir := t.TempDir()
 	check(t, shared.Credentials.Save(dir))
-	failed := rigCLI(t, "up", "--data-dir", dir, "--listen", "127.0.0.1:0", "--allow-backend", "qemu-tcg", "--images", "registry").exits(t, 1)
-	wantText(t, failed.stderr, "registry")
+	failed := rigCLI(t, "up", "--data-dir", dir, "--listen", "127.0.0.1:0", "--allow-backend", "toaster").exits(t, 1)
+	wantText(t, failed.stderr, "toaster")
 	wantText(t, rigCLI(t, "ls", "--data-dir", dir).exits(t, 1).stderr, "start `rig up`")
 }
 

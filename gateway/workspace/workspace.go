@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/fleet"
 	"github.com/rigs/rigs/gateway/rigs"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
@@ -16,6 +17,7 @@ type Service struct {
 	Store *store.Store
 	Auth  *auth.Authenticator
 	Rigs  *rigs.Service
+	Fleet *fleet.Fleet
 }
 
 // Create makes a workspace with one token, for a person who is its admin.

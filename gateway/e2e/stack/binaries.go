@@ -47,10 +47,10 @@ func (b Binaries) Command(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 // Environ is our environment without the settings that would point rig at a
-// real deployment. A data race ends the process at once.
+// real deployment or a public registry. A data race ends the process at once.
 func Environ() []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "RIG_") && !strings.HasPrefix(entry, "RIG_PACK_DIR=")
 	})
-	return append(env, "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	return append(env, "RIG_IMAGES=apt", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 }
