@@ -9,7 +9,6 @@ package tunnel
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
 
@@ -74,7 +73,7 @@ func pour(to, from Duplex) error {
 				return nil //nolint:nilerr // the other direction tells how to ended
 			}
 		}
-		if errors.Is(err, io.EOF) {
+		if err == io.EOF { //nolint:errorlint // an error that wraps it is a cut
 			_ = to.CloseWrite()
 			return nil
 		} else if err != nil {

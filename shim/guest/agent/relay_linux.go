@@ -3,30 +3,20 @@ package agent
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"net/netip"
 
+	"github.com/rigs/rigs/shim/tunnel"
 	"github.com/rigs/rigs/shim/wire"
 )
 
-// relay joins a call to a port on loopback, until the port's side ends.
+// relay joins a call to a port on loopback.
 func relay(ctx context.Context, port uint16, stream *wire.Stream) (wire.None, error) {
 	conn, err := dialLoopback(ctx, port)
 	if err != nil {
 		return wire.None{}, err
 	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if _, err := stream.Write([]byte{0}); err != nil {
-		return wire.None{}, err
-	}
-	go func() {
-		_, _ = io.Copy(conn, stream)
-		_ = conn.CloseWrite()
-	}()
-	_, err = io.Copy(stream, conn)
-	return wire.None{}, err
+	return wire.None{}, tunnel.Serve(ctx, stream, conn)
 }
 
 func dialLoopback(ctx context.Context, port uint16) (conn *net.TCPConn, err error) {
