@@ -16,6 +16,8 @@ import (
 	"github.com/rigs/rigs/shim/rig"
 )
 
+var lanes = []schema.Lane{schema.LaneWatch, schema.LaneControl, schema.LaneFiles, schema.LanePreview}
+
 // linkFields are the signed fields of a link's query.
 var linkFields = []string{"workspace", "minter", "lane", "expires", "subject"}
 
@@ -27,25 +29,36 @@ func (k *Keys) linkSignature(rigID string, query url.Values) string {
 	return k.links.Sum(parts...)
 }
 
+// admitLink checks that minter may have a link, and gives its expiry.
+func admitLink(minter Caller, request schema.LinkRequest) (time.Time, error) {
+	switch {
+	case !slices.Contains(lanes, request.Lane):
+		return time.Time{}, &rig.Error{Code: rig.Unsupported, Field: "lane", Detail: "lane " + string(request.Lane) + " is not supported by this gateway; use watch, control, files or preview"}
+	case request.Lane != schema.LaneWatch && minter.Kind != schema.Human:
+		return time.Time{}, Forbid("lane", "%s is for people; an agent can get only watch links", request.Lane)
+	case request.Subject != "" && minter.Role != schema.Admin:
+		return time.Time{}, Forbid("subject", "can be named only by an admin")
+	case strings.ContainsFunc(request.Subject, unicode.IsControl):
+		return time.Time{}, rig.FieldError("subject", "must not hold control characters")
+	case request.Port != 0 && request.Lane != schema.LanePreview:
+		return time.Time{}, rig.FieldError("port", "applies only to the lane preview")
+	case request.Port == 0 && request.Lane == schema.LanePreview:
+		return time.Time{}, rig.FieldError("port", "is required for the lane preview")
+	}
+	// Rounding up gives the link all of its time.
+	expires := time.Now().Add(time.Duration(request.TTLS+1) * time.Second)
+	if !minter.ExpiresAt.IsZero() && minter.ExpiresAt.Before(expires) {
+		expires = minter.ExpiresAt
+	}
+	return expires.Truncate(time.Second), nil
+}
+
 // SignLink gives a link to one lane of one rig, with no URL. It works for as
 // long as the minter's token does, at most.
 func (k *Keys) SignLink(minter Caller, rigID string, request schema.LinkRequest) (schema.Link, error) {
-	switch {
-	case request.Lane != schema.LaneWatch && request.Lane != schema.LaneControl && request.Lane != schema.LaneFiles:
-		return schema.Link{}, &rig.Error{Code: rig.Unsupported, Field: "lane", Detail: "lane " + string(request.Lane) + " is not supported by this gateway; use watch, control or files"}
-	case request.Lane != schema.LaneWatch && minter.Kind != schema.Human:
-		return schema.Link{}, Forbid("lane", "%s is for people; an agent can get only watch links", request.Lane)
-	case request.Subject != "" && minter.Role != schema.Admin:
-		return schema.Link{}, Forbid("subject", "can be named only by an admin")
-	case strings.ContainsFunc(request.Subject, unicode.IsControl):
-		return schema.Link{}, rig.FieldError("subject", "must not hold control characters")
-	case request.Port != 0:
-		return schema.Link{}, rig.FieldError("port", "applies only to the lane preview")
-	}
-	// Rounding up gives the link all of its time.
-	expires := time.Now().Add(time.Duration(request.TTLS+1) * time.Second).Truncate(time.Second)
-	if !minter.ExpiresAt.IsZero() && minter.ExpiresAt.Before(expires) {
-		expires = minter.ExpiresAt.Truncate(time.Second)
+	expires, err := admitLink(minter, request)
+	if err != nil {
+		return schema.Link{}, err
 	}
 	query := url.Values{
 		"workspace": {minter.WorkspaceID},

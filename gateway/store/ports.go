@@ -15,7 +15,8 @@ func (s *Store) Domains(ctx context.Context, ref link.Ref) (map[string]uint16, e
 	if err != nil {
 		return domains, failure(err)
 	}
-	return domains, decode(stored, &domains)
+	err = decode(stored, &domains)
+	return domains, err
 }
 
 // SetDomain gives a port one dev domain, taking it from any other port, or none
