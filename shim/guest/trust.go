@@ -6,10 +6,10 @@ import (
 	"github.com/rigs/rigs/shim/wire"
 )
 
-// TrustMethod takes a certificate in PEM.
+// TrustMethod takes certificates in PEM.
 const TrustMethod wire.Method[[]byte, wire.None] = "trust"
 
-// Trust adds a certificate authority to the system's bundle of roots.
+// Trust adds certificate authorities to the system's bundle of roots.
 func (c *Client) Trust(ctx context.Context, certificate []byte) error {
 	_, err := call(ctx, c, TrustMethod, certificate, flow{})
 	return err

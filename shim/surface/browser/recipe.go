@@ -35,7 +35,8 @@ func (s Surface) Recipe() pack.Recipe {
 		Packages: append(strings.Fields(kit), setup.Packages...),
 		Script:   setup.Script,
 		// Pages run as the user, and must reach neither automation nor the agent.
-		PrivatePorts: append([]uint16{guest.Port}, setup.Ports...),
-		Workload:     fmt.Sprintf("%d %q %q %q %q %s", preparation, setup.Argv, setup.Env, setup.Files, homePage, engine.HomeURL) + sound.Server,
+		PrivatePorts:   append([]uint16{guest.Port}, setup.Ports...),
+		DivertLoopback: true,
+		Workload:       fmt.Sprintf("%d %q %q %q %q %s", preparation, setup.Argv, setup.Env, setup.Files, homePage, engine.HomeURL) + sound.Server,
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rigs/rigs/egressdns/allowlist"
 	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/devdomain"
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/machine/machinetest"
@@ -26,21 +27,26 @@ import (
 type fleet struct {
 	setup    engine.Setup
 	site     *site
+	terminal *terminal
 	template *machine.Template
 }
 
 func newFleet(t *testing.T, e engine.Engine, s *site, newBackend func() (backend.Backend, error)) *fleet {
 	size := rig.Model{Kind: rig.Browser, Engine: e.Setup().Name}.Defaults().Size
-	template, err := machinetest.TemplateBehind(s.guard, newBackend, browser.Surface{Engine: e}, size)
+	terminal := newTerminal(t, s)
+	template, err := machinetest.TemplateBehind(s.guard, newBackend, browser.Surface{Engine: e, Roots: terminal.authority.PEM()}, size)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &fleet{setup: e.Setup(), site: s, template: template}
+	return &fleet{setup: e.Setup(), site: s, terminal: terminal, template: template}
 }
 
 func (f *fleet) open(t *testing.T) *client {
 	c := &client{T: t, fleet: f, machine: machinetest.Start(t, func() (*machine.Template, error) { return f.template, nil })}
 	c.allow()
+	sites := devdomain.New(f.terminal.authority, f.terminal)
+	c.machine.Driver.(browser.Visitor).Visit(sites)
+	c.machine.Gate.SetDetour(sites)
 	return c
 }
 
@@ -127,25 +133,10 @@ func (c *client) show(body string) rig.Result {
 	return c.do("navigate", "url", c.site.url(siteHost, c.site.publish(body)))
 }
 
-// showLocal is show from the guest's own loopback, which is a secure context.
+// showLocal is show from the terminal, which is a secure context.
 func (c *client) showLocal(body string) {
 	c.Helper()
-	const port = 8080
-	relay := fmt.Sprintf("socat -d -d TCP-LISTEN:%d,bind=127.0.0.1,fork,reuseaddr TCP:%s:%d", port, siteHost, c.site.port)
-	id, err := c.machine.Guest.Start(c.Context(), guest.Command{Argv: strings.Fields(relay)})
-	if err == nil {
-		// Its first words say that it is listening.
-		_, err = c.machine.Guest.Output(c.Context(), guest.OutputRequest{ID: id, Wait: time.Minute})
-	}
-	if err != nil {
-		c.Fatal(err)
-	}
-	c.Cleanup(func() {
-		if err := c.machine.Guest.Kill(context.WithoutCancel(c.Context()), id); err != nil {
-			c.Error(err)
-		}
-	})
-	c.do("navigate", "url", fmt.Sprintf("http://127.0.0.1:%d%s", port, c.site.publish(body)))
+	c.do("navigate", "url", fmt.Sprintf("http://127.0.0.1:%d%s", devPort, c.site.publish(body)))
 }
 
 func (c *client) shell(line string) guest.ExecResult {

@@ -34,6 +34,7 @@ func testClones(t *testing.T, f *fleet) {
 			}
 			if clone == 0 {
 				c.portsAreClosed()
+				c.trustsDevDomains()
 				testSignIn(c)
 			} else {
 				testWake(c)

@@ -58,6 +58,8 @@ func testPrivatePorts(c *client) {
 			c.is(fmt.Sprintf("reach('%s:%d')", host, port), "[false,false]")
 		}
 	}
+	// An engine's unused automation port does not lead to the terminal's either.
+	c.is("reach('localhost:9222')", "[false,false]")
 	for _, port := range ports {
 		c.refused("did not load", "navigate", "url", fmt.Sprintf("http://127.0.0.1:%d/json/version", port))
 	}
@@ -133,6 +135,7 @@ func testBrowserCrash(c *client) {
 		c.Fatal(err)
 	}
 	c.recovers("restarted")
+	c.trustsDevDomains()
 }
 
 func testHang(c *client) {

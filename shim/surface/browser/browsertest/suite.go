@@ -44,7 +44,7 @@ func cases(renderer string) []testCase {
 		{"dialogs", testDialogs}, {"tabs", testTabs}, {"files", testFiles}, {"evaluate", testEvaluate},
 		{"clipboard", testClipboard}, {"extracts", testExtracts}, {"logs", testLogs}, {"passwords", testPasswords},
 		{"fence", testFence}, {"stills", testStills}, {"egress", testEgress}, {"private-ports", testPrivatePorts},
-		{"local-files", testLocalFiles}, {"odd-pages", testOddPages}, {"large-tree", testLargeTree},
+		{"dev-domains", testDevDomains}, {"local-files", testLocalFiles}, {"odd-pages", testOddPages}, {"large-tree", testLargeTree},
 		{"takeover", testTakeoverOfABusyPage}, {"private-clipboard", testPrivateClipboard},
 		{"page-crash", func(c *client) { testPageCrash(c, renderer) }}, {"browser-crash", testBrowserCrash},
 	}

@@ -48,6 +48,7 @@ var disabledFeatures = strings.Fields(`AutofillServerCommunication NetworkTimeSe
 	PaintHolding RenderDocument Prerender2 LensOverlay GlobalMediaControls
 	WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup InitialWebUI WebUIReloadButton`)
 
+// policy lets dev domains, whose addresses look public, call localhost.
 var policy = fmt.Sprintf(`{
 	"URLBlocklist": ["file://*", "chrome://*", "chrome-untrusted://*", "devtools://*", "view-source:*"],
 	"URLAllowlist": [%q],
@@ -62,6 +63,7 @@ var policy = fmt.Sprintf(`{
 	"ComponentUpdatesEnabled": false,
 	"DefaultSearchProviderEnabled": false,
 	"DnsOverHttpsMode": "off",
+	"LocalNetworkAccessAllowedForUrls": ["[*.]test"],
 	"NetworkPredictionOptions": 2,
 	"PasswordLeakDetectionEnabled": false,
 	"PasswordManagerEnabled": false,
