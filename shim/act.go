@@ -41,7 +41,7 @@ func (in *instance) perform(ctx context.Context, request link.ActRequest, stream
 	if request.Live && request.Actor.Control.Holder != request.Actor.ID {
 		return nil, rig.Errorf(rig.Forbidden, "your control has ended; take it again before sending input")
 	}
-	call := surface.Call{Action: rig.Action{Verb: verb, Args: verb.NewArgs()}, Env: in.request.Env, Feed: in.cast.NewFeed(), Live: request.Live}
+	call := surface.Call{Action: rig.Action{Verb: verb, Args: verb.NewArgs()}, Feed: in.cast.NewFeed(), Live: request.Live}
 	if err := wire.Unmarshal(request.Args, call.Action.Args); err != nil {
 		return nil, fmt.Errorf("decode arguments: %w", err)
 	}
@@ -50,6 +50,9 @@ func (in *instance) perform(ctx context.Context, request link.ActRequest, stream
 	}
 	var result rig.Result
 	err = in.useAs(ctx, request.Actor, call.Action.Access(), func(ctx context.Context, m *machine.Machine) (err error) {
+		if call.Env, err = in.environment(ctx, m); err != nil {
+			return err
+		}
 		if request.Stream {
 			call.Output = func(channel wire.Channel, data []byte) error {
 				// Whether a lost reader ends the action is up to ctx.

@@ -178,9 +178,9 @@ func (t fencedTerminal) Recv() (wire.Channel, []byte, error) {
 }
 
 // shellEnv keeps a shell from saving its history, as its user may go private later.
-func (in *instance) shellEnv() rig.Env {
+func shellEnv(base rig.Env) rig.Env {
 	env := rig.Env{}
-	maps.Copy(env, in.request.Env)
+	maps.Copy(env, base)
 	env["HISTFILE"] = "/dev/null"
 	return env
 }
