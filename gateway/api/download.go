@@ -35,13 +35,14 @@ func (s *Server) getFiles(c *fiber.Ctx, caller auth.Caller) error {
 	if err != nil {
 		return rig.FieldError("p", "must be a path in base64url")
 	}
-	return s.serveFile(c, caller, c.Params("id"), string(name))
+	id := c.Params("id")
+	return serveDownload(c, string(name), func(w io.Writer) error { return s.Rigs.ReadFile(s.work, caller, id, string(name), w) })
 }
 
-// serveFile answers in chunks, so a failure on the way shows as a body with no end.
-func (s *Server) serveFile(c *fiber.Ctx, caller auth.Caller, id, name string) error {
+// serveDownload answers in chunks, so a failure on the way shows as a body with no end.
+func serveDownload(c *fiber.Ctx, name string, write func(io.Writer) error) error {
 	reader, writer := io.Pipe()
-	go func() { writer.CloseWithError(s.Rigs.ReadFile(s.work, caller, id, name, writer)) }()
+	go func() { writer.CloseWithError(write(writer)) }()
 	content := download{bufio.NewReader(reader), reader, c.Context().Conn()}
 	if _, err := content.buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		return err

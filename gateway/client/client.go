@@ -159,15 +159,20 @@ func (c *Client) fetch(ctx context.Context, method, path string, header http.Hea
 
 // send makes one request. Any status but 2xx is an error.
 func (c *Client) send(ctx context.Context, method, path string, header http.Header, payload []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(payload))
+	if payload != nil {
+		header = header.Clone()
+		header.Set("Content-Type", "application/json")
+	}
+	return c.sendStream(ctx, method, path, header, bytes.NewReader(payload))
+}
+
+func (c *Client) sendStream(ctx context.Context, method, path string, header http.Header, body io.Reader) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
 		return nil, err
 	}
 	request.Header = header.Clone()
 	request.Header.Set("Authorization", "Bearer "+c.token)
-	if payload != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("reach the gateway at %s: %w", c.base, errors.Unwrap(err))

@@ -56,6 +56,9 @@ func Same(a, b store.Egress) bool {
 	return slices.Equal(a.Allow, b.Allow) && maps.Equal(a.Deny, b.Deny)
 }
 
+// Holds reports whether an allowlist's entries cover another already.
+func Holds(current store.Egress, entry string) bool { return coverage(current.Allow...)(entry) }
+
 func change(caller auth.Caller, current, kept store.Egress, asked schema.Egress, fieldPrefix string) (store.Egress, error) {
 	allow, err := Canonical(fieldPrefix+"allow", asked.Allow)
 	if err != nil {

@@ -92,16 +92,23 @@ func (d Dropping) Write(data []byte) (int, error) { return d.call.Write(data) }
 
 // drop makes the files that feed gives, or nothing if either end fails.
 func drop(ctx context.Context, session *wire.Session, request link.DropRequest, feed func(context.Context, Dropping) error) (link.Dropped, error) {
+	return upload(ctx, session, link.DropFiles, request, func(ctx context.Context, call *wire.Call[link.Dropped]) error {
+		return feed(ctx, Dropping{call})
+	})
+}
+
+// upload makes a call whose data comes from feed, and cancels it if feed fails.
+func upload[Req, Res any](ctx context.Context, session *wire.Session, method wire.Method[Req, Res], request Req, feed func(context.Context, *wire.Call[Res]) error) (none Res, _ error) {
 	var feeding sync.WaitGroup
 	defer feeding.Wait()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	call, err := link.DropFiles.Open(ctx, session, request)
+	call, err := method.Open(ctx, session, request)
 	if err != nil {
-		return link.Dropped{}, err
+		return none, err
 	}
 	feeding.Go(func() {
-		err := feed(ctx, Dropping{call})
+		err := feed(ctx, call)
 		if err == nil {
 			err = call.CloseSend()
 		}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"net"
 	"os"
 	"os/signal"
@@ -13,9 +14,16 @@ import (
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/guest/agent"
 	"github.com/rigs/rigs/shim/guest/agent/boot"
+	"github.com/rigs/rigs/shim/guest/agent/landing"
 )
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == landing.Command {
+		if err := landing.Main(os.Args[2]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if os.Getpid() != 1 {
 		fmt.Fprintln(os.Stderr, "rig-guest runs only as the first process of a machine; the shim starts it")
 		os.Exit(2)

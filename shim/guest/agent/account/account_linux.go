@@ -49,14 +49,24 @@ func setFileIDs(id int) {
 	_ = unix.Setfsuid(id)
 }
 
-// Resolve makes a path absolute, as a shell in the home folder would. It leaves
+// Resolve makes a path absolute, as a shell in the working folder would. It leaves
 // ".." for the kernel, since what that means depends on symbolic links.
 func Resolve(path string) string {
 	switch {
 	case strings.HasPrefix(path, "/"):
 		return path
-	case path == "" || path == "~" || strings.HasPrefix(path, "~/"):
-		return guest.Home + strings.TrimPrefix(path, "~")
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		return guest.Home + path[1:]
+	case path == "":
+		return workingFolder()
 	}
-	return guest.Home + "/" + strings.TrimPrefix(path, "./")
+	return workingFolder() + "/" + strings.TrimPrefix(path, "./")
+}
+
+// workingFolder is the worktree while there is one, and otherwise the home folder.
+func workingFolder() string {
+	if syscall.Stat(guest.WorkingFolder+"/.", new(syscall.Stat_t)) == nil {
+		return guest.Worktree
+	}
+	return guest.Home
 }

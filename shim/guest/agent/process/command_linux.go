@@ -1,7 +1,9 @@
 package process
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"os"
 	"syscall"
 	"time"
@@ -33,6 +35,14 @@ var outputs = []wire.Channel{wire.Data, wire.Stderr}
 // Start runs a command. A program that cannot be run gives a Process that has
 // already failed, as it would in a shell. The caller must call Wait.
 func (r *Runner) Start(command guest.Command, emit Emit) (*Process, error) {
+	if len(command.Stdin) == 0 {
+		return r.StartFed(command, nil, emit)
+	}
+	return r.StartFed(command, bytes.NewReader(command.Stdin), emit)
+}
+
+// StartFed is Start with a stream, or nil, in place of the command's Stdin.
+func (r *Runner) StartFed(command guest.Command, input io.Reader, emit Emit) (*Process, error) {
 	if len(command.Argv) == 0 {
 		return nil, rig.FieldError("argv", "must name a program")
 	}
@@ -40,7 +50,7 @@ func (r *Runner) Start(command guest.Command, emit Emit) (*Process, error) {
 	name, dir := command.Argv[0], account.Resolve(command.Cwd)
 	path, err := findProgram(name, dir, command.Env)
 	if err == nil {
-		err = p.start(r, launch{path: path, argv: command.Argv, dir: dir, env: environ(command.Env)}, command.Stdin, emit)
+		err = p.start(r, launch{path: path, argv: command.Argv, dir: dir, env: environ(command.Env), root: command.Root}, input, emit)
 	}
 	if err == nil {
 		return p, nil
@@ -56,9 +66,9 @@ func (r *Runner) Start(command guest.Command, emit Emit) (*Process, error) {
 	return &Process{child: failed}, nil
 }
 
-func (p *Process) start(r *Runner, l launch, input []byte, emit Emit) (err error) {
+func (p *Process) start(r *Runner, l launch, input io.Reader, emit Emit) (err error) {
 	l.stdio[0] = r.null.Fd()
-	if len(input) > 0 {
+	if input != nil {
 		ours, theirs, err := newPipe(writeEnd)
 		if err != nil {
 			return err
@@ -66,7 +76,7 @@ func (p *Process) start(r *Runner, l launch, input []byte, emit Emit) (err error
 		defer syscall.Close(theirs)
 		p.stdin, l.stdio[0] = ours, uintptr(theirs)
 		go func() {
-			_, _ = ours.Write(input) // a command need not read its input
+			_, _ = io.Copy(ours, input) // a command need not read its input
 			_ = ours.Close()
 		}()
 	}

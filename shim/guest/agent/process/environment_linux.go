@@ -21,6 +21,8 @@ var usualEnv = rig.Env{
 	"SHELL":   shell,
 	"LANG":    "C.UTF-8",
 	"PATH":    guest.Home + "/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+	// Vite refuses a Host header that it has not been told of.
+	"__VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS": ".test",
 }
 
 // environ lays each set of variables over the usual ones and those before it.

@@ -88,6 +88,7 @@ type launch struct {
 	env      []string
 	stdio    [3]uintptr
 	terminal bool
+	root     bool
 }
 
 // fork starts a process in a new session and cgroup. A bare syscall.Errno is
@@ -103,12 +104,16 @@ func (r *Runner) fork(l launch) (*child, error) {
 		return nil, err
 	}
 	defer syscall.Close(cgroup)
+	user := &syscall.Credential{Uid: guest.UID, Gid: guest.UID, NoSetGroups: true}
+	if l.root {
+		user.Uid, user.Gid = 0, 0
+	}
 	pid, err := r.workload.legacy.forkExec(l.path, l.argv, &syscall.ProcAttr{
 		Dir:   l.dir,
 		Env:   l.env,
 		Files: l.stdio[:],
 		Sys: &syscall.SysProcAttr{
-			Credential:  &syscall.Credential{Uid: guest.UID, Gid: guest.UID, NoSetGroups: true},
+			Credential:  user,
 			Setsid:      true,
 			Setctty:     l.terminal,
 			UseCgroupFD: true,

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/guest/agent/account"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -36,7 +37,7 @@ func (r *Runner) Shell(ctx context.Context, request guest.ShellRequest, stream *
 	c, err := r.fork(launch{
 		path:     shell,
 		argv:     []string{"-bash"},
-		dir:      guest.Home,
+		dir:      account.Resolve(""),
 		env:      environ(rig.Env{"TERM": "xterm-256color"}, request.Env),
 		stdio:    [3]uintptr{slave.Fd(), slave.Fd(), slave.Fd()},
 		terminal: true,

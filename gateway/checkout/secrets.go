@@ -1,0 +1,39 @@
+package checkout
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	secretFolders = []string{".ssh", ".aws", ".azure", ".gnupg", ".kube"}
+	secretFiles   = regexp.MustCompile(`^(` + strings.Join([]string{
+		`\.env([._~-].*)?`, `.*\.env`, `\.envrc`, `\.dev\.vars`,
+		`id_(rsa|dsa|ecdsa|ed25519)(_sk)?`, `.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx)`,
+		`[._]netrc`, `\.npmrc`, `\.pypirc`, `\.pgpass`, `\.htpasswd`, `\.git-credentials`, `\.dockercfg`, `\.vault-token`, `kubeconfig`,
+		`\.?(credentials|secrets?)(\.(json|ya?ml|toml))?`, `.*\.(tfvars|tfstate)(\.json|\.backup)?`,
+	}, "|") + `)$`)
+	// templates are what projects keep to show the shape of a secret.
+	templates = []string{".example", ".sample", ".template", ".dist"}
+	// privateKey finds the body of a key, and not code that only names its header.
+	privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----(\s|\\r|\\n)*([A-Za-z0-9+/]{20}|Proc-Type:|Version:|Comment:)`)
+)
+
+// secretName reports whether an untracked path is one that usually holds a secret.
+func secretName(name string) bool {
+	folders, base := path.Split(strings.ToLower(name))
+	for folder := range strings.SplitSeq(folders, "/") {
+		if slices.Contains(secretFolders, folder) {
+			return true
+		}
+	}
+	return strings.HasSuffix("/"+folders+base, "/.docker/config.json") || secretFiles.MatchString(base) && !slices.Contains(templates, path.Ext(base))
+}
+
+// secretContent reports whether the start of an untracked file holds a private key.
+func secretContent(start []byte) bool {
+	return bytes.Contains(start, []byte("PRIVATE KEY")) && privateKey.Match(start)
+}

@@ -1,0 +1,29 @@
+package schema
+
+// PushQuery is the query of a push.
+type PushQuery struct {
+	// Force replaces what was changed in the rig.
+	Force bool `json:"force"`
+	// CodeHosts are allowlist entries to add, if the caller may grant them.
+	CodeHosts []string `json:"code_host" max:"8"`
+}
+
+// Pushed is a push that has landed.
+type Pushed struct {
+	Path    string `json:"path"`
+	Written int    `json:"written"`
+	Deleted int    `json:"deleted"`
+	// Bytes is the size of the archive.
+	Bytes int64 `json:"bytes"`
+	// Allowed holds the entries that joined the allowlist.
+	Allowed []string `json:"allowed"`
+	Notes   []string `json:"notes"`
+}
+
+// PullQuery is the query of a pull.
+type PullQuery struct {
+	// Repository is a folder of the worktree, such as a submodule's.
+	Repository string `json:"repository" default:"." max:"4096"`
+	// Have names commits to leave out.
+	Have []string `json:"have" max:"200"`
+}

@@ -1,0 +1,257 @@
+package landing
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/worktree"
+)
+
+const (
+	// Small files are written in batches, by a few writers, while the archive is read.
+	batchBytes = 512 << 10
+	batchFiles = 128
+	writers    = 3
+	// maxEntries leaves room for a plan and its packs.
+	maxEntries  = worktree.MaxFiles + 1<<12
+	digestBytes = 16
+)
+
+// stage is an archive unpacked beside the worktree.
+type stage struct {
+	// tree holds the files, and envelope the rest.
+	tree, envelope string
+	files          worktree.Table
+	// folders holds those that the archive names, and made all that exist.
+	folders []string
+	made    map[string]bool
+
+	writing errgroup.Group
+	batch   []smallFile
+	space   []byte
+}
+
+type smallFile struct {
+	path    string
+	mode    uint32
+	content []byte
+}
+
+// digest identifies a file's kind and content. Of a mode it covers what git does.
+func digest(mode fs.FileMode, sum []byte) string {
+	kind := "f"
+	if mode&fs.ModeSymlink != 0 {
+		kind = "l"
+	} else if mode&0o100 != 0 {
+		kind = "x"
+	}
+	return kind + string(sum[:digestBytes])
+}
+
+func digestOf(mode fs.FileMode, content []byte) string {
+	sum := sha256.Sum256(content)
+	return digest(mode, sum[:])
+}
+
+// unended makes an archive that stops short of its end marker an error.
+type unended struct{ io.Reader }
+
+func (u unended) Read(p []byte) (int, error) {
+	n, err := u.Reader.Read(p)
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+// unpack reads all of input.
+func unpack(scratch string, input io.Reader) (*stage, error) {
+	s := &stage{tree: scratch + "/tree", envelope: scratch + "/envelope", files: worktree.Table{}, made: map[string]bool{scratch: true}}
+	s.writing.SetLimit(writers)
+	defer syscall.Umask(syscall.Umask(0))
+	buffered := bufio.NewReaderSize(input, batchBytes)
+	err := s.makeFolder(s.tree, 0o755)
+	if err == nil {
+		err = s.read(tar.NewReader(unended{buffered}))
+	}
+	switch err = errors.Join(err, s.settle()); {
+	case errors.Is(err, tar.ErrHeader), errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, rig.FieldError("body", "is not a whole, uncompressed tar archive")
+	case errors.Is(err, syscall.ENOSPC):
+		return nil, rig.Errorf(rig.TooLarge, "the rig's disk is too small for this push; open one with more disk_mb")
+	case err != nil:
+		return nil, err
+	}
+	if rest, err := buffered.Peek(buffered.Size()); len(bytes.Trim(rest, "\x00")) > 0 || err != nil && !errors.Is(err, io.EOF) {
+		return nil, rig.FieldError("body", "goes on after the end of its archive")
+	}
+	_, err = io.Copy(io.Discard, buffered)
+	return s, err
+}
+
+func (s *stage) read(archive *tar.Reader) error {
+	for entries, size := 0, int64(0); ; entries++ {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case entries >= maxEntries:
+			return worktree.ErrTooManyFiles
+		case header.Size > worktree.MaxBytes-size:
+			return worktree.ErrTooManyBytes
+		}
+		size += header.Size
+		if err := s.add(header, archive); err != nil {
+			return err
+		}
+	}
+}
+
+func refuse(header *tar.Header, why string) error {
+	return rig.FieldError("body", "has the entry %.300q, which %s", header.Name, why)
+}
+
+func (s *stage) add(header *tar.Header, content io.Reader) error {
+	name, mode := path.Clean(header.Name), fs.FileMode(header.Mode).Perm()
+	switch {
+	case header.Typeflag == tar.TypeXGlobalHeader:
+		return nil
+	case !filepath.IsLocal(name):
+		return refuse(header, "leads out of the worktree")
+	case name == "." && header.Typeflag == tar.TypeDir:
+		return nil
+	}
+	target := s.tree + "/" + name
+	rest, enveloped := strings.CutPrefix(name, worktree.Envelope)
+	if enveloped {
+		target = s.envelope + "/" + rest
+	}
+	err := s.makeRoom(name, target)
+	if err == nil && header.Typeflag == tar.TypeDir {
+		s.folders = append(s.folders, name)
+		err = s.makeFolder(target, uint32(mode)|0o700)
+	} else if err == nil {
+		var sum string
+		if sum, err = s.addFile(header, target, mode, content); !enveloped {
+			s.files[name] = sum
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return refuse(header, "clashes with an earlier one")
+	}
+	return err
+}
+
+// makeRoom makes a path's folders. As in tar, a later entry replaces an earlier.
+func (s *stage) makeRoom(name, target string) error {
+	if s.files[name] != "" {
+		delete(s.files, name)
+		return errors.Join(s.settle(), os.Remove(target))
+	}
+	return s.makeFolder(path.Dir(target), 0o755)
+}
+
+// makeFolder fails on what is there already, so nothing is written through a link.
+func (s *stage) makeFolder(folder string, mode uint32) error {
+	if s.made[folder] {
+		return nil
+	}
+	if len(s.made) > maxEntries {
+		return worktree.ErrTooManyFiles
+	}
+	if err := s.makeFolder(path.Dir(folder), 0o755); err != nil {
+		return err
+	}
+	s.made[folder] = true
+	return os.Mkdir(folder, fs.FileMode(mode))
+}
+
+func (s *stage) addFile(header *tar.Header, target string, mode fs.FileMode, content io.Reader) (sum string, err error) {
+	switch header.Typeflag {
+	case tar.TypeSymlink:
+		return digestOf(fs.ModeSymlink, []byte(header.Linkname)), os.Symlink(header.Linkname, target)
+	case tar.TypeLink:
+		original := path.Clean(header.Linkname)
+		if s.files[original] == "" {
+			return "", refuse(header, "links to no earlier file")
+		}
+		return s.files[original], errors.Join(s.settle(), os.Link(s.tree+"/"+original, target))
+	case tar.TypeReg, tar.TypeGNUSparse:
+	default:
+		return "", refuse(header, "is not a file, a folder or a link")
+	}
+	if header.Size > batchBytes {
+		return writeLarge(target, mode, content)
+	}
+	if int(header.Size) > len(s.space) || len(s.batch) == batchFiles {
+		s.dispatch()
+	}
+	if int(header.Size) > len(s.space) {
+		s.space = make([]byte, batchBytes)
+	}
+	file := smallFile{target, uint32(mode), s.space[:header.Size]}
+	if _, err := io.ReadFull(content, file.content); err != nil {
+		return "", err
+	}
+	s.batch, s.space = append(s.batch, file), s.space[header.Size:]
+	return digestOf(mode, file.content), nil
+}
+
+const createFlags = syscall.O_WRONLY | syscall.O_CREAT | syscall.O_EXCL | syscall.O_CLOEXEC
+
+func writeLarge(target string, mode fs.FileMode, content io.Reader) (string, error) {
+	file, err := os.OpenFile(target, createFlags, mode)
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	_, err = io.CopyBuffer(io.MultiWriter(file, hash), content, make([]byte, batchBytes))
+	return digest(mode, hash.Sum(nil)), errors.Join(err, file.Close())
+}
+
+func (s *stage) dispatch() {
+	batch := s.batch
+	s.batch = nil
+	s.writing.Go(func() error {
+		for _, file := range batch {
+			if err := file.write(); err != nil {
+				return fmt.Errorf("write %s: %w", strings.TrimPrefix(file.path, s.tree+"/"), err)
+			}
+		}
+		return nil
+	})
+}
+
+// settle waits until every file so far is written.
+func (s *stage) settle() error {
+	s.dispatch()
+	return s.writing.Wait()
+}
+
+// write makes three system calls, where package os would make twice as many.
+func (f smallFile) write() error {
+	fd, err := syscall.Open(f.path, createFlags, f.mode)
+	if err != nil {
+		return err
+	}
+	for rest, n := f.content, 0; len(rest) > 0 && err == nil; rest = rest[max(n, 0):] {
+		n, err = syscall.Write(fd, rest)
+	}
+	return errors.Join(err, syscall.Close(fd))
+}
