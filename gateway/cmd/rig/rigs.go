@@ -25,6 +25,7 @@ type openCmd struct {
 	Egress       []string          `placeholder:"HOST" help:"Also allow host, *.host or host:port."`
 	Label        map[string]string `mapsep:"none" placeholder:"NAME=VALUE" help:"Add a label."`
 	Env          rig.Env           `mapsep:"none" placeholder:"NAME=VALUE" help:"Set a variable for every command."`
+	Image        string            `placeholder:"REFERENCE" help:"Boot this registry image, if the workspace allows it."`
 	Secrets      []string          `name:"secret" env:"-" placeholder:"NAME" help:"Lend the terminal a secret from 'rig secret'."`
 }
 
@@ -45,6 +46,7 @@ func (c *openCmd) Run(ctx context.Context, g *globals) error {
 		TTLS:           int(math.Ceil(float64(c.TTL))),
 		Env:            c.Env,
 		Secrets:        c.Secrets,
+		Image:          c.Image,
 	}
 	if len(c.Egress) > 0 {
 		request.Egress = &schema.Egress{Allow: c.Egress}
