@@ -50,7 +50,7 @@ export interface Action {
 
 export type Outgoing =
   | Action
-  | { type: "ack" | "pause" | "resume" | "hand_back" }
+  | { type: "ack" | "pause" | "resume" | "unmute" | "mute" | "heard" | "hand_back" }
   | { type: "view"; width: number; height: number }
   | { type: "renew"; query: string }
   | { type: "take"; private: boolean };
@@ -74,6 +74,7 @@ export interface Frame extends Size {
 
 export const frameKind = 1;
 export const feedKind = 2;
+export const soundKind = 3;
 
 const frameHeaderBytes = 7;
 const patchHeaderBytes = 13;
@@ -96,6 +97,23 @@ export function parseFrame(data: ArrayBuffer): Frame {
     at += patchHeaderBytes + length;
   }
   return { width: view.getUint16(1), height: view.getUint16(3), patches };
+}
+
+export interface Piece {
+  number: number;
+  channels: Float32Array<ArrayBuffer>[];
+}
+
+export const sampleRate = 48_000;
+export const pieceSamples = 960;
+
+const pieceHeaderBytes = 2;
+
+export function parsePiece(data: ArrayBuffer): Piece {
+  const view = new DataView(data);
+  const channel = (offset: number): Float32Array<ArrayBuffer> =>
+    new Float32Array(pieceSamples).map((_, i) => view.getInt16(pieceHeaderBytes + 4 * i + offset, true) / 0x8000);
+  return { number: view.getUint8(1), channels: [channel(0), channel(2)] };
 }
 
 /** Points a signed link at one of its rig's sockets. */

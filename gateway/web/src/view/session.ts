@@ -7,6 +7,7 @@ import {
   feedKind,
   frameKind,
   parseFrame,
+  soundKind,
   type Acted,
   type Cursor,
   type Incoming,
@@ -14,6 +15,7 @@ import {
   type Size,
   type State,
 } from "./protocol";
+import { Speaker } from "./speaker";
 import { Transfers, type Notice } from "./transfers";
 
 /** What a view shows, apart from its pixels. */
@@ -28,6 +30,7 @@ export interface Snapshot {
   cursor?: Cursor;
   /** Unset until a frame is drawn. */
   screen?: Size;
+  listening?: boolean;
   error?: Problem;
   notice?: Notice;
 }
@@ -46,6 +49,7 @@ export class Session implements Listener {
   #visible = true;
   #view = largestView;
   #opens = 0;
+  #speaker?: Speaker;
 
   constructor(
     link: string,
@@ -61,6 +65,15 @@ export class Session implements Listener {
     if (visible === this.#visible) return;
     this.#visible = visible;
     this.connection.send({ type: visible ? "resume" : "pause" });
+  }
+
+  /** Turning sound on works only during a click or a key press. */
+  setListening(listening: boolean): void {
+    if (listening === (this.#speaker !== undefined)) return;
+    this.#speaker?.close();
+    this.#speaker = listening ? new Speaker() : undefined;
+    this.connection.send({ type: listening ? "unmute" : "mute" });
+    this.update({ listening });
   }
 
   /** Asks for images no larger than this many CSS pixels need. */
@@ -80,6 +93,7 @@ export class Session implements Listener {
     this.#opens++;
     this.connection.send({ type: "view", ...this.#view });
     if (!this.#visible) this.connection.send({ type: "pause" });
+    if (this.#speaker) this.connection.send({ type: "unmute" });
   }
 
   message(message: Incoming): void {
@@ -105,6 +119,10 @@ export class Session implements Listener {
     const bytes = new Uint8Array(data);
     if (bytes[0] === frameKind) void this.#draw(data);
     if (bytes[0] === feedKind) this.feed.add(bytes.subarray(1));
+    if (bytes[0] === soundKind) {
+      this.connection.send({ type: "heard" });
+      this.#speaker?.play(data);
+    }
   }
 
   lost(): void {

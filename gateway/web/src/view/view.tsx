@@ -15,7 +15,7 @@ import { TerminalScreen } from "./terminal";
 const errorShownMS = 6000;
 
 export function View({ session, snapshot }: { session: Session; snapshot: Snapshot }): VNode {
-  const { state, page, screen, error, notice, connected } = snapshot;
+  const { state, page, screen, error, notice, connected, listening } = snapshot;
   const { send } = session.connection;
   const stage = useRef<HTMLDivElement>(null);
   const toggle = useRef<HTMLButtonElement>(null);
@@ -23,9 +23,11 @@ export function View({ session, snapshot }: { session: Session; snapshot: Snapsh
   const live = connected && state?.phase === "ready";
   const driving = live && state.controlling;
   const curtain = curtainOf(snapshot);
+  const soundLabel = listening ? "Mute" : "Unmute";
 
   useEffect(() => (stage.current ? watchRoom(stage.current, session) : undefined), [session]);
   useEffect(() => (stage.current ? acceptDrops(stage.current, session) : undefined), [session]);
+  useEffect(() => () => session.setListening(false), [session]);
 
   useEffect(() => {
     if (!error) return;
@@ -74,6 +76,11 @@ export function View({ session, snapshot }: { session: Session; snapshot: Snapsh
         )}
       </div>
       <Controls state={live ? state : undefined} toggle={toggle} take={take} handBack={() => send({ type: "hand_back" })}>
+        {live && (state.kind === "browser" || state.kind === "desktop") && (
+          <button title={soundLabel} aria-label={soundLabel} onClick={() => session.setListening(!listening)}>
+            <Icon name={listening ? "sound" : "muted"} size={14} />
+          </button>
+        )}
         {live && session.transfers.available && state.kind !== "terminal" && (
           <button
             title="Copies the rig’s clipboard to yours"
