@@ -15,6 +15,7 @@ WEB := gateway/web
 NPM_BIN := $(WEB)/node_modules/.bin
 NPM_PACKAGES := $(WEB)/node_modules/.package-lock.json
 PEERS := scripts/bench/node_modules/.package-lock.json
+VITE := gateway/e2e/testdata/vite/node_modules/.package-lock.json
 
 .PHONY: build setup run test lint bench install dist
 .NOTPARALLEL:
@@ -27,7 +28,7 @@ build: $(WEB)/dist/index.html
 $(WEB)/dist/index.html: $(NPM_PACKAGES) $(WEB)/build.js $(shell find $(WEB)/src)
 	cd $(WEB) && node build.js
 
-$(NPM_PACKAGES) $(PEERS): %/node_modules/.package-lock.json: %/package-lock.json
+$(NPM_PACKAGES) $(PEERS) $(VITE): %/node_modules/.package-lock.json: %/package-lock.json
 	@command -v npm >/dev/null || { echo 'npm is missing; run: make setup' >&2; exit 1; }
 	cd $* && npm ci
 
@@ -39,8 +40,8 @@ run: setup build
 	@exec $(if $(filter runc,$(BACKENDS)),scripts/as-root.sh) scripts/run.sh '$(BIN)/rig' $(BACKENDS)
 
 # One package at a time: their virtual machines would starve each other on two cores.
-test: setup build
-	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg
+test: setup build $(VITE)
+	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg --images apt
 	scripts/as-root.sh go test -race -count=1 -p 1 -timeout 30m ./...
 
 lint: setup $(GOLANGCI) $(NPM_PACKAGES)
@@ -56,6 +57,7 @@ lint: setup $(GOLANGCI) $(NPM_PACKAGES)
 $(GOLANGCI):
 	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
+bench: SETUP_FLAGS := --bench
 bench: setup build $(PEERS)
 	scripts/as-root.sh go run ./scripts/bench $(SUITES)
 

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,8 +19,10 @@ import (
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/fleet"
 	"github.com/rigs/rigs/gateway/live"
+	"github.com/rigs/rigs/gateway/preview"
 	"github.com/rigs/rigs/gateway/rigs"
 	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/gateway/vault"
 	"github.com/rigs/rigs/gateway/workspace"
 )
 
@@ -28,15 +31,18 @@ type Config struct {
 	// RedisURL is a redis://, rediss:// or unix:// URL.
 	RedisURL string
 	// Secret is shared by all gateways, and at least 32 bytes. Links, audit
-	// hashes and idempotency each use a subkey of it.
+	// hashes, idempotency and the fleet's authority each use a subkey of it.
 	Secret []byte
 	// OperatorToken creates and deletes workspaces. It is at least 16 bytes.
 	OperatorToken string
-	Identity      *certs.Identity
+	// CertLife is how long the link's certificates last. Zero means certs.DefaultLife.
+	CertLife time.Duration
 	// Listener takes the public HTTP, and LinkListener the shims' reports.
 	Listener, LinkListener net.Listener
 	// PublicURL is where clients reach the gateway. Empty means the listener's address.
 	PublicURL string
+	// PreviewDomain is the parent of preview links' host names.
+	PreviewDomain string
 	// TLSCert and TLSKey name PEM files. With them Listener serves HTTPS.
 	TLSCert, TLSKey string
 	// ContainersForAll lets every workspace use a host's containers without the
@@ -76,9 +82,6 @@ func Run(ctx context.Context, config Config) error {
 }
 
 func (c Config) assemble(db *store.Store) (*api.Server, error) {
-	if role := c.Identity.Role(); role != certs.Gateway {
-		return nil, fmt.Errorf("the identity is for a %s, not a gateway", role)
-	}
 	public, err := c.publicURL()
 	if err != nil {
 		return nil, err
@@ -91,14 +94,27 @@ func (c Config) assemble(db *store.Store) (*api.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	hosts := fleet.New(db, c.Identity, c.ContainersForAll)
+	authority, err := certs.DeriveAuthority(c.Secret, c.CertLife)
+	if err != nil {
+		return nil, err
+	}
+	hosts, err := fleet.New(db, authority, c.ContainersForAll)
+	if err != nil {
+		return nil, err
+	}
+	hosts.Vault = &vault.Vault{Store: db, Keys: keys}
 	service, err := rigs.New(db, authenticator, hosts)
 	if err != nil {
 		return nil, err
 	}
+	previews, err := preview.New(db, authenticator, hosts, public, c.PreviewDomain)
+	if err != nil {
+		return nil, err
+	}
 	return &api.Server{
-		Store: db, Auth: authenticator, Fleet: hosts, Rigs: service, PublicURL: public,
-		Workspaces: &workspace.Service{Store: db, Auth: authenticator, Rigs: service},
+		Previews: previews,
+		Store:    db, Auth: authenticator, Fleet: hosts, Rigs: service, PublicURL: public,
+		Workspaces: &workspace.Service{Store: db, Fleet: hosts, Auth: authenticator, Rigs: service},
 		Lanes:      &live.Lanes{Auth: authenticator, Rigs: service, Fleet: hosts},
 	}, nil
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: setup.sh [--no-tests]
+# Usage: setup.sh [--no-tests | --bench]
 # Installs what building, running and testing Rigs needs. Safe to run again.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -30,6 +30,10 @@ else
 fi
 command -v node >/dev/null || packages+=(nodejs)
 command -v npm >/dev/null || packages+=(npm)
+# The desktop's peers.
+if [[ ${1-} == --bench ]]; then
+	packages+=(scrot tigervnc-standalone-server x11vnc xdotool)
+fi
 # The console's tests drive a browser.
 if [[ ${1-} != --no-tests ]] && ! command -v chromium >/dev/null; then
 	packages+=(chromium fonts-dejavu-core)

@@ -19,12 +19,16 @@ func (s *Shim) handlers() wire.Mux {
 	link.Close.Handle(mux, s.closeRig)
 	link.Act.Handle(mux, s.act)
 	link.SetEgress.Handle(mux, s.setEgress)
+	link.SetSecrets.Handle(mux, s.setSecrets)
 	link.Denied.Handle(mux, s.denied)
 	link.Terminal.Handle(mux, s.terminal)
 	link.Watch.Handle(mux, s.watch)
+	s.handlePorts(mux)
+	s.handleImages(mux)
 	link.SetControl.Handle(mux, s.setControl)
 	link.ReadFile.Handle(mux, s.readFile)
 	link.DropFiles.Handle(mux, s.dropFiles)
+	link.Worktree.Handle(mux, s.worktree)
 	link.ListDownloads.Handle(mux, s.listDownloads)
 	link.ReadClipboard.Handle(mux, s.readClipboard)
 	link.WriteClipboard.Handle(mux, s.writeClipboard)
@@ -67,11 +71,13 @@ func (s *Shim) start(in *instance, b backend.Backend, deadline time.Time) error 
 		return err
 	}
 	release := func() { s.capacity.release(claim) }
-	pool, err := s.supply.pool(in.request.Model, b, in.request.Size)
+	pool, err := s.supply.poolFor(in.request, b)
 	if err != nil {
 		release()
 		return err
 	}
+	s.watchPorts(in)
+	in.domains = &s.domains
 	go in.run(pool, claim, release)
 	return nil
 }
@@ -116,7 +122,11 @@ func (s *Shim) terminal(ctx context.Context, request link.TerminalRequest, strea
 		if in.request.Model.Kind != rig.Terminal {
 			return rig.Errorf(rig.Unsupported, "a %s rig has no shell", in.request.Model.Kind)
 		}
-		exit.ExitCode, err = m.Guest.Shell(ctx, guest.ShellRequest{Cols: request.Cols, Rows: request.Rows, Env: in.shellEnv()},
+		env, err := in.environment(ctx, m)
+		if err != nil {
+			return err
+		}
+		exit.ExitCode, err = m.Guest.Shell(ctx, guest.ShellRequest{Cols: request.Cols, Rows: request.Rows, Env: shellEnv(env)},
 			watchedTerminal{fencedTerminal{stream, in.fence, request.Actor.ID}, in.cast.NewFeed()})
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/egressdns/allowlist"
+	"github.com/rigs/rigs/egressdns/broker"
 	"github.com/rigs/rigs/shim/cast"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
@@ -29,6 +30,9 @@ type instance struct {
 	ledger  *ledger
 	cast    *cast.Cast
 	fence   *fence
+	domains *devDomains
+	// ports is nil unless the rig is a terminal.
+	ports *ports
 	// life ends when the rig starts closing. Its cause is a rig.RigClosed error.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -46,6 +50,7 @@ type instance struct {
 	machine        *machine.Machine
 	egress         allowlist.List
 	egressRevision int64
+	loan           loan
 	uses           int
 	lastUsed       time.Time
 	// deniedAfter hides older refusals of the gate.
@@ -60,7 +65,8 @@ func newInstance(request link.OpenRequest, publish func(link.Status)) (*instance
 	}
 	in.fence, in.cast = newFence(in.handOver), cast.New(in.status)
 	in.life, in.end = context.WithCancelCause(context.Background())
-	return in, in.setEgress(request.Egress)
+	in.loan.broker = new(broker.Broker)
+	return in, errors.Join(in.setEgress(request.Egress), in.setSecrets(request.Secrets))
 }
 
 func (in *instance) currentStatus() link.Status {
@@ -127,8 +133,11 @@ func (in *instance) run(pool *machine.Pool, claim *claim, release func()) {
 	m, err := pool.Take(in.life, in.progress)
 	if err == nil {
 		claim.machine.Store(m)
+		in.domains.join(in.request.Ref, m)
 		in.mu.Lock()
 		in.machine, in.lastUsed = m, time.Now()
+		in.request.Env = pool.Env(in.request.Env)
+		m.Gate.SetBroker(in.loan.broker)
 		m.Gate.SetAllowlist(in.egress)
 		in.mu.Unlock()
 		in.enter(rig.Ready, "")

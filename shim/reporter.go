@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/rig"
 )
 
 const (
@@ -25,12 +26,16 @@ type reporter struct {
 	gateway int
 }
 
-func (r *reporter) run(ctx context.Context) {
+// run reports until ctx ends, or fails once the host has been removed.
+func (r *reporter) run(ctx context.Context) error {
 	var nextRoll time.Time
 	failing := false
 	for ctx.Err() == nil {
 		roll := !time.Now().Before(nextRoll)
 		more, err := r.report(ctx, roll, false)
+		if rig.HasCode(err, rig.Forbidden) {
+			return err
+		}
 		if (err != nil) != failing && ctx.Err() == nil {
 			if failing = err != nil; failing {
 				slog.Warn("no gateway takes this host's reports; its rigs keep running", "error", err)
@@ -56,6 +61,7 @@ func (r *reporter) run(ctx context.Context) {
 		case <-time.After(pause):
 		}
 	}
+	return nil
 }
 
 // leave sends what is left, and tells the fleet to place nothing more here.
@@ -70,9 +76,7 @@ func (r *reporter) leave(ctx context.Context) {
 
 func (r *reporter) report(ctx context.Context, roll, leaving bool) (more bool, err error) {
 	s := r.shim
-	report := link.HostReport{Roll: roll, Host: link.Host{
-		Address: r.link.Advertise, Boot: r.boot, Offers: s.offers(), FreeMemoryMB: int(s.capacity.free() >> 20), Leaving: leaving,
-	}}
+	report := link.HostReport{Roll: roll, Host: r.describe(leaving), Renew: roll && r.link.Identity.Due()}
 	if roll {
 		report.Live, report.Epochs = s.rigs.refs(), s.rigs.epochs()
 	}
@@ -81,6 +85,7 @@ func (r *reporter) report(ctx context.Context, roll, leaving bool) (more bool, e
 	if err != nil {
 		return false, err
 	}
+	r.heed(ack)
 	if r.link.Registered != nil {
 		r.link.Registered()
 		r.link.Registered = nil
@@ -103,8 +108,8 @@ func (r *reporter) send(ctx context.Context, report link.HostReport) (link.Repor
 	var failures error
 	for range r.link.Gateways {
 		ack, err := r.sendTo(ctx, r.link.Gateways[r.gateway], report)
-		if err == nil {
-			return ack, nil
+		if err == nil || rig.HasCode(err, rig.Forbidden) {
+			return ack, err
 		}
 		failures = errors.Join(failures, err)
 		r.gateway = (r.gateway + 1) % len(r.link.Gateways)

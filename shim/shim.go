@@ -3,15 +3,16 @@
 package shim
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"net"
 	"sync"
 
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/egressdns"
 	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/devdomain"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -33,6 +34,8 @@ type Options struct {
 	Overcommit float64
 	// PoolSize is how many terminals are kept ready.
 	PoolSize int
+	// ForwardPorts binds terminals' ports on this host, which must be one person's.
+	ForwardPorts bool
 }
 
 // Link is how a shim and its gateways find each other.
@@ -53,25 +56,29 @@ type Shim struct {
 	capacity *capacity
 	rigs     *registry
 	outbox   *outbox
+	domains  devDomains
+
+	forwardPorts bool
 }
 
 // New finds the backends that work here. Its error says what to do if none does.
 func New(ctx context.Context, options Options, progress func(step string)) (*Shim, error) {
-	if options.Images != "apt" {
-		return nil, fmt.Errorf("images from %q are not supported; use `--images apt`", options.Images)
-	}
 	verdicts, err := options.checkBackends(ctx, false, progress)
 	if err != nil {
 		return nil, err
 	}
-	s := &Shim{rigs: newRegistry(), outbox: newOutbox()}
+	s := &Shim{rigs: newRegistry(), outbox: newOutbox(), forwardPorts: options.ForwardPorts}
 	if s.backends, err = usable(verdicts); err != nil {
+		return nil, err
+	}
+	if s.domains.authority, err = devdomain.OpenAuthority(options.DataDir); err != nil {
 		return nil, err
 	}
 	if s.capacity, err = newCapacity(options); err != nil {
 		return nil, err
 	}
 	s.supply = newSupply(options, s.capacity.hasRoom)
+	s.supply.devRoot = s.domains.authority.PEM()
 	return s, nil
 }
 
@@ -89,8 +96,8 @@ func (s *Shim) Prepare(ctx context.Context, model rig.Model, progress func(step 
 	return nil
 }
 
-// Run serves gateways until ctx ends. It then closes every rig, and reports
-// that before it returns.
+// Run serves gateways until ctx ends, or the host is drained or removed. It then
+// closes every rig, and reports that before it returns.
 func (s *Shim) Run(ctx context.Context, l Link) error {
 	// Terminals are what most callers open first.
 	if _, err := s.supply.pool(terminalModel, s.backends[0], terminalModel.Defaults().Size); err != nil {
@@ -104,21 +111,31 @@ func (s *Shim) Run(ctx context.Context, l Link) error {
 
 	reporter := &reporter{shim: s, link: l, boot: rand.Text(), dialer: link.NewDialer(l.Identity, certs.Gateway)}
 	defer reporter.dialer.Close()
-	var serveErr error
+	defer s.domains.connect(l)()
+	var serveErr, removed error
 	var server, background sync.WaitGroup
 	server.Go(func() {
 		serveErr = link.Serve(serving, l.Listener, l.Identity, certs.Gateway, s.handlers())
 		stop()
 	})
-	background.Go(func() { reporter.run(ctx) })
+	background.Go(func() {
+		removed = reporter.run(ctx)
+		stop()
+	})
+	background.Go(func() {
+		s.awaitDrained(ctx)
+		stop()
+	})
 	background.Go(func() { s.capacity.watch(ctx, s.supply.ready) })
 	background.Wait()
 
 	s.rigs.closeAll(rig.ServerShutdown)
-	reporter.leave(serving)
+	if removed == nil {
+		reporter.leave(serving)
+	}
 	stopServing()
 	server.Wait()
-	return serveErr
+	return cmp.Or(removed, serveErr)
 }
 
 // Close destroys the machines that are kept ready, and stops any pack build.

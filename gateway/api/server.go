@@ -19,6 +19,7 @@ import (
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/fleet"
 	"github.com/rigs/rigs/gateway/live"
+	"github.com/rigs/rigs/gateway/preview"
 	"github.com/rigs/rigs/gateway/rigs"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
@@ -49,6 +50,7 @@ type Server struct {
 	Rigs       *rigs.Service
 	Workspaces *workspace.Service
 	Lanes      *live.Lanes
+	Previews   *preview.Server
 	// PublicURL has no Host if clients' own Host header should stand in.
 	PublicURL url.URL
 
@@ -115,6 +117,7 @@ func (s *Server) httpServer() *fasthttp.Server {
 			writeProblem(request, fiber.ErrMethodNotAllowed)
 		}
 	}
+	server.Handler = s.besidePreviews(server.Handler)
 	return server
 }
 
@@ -127,6 +130,11 @@ func (s *Server) route(app *fiber.App) {
 	app.Patch("/v1/workspaces/:id", s.operator(s.changeWorkspace))
 	app.Delete("/v1/workspaces/:id", s.operator(s.deleteWorkspace))
 	app.Get("/v1/hosts", s.operator(s.listHosts))
+	app.Post("/v1/hosts/:id/drain", s.operator(s.drainHost))
+	app.Delete("/v1/hosts/:id", s.operator(s.removeHost))
+	app.Post("/v1/join-tokens", s.operator(s.createJoinToken))
+	app.Get("/v1/join-tokens", s.operator(s.listJoinTokens))
+	app.Delete("/v1/join-tokens/:id", s.operator(s.revokeJoinToken))
 
 	app.Get("/v1/me", s.member(me))
 	app.Get("/v1/me/clipboard", s.member(s.getClipboardPermission))
@@ -134,12 +142,18 @@ func (s *Server) route(app *fiber.App) {
 	app.Post("/v1/tokens", s.member(s.createToken))
 	app.Get("/v1/tokens", s.member(s.listTokens))
 	app.Delete("/v1/tokens/:id", s.member(s.revokeToken))
+	app.Get("/v1/secrets", s.member(s.listSecrets))
+	app.Post("/v1/secrets", s.member(s.putSecret))
+	app.Patch("/v1/secrets/:name", s.member(s.changeSecret))
+	app.Delete("/v1/secrets/:name", s.member(s.deleteSecret))
 	app.Post("/v1/signins", s.member(s.createSignin))
 	app.Post("/v1/sessions", s.createSession)
 	app.Delete("/v1/sessions", s.member(s.endSession))
 	app.Get("/v1/settings", s.member(getSettings))
 	app.Patch("/v1/settings", s.member(s.changeSettings))
 	app.Put("/v1/settings", s.member(s.changeSettings))
+	app.Put("/v1/images/desktop", lingering(s.member(s.importDesktop)))
+	app.Delete("/v1/images/desktop", s.member(s.resetDesktop))
 
 	app.Post("/v1/rigs", s.member(s.openRig))
 	app.Get("/v1/rigs", s.member(s.listRigs))
@@ -150,7 +164,11 @@ func (s *Server) route(app *fiber.App) {
 	app.Get("/v1/rigs/:id/log", s.member(s.getLog))
 	app.Get("/v1/rigs/:id/egress", s.member(s.getEgress))
 	app.Put("/v1/rigs/:id/egress", s.member(s.putEgress))
+	app.Put("/v1/rigs/:id/worktree", lingering(s.member(s.pushWorktree)))
+	app.Add(fiber.MethodGet, "/v1/rigs/:id/worktree/listing", s.member(s.listWorktree))
+	app.Add(fiber.MethodGet, "/v1/rigs/:id/worktree/bundle", s.member(s.pullWorktree))
 	app.Post("/v1/rigs/:id/links", s.member(s.createLink))
+	s.routePorts(app)
 	app.Post("/v1/rigs/:id/control", s.memberOrLink(schema.LaneControl, s.takeControl))
 	app.Delete("/v1/rigs/:id/control", s.memberOrLink(schema.LaneControl, s.releaseControl))
 	app.Options("/v1/rigs/:id/control", s.linked(schema.LaneControl, preflight))

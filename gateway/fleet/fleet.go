@@ -10,6 +10,7 @@ import (
 
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/gateway/vault"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
@@ -23,9 +24,13 @@ const (
 
 // Fleet is one gateway's view of every host.
 type Fleet struct {
-	store    *store.Store
-	identity *certs.Identity
-	dialer   *link.Dialer
+	// Vault holds the secrets that shims are sent.
+	Vault *vault.Vault
+
+	store     *store.Store
+	authority *certs.Authority
+	identity  *certs.Identity
+	dialer    *link.Dialer
 	// containersForAll waives the operator's grant of containers to a workspace.
 	containersForAll bool
 	// silences belongs to the goroutine that sweeps.
@@ -33,8 +38,14 @@ type Fleet struct {
 }
 
 // New makes a Fleet.
-func New(db *store.Store, identity *certs.Identity, containersForAll bool) *Fleet {
-	return &Fleet{store: db, identity: identity, dialer: link.NewDialer(identity, certs.Shim), containersForAll: containersForAll}
+func New(db *store.Store, authority *certs.Authority, containersForAll bool) (*Fleet, error) {
+	identity, err := authority.Issue(certs.Gateway, "gateway")
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{store: db, authority: authority, identity: identity, dialer: link.NewDialer(identity, certs.Shim), containersForAll: containersForAll}
+	f.dialer.Vet = f.refuseRemoved
+	return f, nil
 }
 
 // Disconnect ends every call to a shim.

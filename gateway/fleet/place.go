@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/gateway/auth"
-	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
@@ -18,21 +17,6 @@ import (
 // openGrace is how long past its wait an open may take to reach its shim and
 // show in a roll call.
 const openGrace = 10 * time.Second
-
-func live(host store.Host) bool { return !host.Leaving && time.Since(host.SeenAt) < link.Lease }
-
-// Hosts describes every host to the operator.
-func (f *Fleet) Hosts(ctx context.Context) ([]schema.Host, error) {
-	hosts, err := f.store.Hosts(ctx)
-	described := make([]schema.Host, len(hosts))
-	for i, host := range hosts {
-		described[i] = schema.Host{ID: host.ID, Address: host.Address, FreeMemoryMB: host.FreeMemoryMB, Live: live(host), SeenAt: host.SeenAt}
-		for _, offer := range host.Offers {
-			described[i].Offers = append(described[i].Offers, schema.Offer(offer))
-		}
-	}
-	return described, err
-}
 
 // Site is a reachable host that can run a rig.
 type Site struct {
@@ -44,8 +28,11 @@ type Site struct {
 // Place picks the live host with the most free memory that offers the model,
 // on the backend if one is named. A container is the last resort, and only for
 // a workspace that was granted them.
-func (f *Fleet) Place(ctx context.Context, workspace string, model rig.Model, backend string) (Site, error) {
-	sites, err := f.candidates(ctx, model, backend)
+func (f *Fleet) Place(ctx context.Context, workspace string, model rig.Model, backend string, image link.Image) (Site, error) {
+	sites, err := f.candidates(ctx, model, backend, image)
+	if err == nil && len(sites) == 0 && image.Disk != nil {
+		err = errNoImageHost
+	}
 	if err != nil {
 		return Site{}, err
 	}
@@ -66,20 +53,20 @@ func (f *Fleet) Place(ctx context.Context, workspace string, model rig.Model, ba
 func (s Site) sharesKernel() bool { return s.offer.Isolation == rig.IsolationContainer }
 
 // candidates gives each live host's first matching offer, best first.
-func (f *Fleet) candidates(ctx context.Context, model rig.Model, backend string) ([]Site, error) {
+func (f *Fleet) candidates(ctx context.Context, model rig.Model, backend string, image link.Image) ([]Site, error) {
 	hosts, err := f.store.Hosts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	hosts = slices.DeleteFunc(hosts, func(host store.Host) bool { return !live(host) })
+	hosts = slices.DeleteFunc(hosts, func(host store.Host) bool { return !takesRigs(host) })
 	if len(hosts) == 0 {
-		return nil, rig.Errorf(rig.NoCapacity, "no host is connected; start one with `rig shim`, or check its log")
+		return nil, rig.Errorf(rig.NoCapacity, "no host is taking rigs; see `rig hosts`, and start one with `rig shim`")
 	}
 	slices.SortStableFunc(hosts, func(a, b store.Host) int { return cmp.Compare(b.FreeMemoryMB, a.FreeMemoryMB) })
 	var machines, containers []Site
 	for _, host := range hosts {
 		i := slices.IndexFunc(host.Offers, func(offer link.Offer) bool {
-			return offer.Model == model && (backend == "" || offer.Backend == backend)
+			return offer.Model == model && (backend == "" || offer.Backend == backend) && image.RunsOn(host.ID, offer)
 		})
 		if i < 0 {
 			continue
@@ -119,6 +106,9 @@ func noOffer(model rig.Model, backend string) error {
 func (f *Fleet) Start(ctx context.Context, site Site, row store.Rig, egress store.Egress, request link.OpenRequest) (started store.Rig, existing string, err error) {
 	row.Host, row.Address = site.host.ID, site.host.Address
 	row.Backend, row.Isolation, row.EgressEnforced = site.offer.Backend, site.offer.Isolation, site.offer.EgressEnforced
+	if request.Secrets, err = f.Vault.Lend(ctx, row); err != nil {
+		return row, "", err
+	}
 	placement := store.Placement{Rig: row.Ref(), Boot: site.host.Boot, Due: time.Now().Add(request.Wait + openGrace)}
 	if err := f.store.AddPlacement(ctx, row.Host, placement); err != nil {
 		return row, "", err

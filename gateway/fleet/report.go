@@ -3,15 +3,13 @@ package fleet
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"net"
-	"time"
-
-	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
+	"log/slog"
+	"net"
+	"time"
 )
 
 // redeliveryBudget keeps a host that can report but not be dialled from
@@ -21,10 +19,10 @@ const redeliveryBudget = time.Second
 // Serve answers shims' reports until ctx ends. It closes listener.
 func (f *Fleet) Serve(ctx context.Context, listener net.Listener) error {
 	mux := wire.Mux{}
-	link.Report.Handle(mux, func(ctx context.Context, report link.HostReport, _ *wire.Stream) (link.ReportAck, error) {
-		return f.report(ctx, link.Peer(ctx), report)
-	})
-	return link.Serve(ctx, listener, f.identity, certs.Shim, mux)
+	link.Report.Handle(mux, f.hear)
+	link.FindDomain.Handle(mux, f.findDomain)
+	link.DialTerminal.Handle(mux, f.dialTerminal)
+	return f.serveHosts(ctx, listener, mux)
 }
 
 func (f *Fleet) report(ctx context.Context, host string, report link.HostReport) (ack link.ReportAck, err error) {
@@ -113,7 +111,7 @@ func (f *Fleet) reviewPresent(ctx context.Context, host string, report link.Host
 		}
 		if row.Over() {
 			closes = append(closes, link.CloseRequest{Ref: row.Ref(), Reason: row.CloseReason})
-		} else if err := errors.Join(f.RedeliverEgress(deliveryCtx, row), f.reviewControl(deliveryCtx, row, epochs[row.Ref()])); err != nil {
+		} else if err := errors.Join(f.RedeliverEgress(deliveryCtx, row), f.DeliverSecrets(deliveryCtx, row), f.reviewControl(deliveryCtx, row, epochs[row.Ref()])); err != nil {
 			slog.Warn("bring a host up to date", "rig", row.ID, "error", err)
 		}
 	}

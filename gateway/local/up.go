@@ -2,6 +2,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -25,6 +26,8 @@ type Config struct {
 	// Shim.DataDir also holds the secrets and Redis's data.
 	Shim  shim.Options
 	Front Front
+	// PreviewDomain is the parent of preview links' host names.
+	PreviewDomain string
 	// RedisURL names a running server. Empty means a private one.
 	RedisURL string
 	// Progress is told each slow step.
@@ -44,7 +47,7 @@ func Up(ctx context.Context, config Config) error {
 	if err == nil {
 		<-running.Done()
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || errors.Is(context.Cause(running), errDrained) {
 		err = nil
 	} else if running.Err() != nil {
 		err = context.Cause(running)
@@ -54,6 +57,9 @@ func Up(ctx context.Context, config Config) error {
 	}
 	return err
 }
+
+// errDrained ends Up with no failure.
+var errDrained = errors.New("the host was drained")
 
 // machine is one run of Up.
 type machine struct {
@@ -134,7 +140,7 @@ func (m *machine) openDataDir() error {
 	if m.secrets, err = loadSecrets(m.dir); err != nil {
 		return err
 	}
-	m.authority, err = certs.OpenAuthority(filepath.Join(m.dir, "fleet"))
+	m.authority, err = certs.DeriveAuthority([]byte(m.secrets.Secret), certs.DefaultLife)
 	return err
 }
 
@@ -147,7 +153,7 @@ func (m *machine) removeCredentials() error {
 
 // startGateway gives the address at which the gateway takes reports.
 func (m *machine) startGateway(ctx context.Context, public net.Listener) (string, error) {
-	identity, link, err := m.linkEnd(certs.Gateway)
+	link, err := m.listenForLink()
 	if err != nil {
 		return "", err
 	}
@@ -156,10 +162,10 @@ func (m *machine) startGateway(ctx context.Context, public net.Listener) (string
 			RedisURL:      m.RedisURL,
 			Secret:        []byte(m.secrets.Secret),
 			OperatorToken: m.secrets.OperatorToken,
-			Identity:      identity,
 			Listener:      public,
 			LinkListener:  link,
 			PublicURL:     m.Front.PublicURL,
+			PreviewDomain: m.PreviewDomain,
 			TLSCert:       m.Front.TLSCert,
 			TLSKey:        m.Front.TLSKey,
 
@@ -171,6 +177,7 @@ func (m *machine) startGateway(ctx context.Context, public net.Listener) (string
 
 // startShim returns once the gateway can place a terminal on the shim.
 func (m *machine) startShim(ctx context.Context, gatewayLink string) error {
+	m.Shim.ForwardPorts = true
 	host, err := shim.New(ctx, m.Shim, m.Progress)
 	if err != nil {
 		return err
@@ -179,7 +186,12 @@ func (m *machine) startShim(ctx context.Context, gatewayLink string) error {
 	if err := host.Prepare(ctx, rig.Model{Kind: rig.Terminal}, m.Progress); err != nil {
 		return err
 	}
-	identity, link, err := m.linkEnd(certs.Shim)
+	// The name is the same on every start, so that the gateway sees a restarted host and not a new one.
+	identity, err := m.authority.Issue(certs.Shim, "local")
+	if err != nil {
+		return err
+	}
+	link, err := m.listenForLink()
 	if err != nil {
 		return err
 	}
@@ -201,19 +213,12 @@ func (m *machine) startShim(ctx context.Context, gatewayLink string) error {
 	}
 }
 
-// linkEnd makes what one daemon needs for the link. The name is the same on
-// every start, so that the gateway sees a restarted host and not a new one.
-func (m *machine) linkEnd(role certs.Role) (*certs.Identity, net.Listener, error) {
-	identity, err := m.authority.Issue(role, "local")
-	if err != nil {
-		return nil, nil, err
-	}
+func (m *machine) listenForLink() (net.Listener, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, nil, err
+	if err == nil {
+		m.closeOnStop(listener)
 	}
-	m.closeOnStop(listener)
-	return identity, listener, nil
+	return listener, err
 }
 
 // closeOnStop covers a failure before a daemon has taken the listener over.
@@ -228,7 +233,7 @@ func (m *machine) spawn(ctx context.Context, name string, run func(context.Conte
 	go func() {
 		err := run(life)
 		if life.Err() == nil {
-			m.fail(fmt.Errorf("run %s: %w", name, err))
+			m.fail(fmt.Errorf("run %s: %w", name, cmp.Or(err, errDrained)))
 			err = nil
 		}
 		stopped <- err

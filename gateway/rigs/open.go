@@ -13,6 +13,7 @@ import (
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -34,6 +35,7 @@ type opening struct {
 	request schema.OpenRequest
 	// wanted is the row to write if there is no rig to reuse.
 	wanted   store.Rig
+	image    link.Image
 	deadline time.Time
 	// mayExist is false when nothing else can know the rig or its conversation.
 	mayExist bool
@@ -58,6 +60,9 @@ func (s *Service) Open(ctx context.Context, caller auth.Caller, request schema.O
 	o := &opening{Service: s, caller: caller, request: request, deadline: time.Now().Add(wait)}
 	o.mayExist = request.ConversationID != "" || retry.Key != ""
 	o.wanted = o.describe(ticket)
+	if err := o.chooseImage(); err != nil {
+		return row, false, err
+	}
 	if row, created, err = o.run(ctx); err != nil {
 		return row, false, err
 	}
@@ -134,7 +139,7 @@ func (o *opening) run(ctx context.Context) (row store.Rig, created bool, err err
 		if row, err = o.reuse(ctx, existing); !errors.Is(err, store.ErrNoRig) {
 			return row, false, err
 		}
-		if err := pause(ctx, firstPoll); err != nil {
+		if err := pace.Sleep(ctx, firstPoll); err != nil {
 			return row, false, err
 		}
 	}
@@ -147,19 +152,23 @@ func (o *opening) create(ctx context.Context) (row store.Rig, existing string, e
 	if err != nil {
 		return row, "", err
 	}
-	site, err := o.fleet.Place(ctx, o.caller.WorkspaceID, model, o.request.Backend)
+	if err := o.borrow(ctx); err != nil {
+		return row, "", err
+	}
+	site, err := o.fleet.Place(ctx, o.caller.WorkspaceID, model, o.request.Backend, o.image)
 	for rig.HasCode(err, rig.NoCapacity) && time.Now().Before(o.deadline) {
-		if err = pause(ctx, maxPoll); err == nil {
-			site, err = o.fleet.Place(ctx, o.caller.WorkspaceID, model, o.request.Backend)
+		if err = pace.Sleep(ctx, maxPoll); err == nil {
+			site, err = o.fleet.Place(ctx, o.caller.WorkspaceID, model, o.request.Backend, o.image)
 		}
 	}
 	if err != nil {
 		return row, "", err
 	}
 	return o.fleet.Start(ctx, site, o.wanted, egress, link.OpenRequest{
-		Env:  o.request.Env,
-		Idle: cmp.Or(time.Duration(settings.IdleS[model.Kind])*time.Second, model.Defaults().Idle),
-		Wait: max(time.Until(o.deadline), 0),
+		Image: o.image,
+		Env:   o.request.Env,
+		Idle:  cmp.Or(time.Duration(settings.IdleS[model.Kind])*time.Second, model.Defaults().Idle),
+		Wait:  max(time.Until(o.deadline), 0),
 	})
 }
 
@@ -185,7 +194,7 @@ func (o *opening) reuse(ctx context.Context, id string) (store.Rig, error) {
 			}
 			return row, err
 		}
-		if err := pause(ctx, delay); err != nil {
+		if err := pace.Sleep(ctx, delay); err != nil {
 			return row, err
 		}
 	}
@@ -199,11 +208,13 @@ func (o *opening) checkFits(row store.Rig) error {
 		differs bool
 	}{
 		{"backend", differs(asked.Backend, row.Backend)},
+		{"image", asked.Image != "" && o.wanted.Image != row.Image},
 		{"memory_mb", differs(asked.MemoryMB, row.MemoryMB)},
 		{"vcpus", differs(asked.VCPUs, row.VCPUs)},
 		{"disk_mb", differs(asked.DiskMB, row.DiskMB)},
 		{"ttl_s", differs(asked.TTLS, int(row.ExpiresAt.Sub(row.CreatedAt).Seconds()))},
 		{"labels", !hasLabels(row, asked.Labels)},
+		{"secrets", lacksSecret(row, asked.Secrets)},
 		{"env", len(asked.Env) > 0 && o.envDigest(row.ID) != row.EnvDigest},
 	} {
 		if fixed.differs {
@@ -214,12 +225,3 @@ func (o *opening) checkFits(row store.Rig) error {
 }
 
 func differs[T comparable](asked, actual T) bool { return cmp.Or(asked, actual) != actual }
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

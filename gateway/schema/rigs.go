@@ -34,8 +34,8 @@ type OpenRequest struct {
 	DiskMB         int               `json:"disk_mb,omitzero" min:"256"`
 	TTLS           int               `json:"ttl_s,omitzero" min:"1"`
 	Env            rig.Env           `json:"env,omitzero"`
-	Image          Reserved          `json:"image,omitzero"`
-	Secrets        Reserved          `json:"secrets,omitzero"`
+	Image          string            `json:"image,omitzero" min:"1" max:"512"`
+	Secrets        []string          `json:"secrets,omitzero" single:"true" max:"16"`
 	Profile        Reserved          `json:"profile,omitzero"`
 	Snapshot       Reserved          `json:"snapshot,omitzero"`
 }
@@ -58,6 +58,9 @@ func (r *OpenRequest) Validate() error {
 	if r.Engine != "" && kind != rig.Browser {
 		return rig.FieldError("engine", "applies only to the surface browser")
 	}
+	if len(r.Secrets) > 0 && kind != rig.Terminal {
+		return rig.FieldError("secrets", "applies only to terminals")
+	}
 	for name, value := range r.Labels {
 		if name == "" || strings.Contains(name, "=") || len(name) > maxLabelNameBytes || len(value) > maxLabelValueBytes {
 			return rig.FieldError("labels", "has %.64q; a name is 1 to %d bytes with no \"=\", and a value at most %d bytes",
@@ -68,7 +71,7 @@ func (r *OpenRequest) Validate() error {
 }
 
 func (r *OpenRequest) refuseReserved() error {
-	for name, given := range map[string]Reserved{"image": r.Image, "secrets": r.Secrets, "profile": r.Profile, "snapshot": r.Snapshot} {
+	for name, given := range map[string]Reserved{"profile": r.Profile, "snapshot": r.Snapshot} {
 		if given {
 			err := rig.FieldError(name, "is not supported by this gateway; leave it out")
 			err.Code = rig.Unsupported
@@ -147,6 +150,8 @@ type LinkRequest struct {
 
 // Link is a signed link.
 type Link struct {
+	// ID names a preview link, so that it can be revoked.
+	ID  string `json:"id,omitzero"`
 	URL string `json:"url"`
 	// Query is the signed query string, with no leading "?".
 	Query     string    `json:"query"`

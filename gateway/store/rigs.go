@@ -30,6 +30,7 @@ type Rig struct {
 	Address string `json:"address"`
 	// EnvDigest tells whether a later open asks for the same environment.
 	EnvDigest string `json:"env_digest"`
+	Loan      Loan   `json:"loan,omitzero"`
 
 	// Revision is that of the last status from its shim, or 0 before any.
 	Revision int64 `json:"-"`

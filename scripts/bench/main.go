@@ -31,9 +31,12 @@ var suites = []suite{
 	{"open", benchOpen},
 	{"memory", benchMemory},
 	{"terminal", benchTerminal},
+	{"worktree", benchWorktree},
 	{"browser", benchBrowser},
 	{"browser-open", benchBrowserOpen},
 	{"live", benchLive},
+	{"desktop", benchDesktop},
+	{"desktop-live", benchDesktopLive},
 }
 
 // bench is what suites share.

@@ -57,7 +57,9 @@ type OpenRequest struct {
 	Model     rig.Model
 	Backend   string
 	Size      rig.Size
+	Image     Image
 	Env       rig.Env
+	Secrets   Secrets
 	Egress    Egress
 	ExpiresAt time.Time
 	// Idle is how long the rig may go unused before it is parked. It is closed
@@ -153,6 +155,11 @@ type Host struct {
 	// Offers is in order of preference.
 	Offers       []Offer `json:"offers"`
 	FreeMemoryMB int     `json:"free_memory_mb"`
+	// MemoryMB is what would be free with no machine running.
+	MemoryMB int `json:"memory_mb"`
+	Rigs     int `json:"rigs"`
+	// DrainBy is set while the host takes no new rigs. It closes those left then.
+	DrainBy time.Time `json:"drain_by,omitzero"`
 	// Leaving is set once the shim is stopping and takes no more rigs.
 	Leaving bool `json:"leaving"`
 }
@@ -177,12 +184,18 @@ type HostReport struct {
 	Epochs   []Epoch
 	Statuses []Status
 	Outcomes []Outcome
+	// Renew asks for a new certificate for the caller's key.
+	Renew bool
 }
 
 // ReportAck answers a HostReport.
 type ReportAck struct {
 	// Close lists rigs that were closed or failed while the shim was out of reach.
 	Close []CloseRequest
+	// DrainBy is set once the operator has asked this run of the shim to drain.
+	DrainBy time.Time
+	// Certificate answers Renew.
+	Certificate []byte
 }
 
 // Timing of host leases.

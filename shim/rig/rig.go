@@ -147,6 +147,9 @@ type Rig struct {
 	Space          string            `json:"space,omitempty"`
 	Labels         map[string]string `json:"labels"`
 	Host           string            `json:"host"`
+	// Image is empty for the host's default. ImageNote says why a setting was ignored.
+	Image     string `json:"image,omitempty"`
+	ImageNote string `json:"image_note,omitempty"`
 	Size
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at"`

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"strings"
-
-	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/gateway"
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/local"
 	"github.com/rigs/rigs/shim"
+	"net"
+	"strings"
 )
 
 type frontFlags struct {
@@ -30,6 +28,7 @@ func (g *globals) announce(addresses map[string]string, line string) {
 
 type upCmd struct {
 	frontFlags
+	previewFlags
 	Redis string `placeholder:"URL" help:"Use this Redis, and start none."`
 	hostFlags
 }
@@ -40,10 +39,11 @@ func (c *upCmd) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	return local.Up(ctx, local.Config{
-		Shim:     options,
-		Front:    local.Front(c.frontFlags),
-		RedisURL: c.Redis,
-		Progress: progress,
+		Shim:          options,
+		Front:         local.Front(c.frontFlags),
+		RedisURL:      c.Redis,
+		PreviewDomain: c.PreviewDomain,
+		Progress:      progress,
 		Serving: func(credentials client.Credentials, console string) {
 			path := client.CredentialsPath(options.DataDir)
 			g.announce(map[string]string{"url": credentials.URL, "credentials": path, "console": console},
@@ -54,15 +54,16 @@ func (c *upCmd) Run(ctx context.Context, g *globals) error {
 
 type gatewayCmd struct {
 	frontFlags
-	Redis         string `required:"" placeholder:"URL" help:"A redis://, rediss:// or unix:// URL."`
-	Identity      string `required:"" type:"path" placeholder:"FILE" help:"From 'rig cert gateway'."`
-	LinkListen    string `default:"127.0.0.1:7901" help:"Where shims report, over mutual TLS."`
-	Secret        string `required:"" help:"At least 32 random characters, the same for all gateways. Prefer the variable: others can read flags."`
-	OperatorToken string `required:"" help:"At least 16 random characters; it creates workspaces. Prefer the variable."`
+	previewFlags
+	Redis         string  `required:"" placeholder:"URL" help:"A redis://, rediss:// or unix:// URL."`
+	CertLife      seconds `default:"720h" help:"How long the certificates of gateways and hosts last. Each is renewed half way."`
+	LinkListen    string  `default:"127.0.0.1:7901" help:"Where shims report, over mutual TLS."`
+	Secret        string  `required:"" help:"At least 32 random characters, the same for all gateways. Prefer the variable: others can read flags."`
+	OperatorToken string  `required:"" help:"At least 16 random characters; it creates workspaces. Prefer the variable."`
 }
 
 func (c *gatewayCmd) Run(ctx context.Context, g *globals) error {
-	identity, link, err := listenAs(certs.Gateway, c.Identity, c.LinkListen)
+	link, err := listenForLink(c.LinkListen)
 	if err != nil {
 		return err
 	}
@@ -77,17 +78,18 @@ func (c *gatewayCmd) Run(ctx context.Context, g *globals) error {
 		RedisURL:      c.Redis,
 		Secret:        []byte(strings.TrimSpace(c.Secret)),
 		OperatorToken: strings.TrimSpace(c.OperatorToken),
-		Identity:      identity,
+		CertLife:      c.CertLife.duration(),
 		Listener:      public,
 		LinkListener:  link,
 		PublicURL:     c.PublicURL,
+		PreviewDomain: c.PreviewDomain,
 		TLSCert:       c.TLSCert,
 		TLSKey:        c.TLSKey,
 	})
 }
 
 type shimCmd struct {
-	Identity   string   `required:"" type:"path" placeholder:"FILE" help:"From 'rig cert shim'. Its name is the host's id."`
+	memberFlags
 	Gateway    []string `required:"" placeholder:"HOST:PORT" help:"A gateway's --link-listen address. Any one that answers will do."`
 	LinkListen string   `default:"127.0.0.1:7902" help:"Where gateways call, over mutual TLS."`
 	Advertise  string   `placeholder:"HOST:PORT" help:"Where gateways reach this shim, if not at --link-listen."`
@@ -115,15 +117,15 @@ func (c *shimCmd) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(host.Run(ctx, link), host.Close())
+	return errors.Join(c.serve(ctx, host, link, options.DataDir), host.Close())
 }
 
 func (c *shimCmd) link() (shim.Link, error) {
-	identity, listener, err := listenAs(certs.Shim, c.Identity, c.LinkListen)
+	listener, err := listenForLink(c.LinkListen)
 	if err != nil {
 		return shim.Link{}, err
 	}
-	link := shim.Link{Identity: identity, Listener: listener, Advertise: c.Advertise, Gateways: c.Gateway}
+	link := shim.Link{Listener: listener, Advertise: c.Advertise, Gateways: c.Gateway}
 	if link.Advertise == "" {
 		if listener.Addr().(*net.TCPAddr).IP.IsUnspecified() {
 			return link, fmt.Errorf("gateways cannot dial %s; say where they reach this host with --advertise HOST:PORT", c.LinkListen)
@@ -138,17 +140,10 @@ func (c *shimCmd) link() (shim.Link, error) {
 	return link, nil
 }
 
-func listenAs(role certs.Role, identityFile, address string) (*certs.Identity, net.Listener, error) {
-	identity, err := certs.LoadIdentity(identityFile)
-	if err != nil {
-		return nil, nil, err
-	}
-	if identity.Role() != role {
-		return nil, nil, fmt.Errorf("%s is a %s's identity; issue another with `rig cert %s NAME`", identityFile, identity.Role(), role)
-	}
+func listenForLink(address string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%w; choose another address with --link-listen", err)
+		return nil, fmt.Errorf("%w; choose another address with --link-listen", err)
 	}
-	return identity, listener, nil
+	return listener, nil
 }

@@ -48,6 +48,8 @@ type hostFlags struct {
 	MemoryOvercommit float64        `default:"1" help:"How many times this host's RAM the rigs' configured memory may add up to."`
 	PoolSize         int            `default:"2" help:"Terminals kept restored and ready."`
 	EgressResolver   string         `placeholder:"HOST:PORT" help:"Look up allowed names here, not with the system's resolver."`
+	EgressProxy      string         `placeholder:"URL" help:"Leave through this HTTP proxy. With a password, prefer the variable."`
+	EgressCA         string         `name:"egress-ca" type:"path" placeholder:"FILE" help:"Also trust these PEM certificates, as a proxy that decrypts TLS needs."`
 	EgressAllowCIDR  []netip.Prefix `name:"egress-allow-cidr" placeholder:"CIDR" help:"Let allowed names resolve into this private range."`
 }
 
@@ -65,5 +67,15 @@ func (f hostFlags) options(g *globals) (shim.Options, error) {
 	options.MemoryBudget = uint64(f.MemoryBudget) * humanize.MiByte
 	options.Overcommit, options.PoolSize = f.MemoryOvercommit, f.PoolSize
 	options.Egress = egressdns.Config{Resolver: f.EgressResolver, AllowCIDRs: f.EgressAllowCIDR}
+	if f.EgressProxy != "" {
+		if options.Egress.Proxy, err = egressdns.ParseProxy(f.EgressProxy); err != nil {
+			return options, fmt.Errorf("--egress-proxy: %w", err)
+		}
+	}
+	if f.EgressCA != "" {
+		if options.Egress.Authorities, err = egressdns.LoadAuthorities(f.EgressCA); err != nil {
+			return options, fmt.Errorf("--egress-ca: %w", err)
+		}
+	}
 	return options, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/guest/agent/files"
+	"github.com/rigs/rigs/shim/guest/agent/ports"
 	"github.com/rigs/rigs/shim/guest/agent/x11"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -37,8 +38,11 @@ func (a *Agent) routes() wire.Mux {
 	guest.CreateFilesMethod.Handle(mux, func(_ context.Context, folder string, stream *wire.Stream) ([]guest.File, error) {
 		return files.Create(folder, stream)
 	})
+	guest.WorktreeMethod.Handle(mux, a.worktree)
 	guest.ShellMethod.Handle(mux, a.runner.Shell)
 	guest.RelayMethod.Handle(mux, relay)
+	guest.ListenersMethod.Handle(mux, new(ports.Finder).List)
+	guest.TrustMethod.Handle(mux, trust)
 	x11.Routes(mux)
 	return mux
 }

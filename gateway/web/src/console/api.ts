@@ -21,6 +21,8 @@ export interface Rig {
   host: string;
   memory_mb: number;
   vcpus: number;
+  image?: string;
+  image_note?: string;
   disk_mb: number;
   created_at: string;
   expires_at: string;
@@ -76,8 +78,19 @@ export async function signIn(code: string): Promise<void> {
 
 export async function request(method: string, path: string, body?: unknown, signal?: AbortSignal): Promise<Response> {
   const token = path === "/v1/sessions" && method === "POST" ? null : sessionStorage.getItem(tokenKey);
-  const headers: HeadersInit = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(path, { method, headers, signal, credentials: "omit", body: JSON.stringify(body) });
+  return requestAs(token, method, path, body, signal);
+}
+
+export async function requestAs(
+  token: string | null,
+  method: string,
+  path: string,
+  body?: unknown,
+  signal?: AbortSignal,
+): Promise<Response> {
+  const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
+  if (body !== undefined) headers.set("Content-Type", body instanceof Blob ? "application/octet-stream" : "application/json");
+  const response = await fetch(path, { method, headers, signal, credentials: "omit", body: body instanceof Blob ? body : JSON.stringify(body) });
   if (response.ok) return response;
   if (response.status === 401 && token && token === sessionStorage.getItem(tokenKey)) dropToken();
   throw new Refusal((await response.json()) as Problem);

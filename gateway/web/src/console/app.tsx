@@ -58,6 +58,7 @@ export function App({ me }: { me: Token }): VNode {
           <Link to={settingsPath} current={path === settingsPath}>
             Settings
           </Link>
+          {me.role === "admin" && <a href="/hosts">Hosts</a>}
         </nav>
         <Failure message={signOut.message} />
         <span class="muted clip">{me.name}</span>
