@@ -96,7 +96,7 @@ func TestOpenRefusesByName(t *testing.T) {
 		{`"egress":"a.example"`, 400, rig.Invalid, "egress"},
 		{`"egress":["https://a.example/"]`, 400, rig.Invalid, "egress.allow[0]"},
 		{`"egress":["a.example"]`, 403, rig.Forbidden, "egress.allow"},
-		{`"image":"ubuntu"`, 422, rig.Unsupported, "image"},
+		{`"image":"ubuntu"`, 403, rig.Forbidden, "image"},
 		{`"backend":"qemu-tcg"`, 422, rig.Unsupported, "backend"},
 	} {
 		w.agent.do("POST /v1/rigs", terminalWith(c.fields)).refused(c.status, c.code, c.field)

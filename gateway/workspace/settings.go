@@ -21,15 +21,17 @@ var kinds = []rig.Kind{rig.Terminal, rig.Desktop, rig.Browser, rig.Mobile, rig.I
 // ChangeSettings applies a change to the current settings, or with reset to
 // the defaults.
 func (s *Service) ChangeSettings(ctx context.Context, caller auth.Caller, change schema.SettingsChange, reset bool) (schema.Settings, error) {
-	if caller.Role != schema.Admin || caller.Kind != schema.Human || caller.Limited() {
-		return schema.Settings{}, rig.Errorf(rig.Forbidden, "only a person who is an admin of the whole workspace can change its settings")
+	if err := mayChangeSettings(caller); err != nil {
+		return schema.Settings{}, err
 	}
 	if err := normalize(&change); err != nil {
 		return schema.Settings{}, err
 	}
 	settings, err := s.Store.ChangeSettings(ctx, caller.WorkspaceID, func(settings *schema.Settings) {
 		if reset {
+			imported := settings.DesktopImage
 			*settings = store.DefaultSettings()
+			settings.DesktopImage = imported
 		}
 		apply(change, settings)
 	})
@@ -37,6 +39,13 @@ func (s *Service) ChangeSettings(ctx context.Context, caller auth.Caller, change
 		s.Auth.NoteSettings(caller.WorkspaceID, settings)
 	}
 	return settings, err
+}
+
+func mayChangeSettings(caller auth.Caller) error {
+	if caller.Role != schema.Admin || caller.Kind != schema.Human || caller.Limited() {
+		return rig.Errorf(rig.Forbidden, "only a person who is an admin of the whole workspace can change its settings")
+	}
+	return nil
 }
 
 func normalize(change *schema.SettingsChange) (err error) {
@@ -65,12 +74,14 @@ func normalize(change *schema.SettingsChange) (err error) {
 			return rig.FieldError("idle_s."+string(kind), "must be from 1 to %d", maxIdleS)
 		}
 	}
-	return nil
+	return normalizeImages(change)
 }
 
 func apply(change schema.SettingsChange, settings *schema.Settings) {
 	settings.LogCommands = *cmp.Or(change.LogCommands, &settings.LogCommands)
 	settings.ProductSite = *cmp.Or(change.ProductSite, &settings.ProductSite)
+	settings.ExecImage = *cmp.Or(change.ExecImage, &settings.ExecImage)
+	settings.BrowserImage = *cmp.Or(change.BrowserImage, &settings.BrowserImage)
 	settings.MaxMemoryMB = cmp.Or(change.MaxMemoryMB, settings.MaxMemoryMB)
 	settings.MaxVCPUs = cmp.Or(change.MaxVCPUs, settings.MaxVCPUs)
 	settings.MaxDiskMB = cmp.Or(change.MaxDiskMB, settings.MaxDiskMB)
@@ -81,6 +92,9 @@ func apply(change schema.SettingsChange, settings *schema.Settings) {
 	}
 	if change.EmbedOrigins != nil {
 		settings.EmbedOrigins = change.EmbedOrigins
+	}
+	if change.AllowedImages != nil {
+		settings.AllowedImages = change.AllowedImages
 	}
 	if change.IdleS != nil {
 		settings.IdleS = change.IdleS

@@ -18,10 +18,14 @@ type imageCmd struct {
 	Build imageBuildCmd `cmd:"" help:"Build the packs and snapshots that are missing."`
 	Ls    imageLsCmd    `cmd:"" help:"List the cache."`
 	Rm    imageRmCmd    `cmd:"" help:"Remove entries from the cache."`
+
+	Export imageExportCmd `cmd:"" help:"Write the desktop as a qcow2 file, to change and import."`
+	Import imageImportCmd `cmd:"" help:"Make a qcow2 file the image of the workspace's desktops."`
+	Reset  imageResetCmd  `cmd:"" help:"Delete the imported image, and return to the default desktop."`
 }
 
 type imageBuildCmd struct {
-	machineFlags
+	hostFlags
 	Models []string `arg:"" optional:"" name:"model" help:"What to build, such as terminal. By default, everything."`
 }
 

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { call, Refusal } from "./api";
 import { ClipboardSettings } from "./clipboard";
+import { DesktopImageSettings } from "./desktop-image";
 import { isRefusal, useLoaded, useTask } from "./load";
 import { Empty, entriesOf, Failure, Pending, textOf } from "./parts";
 
@@ -40,6 +41,29 @@ const sections: Record<string, Field[]> = {
       type: "list",
       label: "Sites that may embed the live view",
       help: "One origin a line, such as https://app.example.com.",
+      placeholder: "None",
+    },
+  ],
+  Images: [
+    {
+      name: "exec_image",
+      type: "text",
+      label: "Terminal image",
+      help: "A registry reference, such as python:3.13. It needs bash, and git, curl and socat or apt.",
+      placeholder: "Default",
+    },
+    {
+      name: "browser_image",
+      type: "text",
+      label: "Chromium image",
+      help: "It needs bash, and socat and chromium or apt. Firefox and WebKit ignore it.",
+      placeholder: "Default",
+    },
+    {
+      name: "allowed_images",
+      type: "list",
+      label: "Other images that a rig may ask for",
+      help: "One a line, such as node:* or ghcr.io/acme/*.",
       placeholder: "None",
     },
   ],
@@ -112,7 +136,10 @@ export function SettingsPage(): VNode {
       </div>
       <ClipboardSettings />
       {value ? (
-        <SettingsForm initial={value} />
+        <>
+          <SettingsForm initial={value} />
+          <DesktopImageSettings />
+        </>
       ) : (
         <div class="card">
           {isRefusal(error, "forbidden") ? <Empty icon="lock" title="Only admins can see settings" /> : <Pending error={error} />}

@@ -1,0 +1,42 @@
+package shim
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/rigs/rigs/shim/backend/runc"
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/machine"
+	"github.com/rigs/rigs/shim/pack/oci"
+	"github.com/rigs/rigs/shim/pack/oci/ocitest"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+func TestABadImageIsRefusedAgainAtBoot(t *testing.T) {
+	s := newSupply(Options{DataDir: t.TempDir(), PackDir: t.TempDir()}, nil)
+	defer s.close()
+	refuses := func(model rig.Model, image link.Image, want string) {
+		t.Helper()
+		request := link.OpenRequest{Ref: link.Ref{Workspace: "ws_a"}, Model: model, Image: image}
+		if _, err := s.poolFor(request, runc.New(runc.Config{})); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want %q", image, err, want)
+		}
+	}
+	for reference, want := range ocitest.BadReferences {
+		refuses(terminalModel, link.Image{Reference: reference}, want)
+	}
+	refuses(rig.Model{Kind: rig.Browser, Engine: rig.Firefox}, link.Image{Reference: "r.test/app"}, "cannot be set")
+	refuses(desktopModel, link.Image{Disk: &link.Disk{}}, "in a VM")
+}
+
+func TestRegistryDefaultsArePinnedAndShared(t *testing.T) {
+	for model := range bases {
+		var fromApt, fromRegistry machine.Spec
+		(&supply{}).useOrigin(&fromApt, model, origin{})
+		(&supply{fromRegistry: true}).useOrigin(&fromRegistry, model, origin{})
+		parsed, err := oci.ParseReference(fromRegistry.Base.Reference)
+		if err != nil || !strings.Contains(parsed.String(), "@sha256:") || fromRegistry.Base.Workspace != "" || fromApt.Base != nil {
+			t.Errorf("%s: got %+v and %+v, %v", model, fromApt.Base, fromRegistry.Base, err)
+		}
+	}
+}
