@@ -3,6 +3,7 @@
 package certs
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -14,33 +15,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"time"
 )
 
 const (
-	authorityFile  = "fleet-ca.pem"
 	authorityYears = 10
 	// clockSkew lets a host whose clock lags accept a new certificate.
 	clockSkew = 24 * time.Hour
 )
-
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
-
-// Authority is a fleet's certificate authority.
-type Authority struct {
-	root tls.Certificate
-}
-
-// OpenAuthority loads the authority kept in dir, creating it on first use.
-// Processes that race to create it all end up with the same one.
-func OpenAuthority(dir string) (*Authority, error) {
-	root, err := openRoot(filepath.Join(dir, authorityFile), rootTemplate("Rigs fleet CA"))
-	if err != nil {
-		return nil, err
-	}
-	return &Authority{root: root}, nil
-}
 
 func rootTemplate(name string) *x509.Certificate {
 	return &x509.Certificate{
@@ -82,41 +64,31 @@ func createRoot(path string, template *x509.Certificate) error {
 	return os.Chmod(filepath.Dir(path), dirMode)
 }
 
-// Issue makes a new key and a certificate that lasts as long as the authority.
-func (a *Authority) Issue(role Role, name string) (*Identity, error) {
-	if role != Gateway && role != Shim {
-		return nil, fmt.Errorf("issue certificate: role %q is neither %q nor %q", role, Gateway, Shim)
-	}
-	if !namePattern.MatchString(name) {
-		return nil, fmt.Errorf("issue certificate: name %q must be 1 to 253 letters, digits, dots, hyphens or underscores, and start with a letter or digit", name)
-	}
-	cert, err := newCertificate(&x509.Certificate{
-		Subject:     pkix.Name{CommonName: name, OrganizationalUnit: []string{string(role)}},
-		DNSNames:    []string{role.serverName()},
-		NotAfter:    a.root.Leaf.NotAfter,
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-	}, &a.root)
-	if err != nil {
-		return nil, fmt.Errorf("issue certificate: %w", err)
-	}
-	return newIdentity(cert)
-}
+func newKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
 
 // newCertificate certifies a new key. With no issuer the key signs for itself.
 func newCertificate(template *x509.Certificate, issuer *tls.Certificate) (tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	key, err := newKey()
 	if err != nil {
 		return tls.Certificate{}, err
 	}
 	if issuer == nil {
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
-	template.NotBefore = time.Now().Add(-clockSkew)
-	der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
+	der, err := sign(template, key.Public(), issuer)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	leaf, err := x509.ParseCertificate(der)
-	return tls.Certificate{Certificate: append([][]byte{der}, issuer.Certificate...), PrivateKey: key, Leaf: leaf}, err
+	return assemble(key, append([][]byte{der}, issuer.Certificate...)...)
+}
+
+func sign(template *x509.Certificate, key crypto.PublicKey, issuer *tls.Certificate) ([]byte, error) {
+	template.NotBefore = time.Now().Add(-clockSkew)
+	return x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key, issuer.PrivateKey)
+}
+
+// assemble pairs a key with its chain, leaf first.
+func assemble(key crypto.PrivateKey, chain ...[]byte) (tls.Certificate, error) {
+	leaf, err := x509.ParseCertificate(chain[0])
+	return tls.Certificate{Certificate: chain, PrivateKey: key, Leaf: leaf}, err
 }

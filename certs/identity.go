@@ -1,11 +1,14 @@
 package certs
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
+	"sync"
+	"time"
 )
 
 // Role says what the holder of a certificate is.
@@ -21,10 +24,36 @@ const (
 // fleet whose hosts come and go.
 func (r Role) serverName() string { return string(r) + ".rigs.invalid" }
 
+// ErrExpired says that a saved identity went unrenewed for too long.
+var ErrExpired = errors.New("its certificate has expired")
+
+// Peer is whom a certificate names.
+type Peer struct {
+	Name string
+	Key  PublicKey
+}
+
+// PeerOf gives the verified other end, or the zero Peer if there is none.
+func PeerOf(state tls.ConnectionState) Peer {
+	if len(state.VerifiedChains) == 0 {
+		return Peer{}
+	}
+	return holderOf(state.VerifiedChains[0][0])
+}
+
 // Identity is one process's key and certificate, with the authority it trusts.
+// A renewal keeps the key, and serves every handshake from then on.
 type Identity struct {
-	cert  tls.Certificate
-	roots *x509.CertPool
+	holder Peer
+	root   *x509.Certificate
+	roots  *x509.CertPool
+	// An identity either has its issuer at hand, or is kept at a path.
+	issuer *Authority
+	path   string
+
+	mu      sync.Mutex // guards the rest
+	cert    *tls.Certificate
+	unsaved bool
 }
 
 func newIdentity(cert tls.Certificate) (*Identity, error) {
@@ -35,15 +64,25 @@ func newIdentity(cert tls.Certificate) (*Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots := x509.NewCertPool()
-	roots.AddCert(root)
-	if _, err := cert.Leaf.Verify(x509.VerifyOptions{Roots: roots}); err != nil {
+	roots, err := verify(cert.Leaf, root)
+	if err != nil {
 		return nil, err
 	}
-	return &Identity{cert: cert, roots: roots}, nil
+	return &Identity{holder: holderOf(cert.Leaf), root: root, roots: roots, cert: &cert}, nil
 }
 
-// LoadIdentity reads a file written by Save.
+// verify checks that root vouches for leaf, and gives a pool that trusts root alone.
+func verify(leaf, root *x509.Certificate) (*x509.CertPool, error) {
+	if time.Now().After(leaf.NotAfter) {
+		return nil, ErrExpired
+	}
+	roots := x509.NewCertPool()
+	roots.AddCert(root)
+	_, err := leaf.Verify(x509.VerifyOptions{Roots: roots})
+	return roots, err
+}
+
+// LoadIdentity reads the identity that an Applicant left at path.
 func LoadIdentity(path string) (*Identity, error) {
 	cert, err := readBundle(path)
 	if err != nil {
@@ -53,53 +92,102 @@ func LoadIdentity(path string) (*Identity, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load identity %s: %w", path, err)
 	}
+	id.path = path
 	return id, nil
 }
 
-// Save writes the key, its certificate and the authority's certificate to one
-// PEM file that only its owner can read.
-func (id *Identity) Save(path string) error {
-	if err := writeBundle(path, id.cert, os.Rename); err != nil {
+func (id *Identity) save(cert tls.Certificate) error {
+	if err := writeBundle(id.path, cert, os.Rename); err != nil {
 		return fmt.Errorf("save identity: %w", err)
 	}
 	return nil
 }
 
-// Role returns the role that the identity was issued for.
-func (id *Identity) Role() Role { return roleOf(id.cert.Leaf) }
-
 // Name returns the name that the identity was issued for.
-func (id *Identity) Name() string { return id.cert.Leaf.Subject.CommonName }
+func (id *Identity) Name() string { return id.holder.Name }
+
+// Authority returns the fingerprint of the authority that the identity trusts.
+func (id *Identity) Authority() string { return keyOf(id.root).Fingerprint() }
+
+// Due reports whether the identity needs Renew.
+func (id *Identity) Due() bool {
+	id.mu.Lock()
+	defer id.mu.Unlock()
+	return id.issuer == nil && (id.unsaved || halfSpent(id.cert.Leaf))
+}
+
+func halfSpent(cert *x509.Certificate) bool {
+	return time.Since(cert.NotBefore.Add(clockSkew)) >= time.Until(cert.NotAfter)
+}
+
+// Renew takes a new certificate for the same name and key. One that cannot be
+// saved is used all the same, and the identity stays due.
+func (id *Identity) Renew(certificate []byte) error {
+	id.mu.Lock()
+	defer id.mu.Unlock()
+	if err := id.replaceLocked(certificate); err != nil {
+		return err
+	}
+	err := id.save(*id.cert)
+	id.unsaved = err != nil
+	return err
+}
+
+func (id *Identity) replaceLocked(certificate []byte) error {
+	cert, err := assemble(id.cert.PrivateKey, certificate, id.root.Raw)
+	if err == nil {
+		_, err = verify(cert.Leaf, id.root)
+	}
+	if err != nil {
+		return fmt.Errorf("renew certificate: %w", err)
+	}
+	if holder := holderOf(cert.Leaf); holder.Name != id.holder.Name || !bytes.Equal(holder.Key, id.holder.Key) {
+		return errors.New("renew certificate: it is for another name or key")
+	}
+	id.cert = &cert
+	return nil
+}
+
+// present gives the certificate for a handshake.
+func (id *Identity) present() (*tls.Certificate, error) {
+	id.mu.Lock()
+	defer id.mu.Unlock()
+	if id.issuer == nil || !halfSpent(id.cert.Leaf) {
+		return id.cert, nil
+	}
+	certificate, err := id.issuer.certify(roleOf(id.cert.Leaf), id.holder)
+	if err == nil {
+		err = id.replaceLocked(certificate)
+	}
+	return id.cert, err
+}
+
+// AnonymousConfig proves this identity to clients that prove nothing.
+func (id *Identity) AnonymousConfig() *tls.Config {
+	return &tls.Config{
+		MinVersion:             tls.VersionTLS13,
+		GetCertificate:         func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return id.present() },
+		SessionTicketsDisabled: true,
+	}
+}
 
 // ServerConfig accepts only clients of this fleet that have the role peer.
 func (id *Identity) ServerConfig(peer Role) *tls.Config {
-	return &tls.Config{
-		MinVersion:       tls.VersionTLS13,
-		Certificates:     []tls.Certificate{id.cert},
-		ClientAuth:       tls.RequireAndVerifyClientCert,
-		ClientCAs:        id.roots,
-		VerifyConnection: expectPeer(peer, ""),
-	}
+	config := id.AnonymousConfig()
+	config.ClientAuth, config.ClientCAs, config.VerifyConnection = tls.RequireAndVerifyClientCert, id.roots, expectPeer(peer, "")
+	return config
 }
 
 // ClientConfig accepts only a server of this fleet that has the role peer and,
 // unless name is empty, that name. The dialled address plays no part.
 func (id *Identity) ClientConfig(peer Role, name string) *tls.Config {
 	return &tls.Config{
-		MinVersion:       tls.VersionTLS13,
-		Certificates:     []tls.Certificate{id.cert},
-		RootCAs:          id.roots,
-		ServerName:       peer.serverName(),
-		VerifyConnection: expectPeer(peer, name),
+		MinVersion:           tls.VersionTLS13,
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return id.present() },
+		RootCAs:              id.roots,
+		ServerName:           peer.serverName(),
+		VerifyConnection:     expectPeer(peer, name),
 	}
-}
-
-// PeerName returns the verified name of the other end, or "" if it has none.
-func PeerName(state tls.ConnectionState) string {
-	if len(state.VerifiedChains) == 0 {
-		return ""
-	}
-	return state.VerifiedChains[0][0].Subject.CommonName
 }
 
 func expectPeer(role Role, name string) func(tls.ConnectionState) error {
@@ -110,11 +198,17 @@ func expectPeer(role Role, name string) func(tls.ConnectionState) error {
 		if got := roleOf(state.VerifiedChains[0][0]); got != role {
 			return fmt.Errorf("peer's certificate has the role %q, want %q", got, role)
 		}
-		if got := PeerName(state); name != "" && got != name {
+		if got := PeerOf(state).Name; name != "" && got != name {
 			return fmt.Errorf("peer is %s %q, want %q", role, got, name)
 		}
 		return nil
 	}
+}
+
+func keyOf(cert *x509.Certificate) PublicKey { return cert.RawSubjectPublicKeyInfo }
+
+func holderOf(cert *x509.Certificate) Peer {
+	return Peer{Name: cert.Subject.CommonName, Key: keyOf(cert)}
 }
 
 func roleOf(cert *x509.Certificate) Role {

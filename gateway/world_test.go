@@ -24,6 +24,7 @@ import (
 
 const (
 	operatorToken = "the-operator-of-this-test"
+	sharedSecret  = "the-secret-that-these-gateways-share"
 	patience      = 30 * time.Second
 	execTrue      = `{"action":"exec","command":"true"}`
 )
@@ -46,7 +47,7 @@ type server struct {
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
-	w := &world{t: t, redis: redistest.Start(t), authority: must(certs.OpenAuthority(t.TempDir()))}
+	w := &world{t: t, redis: redistest.Start(t), authority: must(certs.DeriveAuthority([]byte(sharedSecret), 0))}
 	w.gateway = w.addGateway(w.config())
 	w.peer = w.addPeer("host-a", 1000)
 	client := &http.Client{Transport: &http.Transport{}, Timeout: patience}
@@ -59,8 +60,7 @@ func newWorld(t *testing.T) *world {
 
 func (w *world) config() gateway.Config {
 	return gateway.Config{
-		RedisURL: w.redis.URL, Secret: []byte(strings.Repeat("s", 32)), OperatorToken: operatorToken,
-		Identity: must(w.authority.Issue(certs.Gateway, "gateway")),
+		RedisURL: w.redis.URL, Secret: []byte(sharedSecret), OperatorToken: operatorToken,
 		Listener: listen("127.0.0.1:0"), LinkListener: listen("127.0.0.1:0"),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
@@ -12,12 +13,18 @@ import (
 // registry holds the host's rigs. One that has ended stays until a gateway has
 // heard so, to answer late calls with the reason.
 type registry struct {
+	// changed is signalled when a rig is forgotten or drainBy moves.
+	changed chan struct{}
+
 	mu      sync.Mutex
 	rigs    map[link.Ref]*instance
 	leaving bool
+	drainBy time.Time
 }
 
-func newRegistry() *registry { return &registry{rigs: map[link.Ref]*instance{}} }
+func newRegistry() *registry {
+	return &registry{rigs: map[link.Ref]*instance{}, changed: make(chan struct{}, 1)}
+}
 
 func (r *registry) add(in *instance) error {
 	r.mu.Lock()
@@ -25,6 +32,8 @@ func (r *registry) add(in *instance) error {
 	switch {
 	case r.leaving:
 		return rig.Errorf(rig.NoCapacity, "the host is shutting down")
+	case !r.drainBy.IsZero():
+		return rig.Errorf(rig.NoCapacity, "the host is draining")
 	case r.rigs[in.request.Ref] != nil:
 		return rig.Errorf(rig.Invalid, "the host already holds rig %s", in.request.ID)
 	}
@@ -45,6 +54,33 @@ func (r *registry) forget(ref link.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.rigs, ref)
+	r.signal()
+}
+
+func (r *registry) signal() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
+}
+
+// drain refuses new rigs, and says whether the deadline is the earliest yet.
+func (r *registry) drain(deadline time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.drainBy.IsZero() && !deadline.Before(r.drainBy) {
+		return false
+	}
+	r.drainBy = deadline
+	r.signal()
+	return true
+}
+
+// load counts the rigs, and gives the deadline of a drain if there is one.
+func (r *registry) load() (held int, drainBy time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.rigs), r.drainBy
 }
 
 func (r *registry) refs() []link.Ref {

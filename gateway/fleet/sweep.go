@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -28,7 +29,7 @@ func (f *Fleet) KeepLeases(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			if err := f.sweep(ctx); err != nil {
+			if err := errors.Join(f.sweep(ctx), f.hangUpRemoved(ctx)); err != nil {
 				slog.Debug("sweep hosts", "error", err)
 			}
 		}
@@ -50,7 +51,12 @@ func (f *Fleet) sweep(ctx context.Context) error {
 		}
 		if current.sweeps < sweepsPerLease {
 			silences[host.ID] = current
-		} else if err := f.lapse(ctx, host.ID); err != nil {
+			continue
+		}
+		if !host.Leaving {
+			slog.Warn("a host's lease lapsed", "host", host.ID)
+		}
+		if err := f.writeOff(ctx, host.ID, "its host stopped reporting"); err != nil {
 			return err
 		}
 	}
@@ -58,14 +64,14 @@ func (f *Fleet) sweep(ctx context.Context) error {
 	return nil
 }
 
-func (f *Fleet) lapse(ctx context.Context, host string) error {
+// writeOff fails a host's rigs and forgets it.
+func (f *Fleet) writeOff(ctx context.Context, host, cause string) error {
 	placements, err := f.store.Placements(ctx, host)
 	if err != nil {
 		return err
 	}
-	slog.Warn("a host's lease lapsed", "host", host)
 	for _, placement := range placements {
-		if err := f.fail(ctx, host, placement.Rig, "its host stopped reporting"); err != nil {
+		if err := f.fail(ctx, host, placement.Rig, cause); err != nil {
 			return err
 		}
 	}

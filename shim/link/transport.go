@@ -1,13 +1,17 @@
 package link
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -27,16 +31,46 @@ var options = wire.Options{MaxMessage: 128 << 20, KeepAlive: 5 * time.Second}
 
 type peerKey struct{}
 
-// Peer gives the name in the caller's certificate, inside a handler.
-func Peer(ctx context.Context) string {
-	name, _ := ctx.Value(peerKey{}).(string)
-	return name
+// Caller gives the holder of the caller's certificate, inside a handler.
+func Caller(ctx context.Context) certs.Peer {
+	peer, _ := ctx.Value(peerKey{}).(certs.Peer)
+	return peer
 }
+
+// Peer gives the Caller's name.
+func Peer(ctx context.Context) string { return Caller(ctx).Name }
 
 // Serve answers calls from peers of one role until ctx ends. It closes listener.
 func Serve(ctx context.Context, listener net.Listener, self *certs.Identity, peer certs.Role, mux wire.Mux) error {
 	config := self.ServerConfig(peer)
 	config.NextProtos = []string{Protocol}
+	return accept(ctx, listener, config, func(conn *tls.Conn) { answerCalls(ctx, conn, mux) })
+}
+
+// ServeHosts is Serve for a gateway, which also answers hosts that come to join.
+func ServeHosts(ctx context.Context, listener net.Listener, self *certs.Identity, mux wire.Mux, enrol Enrol) error {
+	config, joining := self.ServerConfig(certs.Shim), self.AnonymousConfig()
+	config.NextProtos, joining.NextProtos = []string{Protocol}, []string{joinProtocol}
+	config.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		if slices.Contains(hello.SupportedProtos, joinProtocol) {
+			return joining, nil
+		}
+		return config, nil
+	}
+	return accept(ctx, listener, config, func(conn *tls.Conn) {
+		if len(conn.ConnectionState().VerifiedChains) == 0 {
+			answerJoin(ctx, conn, enrol)
+		} else {
+			answerCalls(ctx, conn, mux)
+		}
+	})
+}
+
+func answerCalls(ctx context.Context, conn *tls.Conn, mux wire.Mux) {
+	_ = mux.Serve(context.WithValue(ctx, peerKey{}, certs.PeerOf(conn.ConnectionState())), conn, options)
+}
+
+func accept(ctx context.Context, listener net.Listener, config *tls.Config, answer func(*tls.Conn)) error {
 	var conns sync.WaitGroup
 	defer conns.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
@@ -44,7 +78,7 @@ func Serve(ctx context.Context, listener net.Listener, self *certs.Identity, pee
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			conns.Go(func() { serveConn(ctx, tls.Server(conn, config), mux) })
+			conns.Go(func() { serveConn(ctx, tls.Server(conn, config), answer) })
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):
@@ -57,32 +91,43 @@ func Serve(ctx context.Context, listener net.Listener, self *certs.Identity, pee
 	}
 }
 
-func serveConn(ctx context.Context, conn *tls.Conn, mux wire.Mux) {
+func serveConn(ctx context.Context, conn *tls.Conn, answer func(*tls.Conn)) {
 	defer func() { _ = conn.Close() }()
 	handshakeCtx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	if err := conn.HandshakeContext(handshakeCtx); err != nil {
-		slog.Warn("refused a link", "from", conn.RemoteAddr(), "error", err)
+		// A load balancer's health check connects and says nothing.
+		if !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) {
+			slog.Warn("refused a link", "from", conn.RemoteAddr(), "error", err)
+		}
 		return
 	}
-	_ = mux.Serve(context.WithValue(ctx, peerKey{}, certs.PeerName(conn.ConnectionState())), conn, options)
+	answer(conn)
 }
 
 // Dialer keeps one connection open to each peer.
 type Dialer struct {
+	// Vet, if set before the first dial, can refuse a peer whose certificate is good.
+	Vet func(context.Context, certs.Peer) error
+
 	self  *certs.Identity
 	peer  certs.Role
 	dials singleflight.Group
 
 	mu       sync.Mutex // guards sessions, which is nil once closed
-	sessions map[destination]*wire.Session
+	sessions map[destination]peerSession
+}
+
+type peerSession struct {
+	*wire.Session
+	peer certs.Peer
 }
 
 type destination struct{ address, name string }
 
 // NewDialer makes a Dialer for peers of one role.
 func NewDialer(self *certs.Identity, peer certs.Role) *Dialer {
-	return &Dialer{self: self, peer: peer, sessions: map[destination]*wire.Session{}}
+	return &Dialer{self: self, peer: peer, sessions: map[destination]peerSession{}}
 }
 
 // Session gives the connection to address, whose certificate must carry name
@@ -106,8 +151,8 @@ func (d *Dialer) Session(ctx context.Context, address, name string) (*wire.Sessi
 func (d *Dialer) open(to destination) *wire.Session {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if session := d.sessions[to]; session != nil && !session.Closed() {
-		return session
+	if session, ok := d.sessions[to]; ok && !session.Closed() {
+		return session.Session
 	}
 	return nil
 }
@@ -123,6 +168,12 @@ func (d *Dialer) dial(ctx context.Context, to destination) (*wire.Session, error
 	if err != nil {
 		return nil, err
 	}
+	peer := certs.PeerOf(conn.(*tls.Conn).ConnectionState())
+	if d.Vet != nil {
+		if err := d.Vet(ctx, peer); err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
+	}
 	session, err := wire.NewSession(conn, options)
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
@@ -137,8 +188,30 @@ func (d *Dialer) dial(ctx context.Context, to destination) (*wire.Session, error
 			delete(d.sessions, other)
 		}
 	}
-	d.sessions[to] = session
+	d.sessions[to] = peerSession{session, peer}
 	return session, nil
+}
+
+// Peers lists those that have been dialled.
+func (d *Dialer) Peers() (peers []certs.Peer) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, session := range d.sessions {
+		peers = append(peers, session.peer)
+	}
+	return peers
+}
+
+// HangUp ends the connections to a peer's key.
+func (d *Dialer) HangUp(peer certs.Peer) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for to, session := range d.sessions {
+		if bytes.Equal(session.peer.Key, peer.Key) {
+			_ = session.Close()
+			delete(d.sessions, to)
+		}
+	}
 }
 
 // Close ends every connection.

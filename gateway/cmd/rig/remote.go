@@ -19,6 +19,20 @@ type remote struct {
 }
 
 func (r remote) connect(g *globals) (*client.Client, error) {
+	return r.connectAs(g, func(local client.Credentials) string { return local.AdminToken })
+}
+
+// operator is remote for the commands that manage hosts.
+type operator struct {
+	URL   string `help:"The gateway's address. By default, that of 'rig up'."`
+	Token string `env:"RIG_OPERATOR_TOKEN,RIG_TOKEN" help:"The operator's token. By default, that of 'rig up'."`
+}
+
+func (o operator) connect(g *globals) (*client.Client, error) {
+	return remote(o).connectAs(g, func(local client.Credentials) string { return local.OperatorToken })
+}
+
+func (r remote) connectAs(g *globals, localToken func(client.Credentials) string) (*client.Client, error) {
 	if r.URL != "" {
 		// The local token is never sent to another address.
 		if r.Token == "" {
@@ -33,7 +47,7 @@ func (r remote) connect(g *globals) (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.New(local.URL, cmp.Or(r.Token, local.AdminToken), nil)
+	return client.New(local.URL, cmp.Or(r.Token, localToken(local)), nil)
 }
 
 // rigID is a rig's id as an argument.

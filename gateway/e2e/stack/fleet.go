@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -15,8 +14,10 @@ import (
 
 // Fleet is Redis, a gateway and a shim, each a process of its own.
 type Fleet struct {
-	Gateway, Shim *Daemon
-	Admin         *client.Client
+	Gateway, Shim   *Daemon
+	Operator, Admin *client.Client
+	// GatewayFlags are added when a gateway is next started.
+	GatewayFlags []string
 
 	binaries              Binaries
 	dir                   string
@@ -44,12 +45,6 @@ func (b Binaries) Fleet(ctx context.Context, dir string, shimFlags ...string) (*
 }
 
 func (f *Fleet) start(ctx context.Context, shimFlags []string) error {
-	for _, role := range []string{"gateway", "shim"} {
-		issue := f.binaries.Command(ctx, "cert", role, role+"-1", "--ca-dir", filepath.Join(f.dir, "ca"), "--out", f.identity(role))
-		if output, err := issue.CombinedOutput(); err != nil {
-			return fmt.Errorf("rig cert: %w\n%s", err, output)
-		}
-	}
 	if err := f.StartGateway(ctx); err != nil {
 		return err
 	}
@@ -64,22 +59,40 @@ func (f *Fleet) start(ctx context.Context, shimFlags []string) error {
 	if err != nil {
 		return err
 	}
-	f.Admin = operator.WithToken(workspace.AdminToken)
-	f.Shim, _, err = f.binaries.serve(ctx, append([]string{
-		"shim", "--data-dir", filepath.Join(f.dir, "shim"), "--identity", f.identity("shim"),
-		"--gateway", f.at.Link, "--link-listen", "127.0.0.1:0",
-	}, shimFlags...)...)
+	f.Operator, f.Admin = operator, operator.WithToken(workspace.AdminToken)
+	f.Shim, err = f.AddShim(ctx, "shim-1", shimFlags...)
 	return err
 }
 
-func (f *Fleet) identity(role string) string { return filepath.Join(f.dir, role+".pem") }
+// AddShim joins one more shim, which the caller stops.
+func (f *Fleet) AddShim(ctx context.Context, name string, flags ...string) (*Daemon, error) {
+	token, err := f.Operator.CreateJoinToken(ctx, schema.JoinTokenRequest{})
+	if err != nil {
+		return nil, err
+	}
+	return f.StartShim(ctx, name, append([]string{"--join-token", token.Secret}, flags...)...)
+}
+
+// StartShim starts a shim, in the data folder that it had last, and waits until it has reported.
+func (f *Fleet) StartShim(ctx context.Context, name string, flags ...string) (*Daemon, error) {
+	shim, _, err := f.binaries.serve(ctx, append([]string{
+		"shim", "--name", name, "--data-dir", filepath.Join(f.dir, name), "--gateway", f.at.Link, "--link-listen", "127.0.0.1:0",
+	}, flags...)...)
+	return shim, err
+}
+
+// OperatorFlags point a client command at the fleet, as its operator.
+func (f *Fleet) OperatorFlags() []string {
+	return []string{"--url", f.at.URL, "--token", f.operatorToken}
+}
 
 // StartGateway starts a new gateway at the addresses of the last, which must have exited.
 func (f *Fleet) StartGateway(ctx context.Context) (err error) {
-	f.Gateway, f.at, err = f.binaries.serve(ctx,
-		"gateway", "--redis", f.redis.URL(), "--identity", f.identity("gateway"),
+	f.Gateway, f.at, err = f.binaries.serve(ctx, append([]string{
+		"gateway", "--redis", f.redis.URL(),
 		"--secret", f.secret, "--operator-token", f.operatorToken,
-		"--listen", strings.TrimPrefix(f.at.URL, "http://"), "--link-listen", f.at.Link)
+		"--listen", strings.TrimPrefix(f.at.URL, "http://"), "--link-listen", f.at.Link,
+	}, f.GatewayFlags...)...)
 	return err
 }
 
