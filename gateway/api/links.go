@@ -13,8 +13,12 @@ import (
 
 func (s *Server) createLink(c *fiber.Ctx, caller auth.Caller) error {
 	var request schema.LinkRequest
-	if err := decodeBody(c, &request); err != nil {
+	attempt, err := s.decodeAttempt(c, caller.ID, &request)
+	if err != nil {
 		return err
+	}
+	if request.Lane == schema.LanePreview {
+		return s.createPreview(c, caller, request, attempt)
 	}
 	row, err := s.Rigs.Get(s.work, caller, c.Params("id"))
 	if err != nil {

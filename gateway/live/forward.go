@@ -1,0 +1,37 @@
+package live
+
+import (
+	"context"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/wsstream"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// Forward answers a request for a socket to a terminal's port. The socket lasts
+// until ctx or the caller's token ends, at most.
+func (l *Lanes) Forward(ctx context.Context, request *fasthttp.RequestCtx, caller auth.Caller, id string, port uint16) error {
+	conn, err := l.Rigs.ConnectPort(ctx, caller, id, port)
+	if err != nil {
+		return err
+	}
+	err = l.upgrade(ctx, request, func(ctx context.Context, s *socket) error {
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		go func() {
+			cancel(every(ctx, passInterval, func() error {
+				if _, err := l.Auth.Refresh(ctx, caller); rig.HasCode(err, rig.Unauthenticated) {
+					return err
+				}
+				return nil
+			}))
+		}()
+		return wsstream.Join(ctx, s.conn, conn)
+	})
+	if err != nil {
+		conn.Abort()
+	}
+	return err
+}
