@@ -92,7 +92,7 @@ func (c *Cast) collect(w *watcher, feed bool) (next news) {
 		w.mark = c.update.Mark
 	}
 	if w.quality != (view.Quality{}) {
-		next.frame, w.version = c.canvas.Since(w.version)
+		next.frame, w.version = c.canvas.Relay(w.version)
 	}
 	if w.listening {
 		next.sound = c.reel.Read(&w.heard, math.MaxInt)

@@ -65,7 +65,8 @@ export interface Size {
 export interface Patch extends Size {
   x: number;
   y: number;
-  image: Blob;
+  format: number;
+  image: DataView<ArrayBuffer>;
 }
 
 export interface Frame extends Size {
@@ -78,7 +79,6 @@ export const soundKind = 3;
 
 const frameHeaderBytes = 7;
 const patchHeaderBytes = 13;
-const jpegFormat = 1;
 
 export function parseFrame(data: ArrayBuffer): Frame {
   const view = new DataView(data);
@@ -86,13 +86,13 @@ export function parseFrame(data: ArrayBuffer): Frame {
   let at = frameHeaderBytes;
   while (patches.length < view.getUint16(5)) {
     const length = view.getUint32(at + 9);
-    const type = view.getUint8(at + 8) === jpegFormat ? "image/jpeg" : "image/png";
     patches.push({
       x: view.getUint16(at),
       y: view.getUint16(at + 2),
       width: view.getUint16(at + 4),
       height: view.getUint16(at + 6),
-      image: new Blob([new Uint8Array(data, at + patchHeaderBytes, length)], { type }),
+      format: view.getUint8(at + 8),
+      image: new DataView(data, at + patchHeaderBytes, length),
     });
     at += patchHeaderBytes + length;
   }
