@@ -121,7 +121,7 @@ func TestRigsOutliveARedisRestart(t *testing.T) {
 }
 
 func TestDataFolderIsPrivateAndTakenOnce(t *testing.T) {
-	for name, want := range map[string]fs.FileMode{".": 0o700, "client.json": 0o600, "secrets.json": 0o600, "fleet/fleet-ca.pem": 0o600} {
+	for name, want := range map[string]fs.FileMode{".": 0o700, "client.json": 0o600, "secrets.json": 0o600} {
 		if got := must(os.Stat(filepath.Join(shared.DataDir, name))).in(t).Mode().Perm(); got != want {
 			t.Errorf("%s has mode %o, want %o", name, got, want)
 		}

@@ -77,7 +77,11 @@ function Source({ name, label, help }: { name: string; label: string; help: stri
         <label for={`image-${name}`}>{label}</label>
         <p class="note">{help}</p>
       </div>
-      {name === "file" ? <input id="image-file" name={name} type="file" /> : <input id={`image-${name}`} name={name} spellcheck={false} />}
+      {name === "file" ? (
+        <input id="image-file" name={name} type="file" />
+      ) : (
+        <input id={`image-${name}`} name={name} spellcheck={false} />
+      )}
     </div>
   );
 }

@@ -55,7 +55,9 @@ async function reopen(ended: Rig): Promise<void> {
   const { surface, exec, engine, conversation_id, backend, labels, memory_mb, vcpus, disk_mb } = ended;
   const { allow, deny } = await call<Egress>("GET", `/v1/rigs/${ended.id}/egress`);
   const like = { surface, exec, engine, conversation_id, backend: backend || undefined, labels, memory_mb, vcpus, disk_mb };
-  const response = await request("POST", "/v1/rigs", like);
+  // A desktop's image is always its workspace's.
+  const image = surface === "computer" && !exec ? undefined : ended.image;
+  const response = await request("POST", "/v1/rigs", { ...like, image });
   const { id } = (await response.json()) as Rig;
   if (response.status === 201) await call("PUT", `/v1/rigs/${id}/egress`, { allow, deny });
   go(`/rigs/${id}`);

@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/pack"
+	"github.com/rigs/rigs/shim/pack/oci/ocitest"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+func TestACustomImageBootsAsAVM(t *testing.T) {
+	const standIn = "#!/bin/sh\n"
+	image := ocitest.Start(t).Push(t, "acme/tools:1", []string{"PATH=/opt/acme:/usr/bin", "FLAVOUR=mint", "SIZE=small", "HOME=/root"},
+		ocitest.MinimalLayer(t),
+		ocitest.Layer(t, ocitest.File("opt/acme/greet", "#!/bin/sh\necho hello\n"), ocitest.File("usr/bin/.wh.perl", ""),
+			ocitest.File("usr/bin/git", standIn), ocitest.File("usr/bin/curl", standIn), ocitest.File("usr/bin/socat", standIn)))
+	up := startUp(t, t.TempDir(), "--egress-allow-cidr", "127.0.0.1/32")
+	removeCustomPacks(t, up)
+	must(up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{ExecImage: &image})).in(t)
+
+	m := open(t, up.Agent, schema.OpenRequest{Env: rig.Env{"SIZE": "large"}})
+	if m.Isolation != rig.IsolationVM || m.Image != image {
+		t.Errorf("got a %s of %q", m.Isolation, m.Image)
+	}
+	if got := m.run(t, `echo $(greet) $(id -un) $FLAVOUR $SIZE $HOME $(command -v perl)`); got != "hello rig mint large /home/rig" {
+		t.Errorf("got %q", got)
+	}
+
+	// The shared server's guard admits no private address.
+	admin := newWorkspace(t)
+	must(admin.ChangeSettings(t.Context(), schema.SettingsChange{AllowedImages: []string{image}})).in(t)
+	_, err := admin.OpenReady(t.Context(), schema.OpenRequest{Surface: schema.SurfaceTerminal, Image: image}, func(string) {})
+	wantText(t, fmt.Sprint(err), "not public")
+}
+
+// removeCustomPacks leaves the shared cache with none that the test added.
+func removeCustomPacks(t *testing.T, up *stack.Up) {
+	packs := pack.NewStore(cmp.Or(os.Getenv("RIG_PACK_DIR"), pack.DefaultDir()))
+	list := func() []string { return must(filepath.Glob(packs.Path("custom-*"))).in(t) }
+	before := list()
+	t.Cleanup(func() {
+		check(t, up.Stop())
+		for _, dir := range list() {
+			if !slices.Contains(before, dir) {
+				check(t, packs.Remove(filepath.Base(dir)))
+			}
+		}
+	})
+}
