@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 )
 
@@ -80,5 +81,17 @@ func (s *Store) Collect() (removed []string, err error) {
 		}
 		err = errors.Join(err, free.Close())
 	}
-	return removed, err
+	return removed, errors.Join(err, s.sweepDrafts())
+}
+
+// sweepDrafts removes what builds left when their process was killed.
+func (s *Store) sweepDrafts() error {
+	drafts, err := filepath.Glob(s.Path(".*" + draftSuffix))
+	for _, draft := range drafts {
+		builder := flock.New(strings.TrimSuffix(draft, draftSuffix) + lockSuffix)
+		if abandoned, _ := builder.TryLock(); abandoned {
+			err = errors.Join(err, os.RemoveAll(draft), builder.Close())
+		}
+	}
+	return err
 }

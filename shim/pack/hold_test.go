@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -65,4 +66,19 @@ func TestCollectRemovesOnlyUnusedPacks(t *testing.T) {
 		t.Errorf("got %v, %v; want the held pack to count as just used", left, err)
 	}
 	runtime.KeepAlive(held)
+}
+
+func TestCollectRemovesOnlyAbandonedDrafts(t *testing.T) {
+	store := NewStore(t.TempDir())
+	abandoned := store.Path("." + Key("killed") + draftSuffix)
+	_, err := store.Ensure(t.Context(), Key("running"), nil, func(dir string, progress Progress) error {
+		err := os.Mkdir(abandoned, 0o700)
+		if err == nil {
+			_, err = store.Collect()
+		}
+		return errors.Join(err, emptyRoot(dir, progress))
+	})
+	if _, gone := os.Stat(abandoned); err != nil || gone == nil {
+		t.Errorf("the running build got %v, and the abandoned one %v", err, gone)
+	}
 }

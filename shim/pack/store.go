@@ -19,6 +19,8 @@ const (
 	// formatVersion is part of every key. Raise it when a layout changes.
 	formatVersion = 1
 	lockPoll      = 100 * time.Millisecond
+	draftSuffix   = ".draft"
+	lockSuffix    = ".lock"
 )
 
 // Progress is told each step of a long job, in words fit for a rig's detail.
@@ -66,7 +68,7 @@ func (s *Store) Ensure(ctx context.Context, key string, progress Progress, build
 		return dir, nil
 	}
 
-	draft := s.Path("." + key + ".draft")
+	draft := s.Path("." + key + draftSuffix)
 	defer os.RemoveAll(draft)
 	defer os.Remove(stepFile)
 	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700)); err != nil {
@@ -91,7 +93,7 @@ func (s *Store) touch(key string) bool {
 }
 
 func (s *Store) lock(ctx context.Context, key string, waiting func()) (unlock func(), err error) {
-	lock := flock.New(s.Path("." + key + ".lock"))
+	lock := flock.New(s.Path("." + key + lockSuffix))
 	for {
 		locked, err := lock.TryLock()
 		if err != nil {
