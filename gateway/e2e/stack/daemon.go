@@ -81,6 +81,16 @@ func (d *Daemon) Await(ctx context.Context, text string) error {
 	return nil
 }
 
+// Wait waits for the process to exit of its own accord, and fails unless it does so cleanly.
+func (d *Daemon) Wait(ctx context.Context) error {
+	select {
+	case <-d.exited:
+		return d.explain(d.err)
+	case <-ctx.Done():
+		return d.explain(context.Cause(ctx))
+	}
+}
+
 // Stop does what Ctrl-C does, and fails unless the process exits cleanly.
 func (d *Daemon) Stop() error {
 	select {

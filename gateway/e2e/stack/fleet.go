@@ -16,6 +16,7 @@ import (
 type Fleet struct {
 	Gateway, Shim   *Daemon
 	Operator, Admin *client.Client
+	AdminToken      string
 	// GatewayFlags are added when a gateway is next started.
 	GatewayFlags []string
 
@@ -59,7 +60,7 @@ func (f *Fleet) start(ctx context.Context, shimFlags []string) error {
 	if err != nil {
 		return err
 	}
-	f.Operator, f.Admin = operator, operator.WithToken(workspace.AdminToken)
+	f.Operator, f.Admin, f.AdminToken = operator, operator.WithToken(workspace.AdminToken), workspace.AdminToken
 	f.Shim, err = f.AddShim(ctx, "shim-1", shimFlags...)
 	return err
 }

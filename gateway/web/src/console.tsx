@@ -2,6 +2,7 @@
 import { render, type VNode } from "preact";
 import { call, hasToken, messageOf, session, signIn, type Token } from "./console/api";
 import { App } from "./console/app";
+import { HostsApp, hostsPath } from "./console/hosts";
 import { isRefusal } from "./console/load";
 
 function SignedOut({ title, why }: { title: string; why: string }): VNode {
@@ -22,6 +23,10 @@ function showSignedOut(title: string, why: string): void {
 }
 
 async function start(): Promise<void> {
+  if (location.pathname.replace(/\/$/, "") === hostsPath) {
+    document.title = "Hosts · Rigs";
+    return render(<HostsApp />, document.body);
+  }
   const code = new URLSearchParams(location.hash.slice(1)).get("signin");
   history.replaceState(null, "", location.pathname);
   try {
