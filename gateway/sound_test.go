@@ -24,8 +24,8 @@ type band struct {
 func (w *world) band() *band {
 	b := new(band)
 	w.peer.stage.SetRecorder(func(ctx context.Context, emit func([]byte)) error {
-		b.recordings.Add(1)
 		b.emit.Store(&emit)
+		b.recordings.Add(1)
 		defer b.emit.CompareAndSwap(&emit, nil)
 		<-ctx.Done()
 		return nil
