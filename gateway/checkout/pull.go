@@ -50,7 +50,7 @@ func (c Checkout) Pull(ctx context.Context, gateway *client.Client, id string) (
 	}
 	for _, f := range folders {
 		pulled, err := f.pull(ctx, gateway, id)
-		if refusal, ok := errors.AsType[*rig.Error](err); ok && refusal.Field == "repository" {
+		if refusal, ok := errors.AsType[*rig.Error](err); ok && refusal.Field == "repository" && f.path != "." {
 			continue // It was never pushed.
 		} else if err != nil {
 			return all, fmt.Errorf("pull into %s: %w", f.git.Dir, err)

@@ -21,6 +21,8 @@ func (c *Client) Push(ctx context.Context, id string, query schema.PushQuery, ar
 	values := url.Values{"force": {strconv.FormatBool(query.Force)}, "code_host": query.CodeHosts}
 	response, err := c.sendStream(ctx, http.MethodPut, worktreePath(id)+"?"+values.Encode(), http.Header{"Content-Type": {"application/x-tar"}}, archive)
 	if err != nil {
+		// The gateway closes the connection after a refusal, and we may not have seen it yet.
+		c.CloseIdleConnections()
 		return pushed, err
 	}
 	defer response.Body.Close()

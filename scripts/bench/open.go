@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -148,27 +146,9 @@ func (b *bench) coldBoot(ctx context.Context, s surface.Surface, model rig.Model
 // runcRun times the first command in a new container with runc's stock
 // settings, on the terminal's files.
 func (b *bench) runcRun(ctx context.Context) (trial, error) {
-	built, err := packs.Pack(ctx, terminal.Surface{}.Recipe(), logStep)
-	if err != nil {
-		return nil, err
-	}
-	bundle := filepath.Join(b.scratch, "bundle")
-	unpack := pack.Tool{Argv: []string{"sh", "-ec",
-		`mkdir -p "$1/rootfs"; tar -xf "$2" --exclude='./dev/*' -C "$1/rootfs"; runc spec --bundle "$1"`, "sh", bundle, built.RootTar()}}
-	if err := unpack.Run(ctx); err != nil {
-		return nil, err
-	}
-	path := filepath.Join(bundle, "config.json")
-	var config specs.Spec
-	content, err := os.ReadFile(path)
-	if err := errors.Join(err, json.Unmarshal(content, &config)); err != nil {
-		return nil, err
-	}
-	config.Process.Args, config.Process.Terminal = guest.Bash(firstCommand), false
-	content, err = json.Marshal(config)
+	from, err := b.newBundle(ctx, func(config *specs.Spec) { config.Process.Args = guest.Bash(firstCommand) })
 	return timed(func(round int) error {
-		name := fmt.Sprintf("rigs-bench-%d-%d", os.Getpid(), round)
-		output, err := exec.CommandContext(ctx, "runc", "--root", filepath.Join(bundle, "state"), "run", "--bundle", bundle, name).Output()
+		output, err := from.runc(ctx, "run", "--bundle", string(from), fmt.Sprintf("rigs-bench-%d-%d", os.Getpid(), round)).Output()
 		return expect(string(output), firstOutput, err)
-	}), errors.Join(err, os.WriteFile(path, content, 0o600))
+	}), err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -54,13 +55,31 @@ func benchTerminal(ctx context.Context, b *bench) error {
 				}
 				b.alone(fmt.Sprintf("`%s`: %s", backend, t.name), millis(times[0]))
 			}
-			return nil
+			if backend != "runc" {
+				return nil
+			}
+			return b.besideRuncExec(ctx, tasks[0], tasks[1])
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// besideRuncExec times the same command in a container that is already running.
+func (b *bench) besideRuncExec(ctx context.Context, overHTTP, overCLI task) error {
+	return b.withContainer(ctx, func(inside runcExec) error {
+		times, err := medians(overHTTP.rounds, timed(overHTTP.run), timed(overCLI.run), timed(func(int) error {
+			output, err := inside(guest.Bash(firstCommand)...).Output()
+			return expect(string(output), firstOutput, err)
+		}))
+		if err == nil {
+			b.faster("`runc`: "+overHTTP.name, times[0], "`runc exec`", times[2], target{atLeast: 2})
+			b.faster("`runc`: "+overCLI.name, times[1], "`runc exec`", times[2], target{})
+		}
+		return err
+	})
 }
 
 // transferTasks write a file of text, read it back, and stream it as output.

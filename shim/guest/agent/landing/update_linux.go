@@ -105,6 +105,13 @@ func updateRefs(ctx context.Context, git worktree.Git, changes worktree.Table) e
 			return err
 		}
 	}
+	// One transaction cannot both detach HEAD and move the branch that it was on.
+	if id, detached := direct[worktree.Head]; detached {
+		delete(direct, worktree.Head)
+		if err := git.SetRefs(ctx, "rig push", worktree.Table{worktree.Head: id}); err != nil {
+			return err
+		}
+	}
 	return git.SetRefs(ctx, "rig push", direct)
 }
 
