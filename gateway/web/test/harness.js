@@ -71,7 +71,7 @@ export async function newPage(t, { expected, ...options } = {}) {
       "--disable-background-networking",
       "--disable-quic",
       "--disable-gpu",
-      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost",
     ],
   });
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });

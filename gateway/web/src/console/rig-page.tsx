@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
 import { Icon } from "../common/icon";
-import { hasEnded, isPerson, nameOf } from "../common/rig";
+import { hasEnded, isPerson, nameOf, sentence } from "../common/rig";
 import { call, type Rig } from "./api";
 import { LiveView } from "./live-view";
 import { isRefusal, useLoaded, useTask } from "./load";
 import { Network } from "./network";
 import { OpenRig } from "./open-rig";
 import { Empty, Failure, Pending, When } from "./parts";
+import { Ports } from "./ports";
 import { labelsOf } from "./rig-list";
 import { ControlBadge, inSameConversation, Me, PhaseBadge, RigButton, RigIcon, titleOf } from "./rig-parts";
 import { Link } from "./router";
@@ -42,7 +43,7 @@ function Single({ rig, group }: { rig: Rig; group: Rig[] }): VNode {
   const me = useContext(Me);
   const release = useTask();
   const holder = isPerson(rig.controller) && nameOf(rig.controller);
-  const facts = [isolations[rig.isolation], rig.backend, `${rig.vcpus} vCPU`, `${rig.memory_mb} MB`, ...labelsOf(rig)];
+  const facts = [isolations[rig.isolation], rig.backend, rig.image, `${rig.vcpus} vCPU`, `${rig.memory_mb} MB`, ...labelsOf(rig)];
   return (
     <div class="page fill">
       <div class="heading row wrap">
@@ -62,6 +63,7 @@ function Single({ rig, group }: { rig: Rig; group: Rig[] }): VNode {
               </>
             )}
           </p>
+          {rig.image_note && <p class="note">{sentence(rig.image_note)}</p>}
         </div>
         <Failure message={release.message} />
         {holder && holder !== me?.name && me?.role === "admin" && (
@@ -79,6 +81,7 @@ function Single({ rig, group }: { rig: Rig; group: Rig[] }): VNode {
         <LiveView rig={rig} />
         <div class="side">
           <Timeline id={rig.id} />
+          {rig.exec && (rig.phase === "ready" || rig.phase === "parked") && <Ports rig={rig} />}
           {rig.egress_enforced && <Network rig={rig} />}
         </div>
       </div>
