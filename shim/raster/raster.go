@@ -55,19 +55,25 @@ func Row(picture *image.RGBA, area image.Rectangle, y int) []byte {
 	return picture.Pix[picture.PixOffset(area.Min.X, y):][:area.Dx()*PixelBytes]
 }
 
+// changeTile is the unit in which pictures are compared.
+var changeTile = image.Pt(64, 16)
+
+// same reports whether area of after is as before was at that area, shifted.
+func same(before, after *image.RGBA, area image.Rectangle, shift image.Point) bool {
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		if !bytes.Equal(Row(before, area.Add(shift), y+shift.Y), Row(after, area, y)) {
+			return false
+		}
+	}
+	return true
+}
+
 // Changes gives tight rectangles, none overlapping, around all that differs
 // between part and the same place in whole.
 func Changes(whole, part *image.RGBA) []image.Rectangle {
-	differs := func(area image.Rectangle) bool {
-		for y := area.Min.Y; y < area.Max.Y; y++ {
-			if !bytes.Equal(Row(whole, area, y), Row(part, area, y)) {
-				return true
-			}
-		}
-		return false
-	}
+	differs := func(area image.Rectangle) bool { return !same(whole, part, area, image.Point{}) }
 	var changes []image.Rectangle
-	for _, region := range Group(part.Rect, image.Pt(64, 16), differs) {
+	for _, region := range Group(part.Rect, changeTile, differs) {
 		r := region.Area
 		for !differs(image.Rect(r.Min.X, r.Min.Y, r.Max.X, r.Min.Y+1)) {
 			r.Min.Y++

@@ -20,6 +20,7 @@ import (
 type screen struct {
 	size   image.Point
 	pixels []byte
+	copies int
 }
 
 func (s *screen) draw(t *testing.T, message []byte) {
@@ -31,17 +32,35 @@ func (s *screen) draw(t *testing.T, message []byte) {
 		s.size, s.pixels = frame.Size, make([]byte, frame.Size.X*frame.Size.Y)
 	}
 	for _, p := range frame.Patches {
+		before := bytes.Clone(s.pixels)
 		for y := p.Area.Min.Y; y < p.Area.Max.Y; y++ {
 			for x := p.Area.Min.X; x < p.Area.Max.X; x++ {
-				s.pixels[y*s.size.X+x] = p.Image[0]
+				if s.pixels[y*s.size.X+x] = p.Image[0]; p.Format == view.Copy {
+					from := image.Pt(x, y).Sub(p.Area.Min).Add(p.Source())
+					s.pixels[y*s.size.X+x] = before[from.Y*s.size.X+from.X]
+				}
 			}
+		}
+		if p.Format == view.Copy {
+			s.copies++
 		}
 	}
 }
 
+// scroll gives the frame that moves the top left 8×8 pixels up by one.
+func (s *screen) scroll() view.Frame {
+	frame := view.Frame{Size: s.size, Shortcut: []view.Patch{view.CopyPatch(image.Rect(0, 0, 8, 7), image.Pt(0, 1))}}
+	for i := range 8 * 7 {
+		x, y := i%8, i/8
+		frame.Patches = append(frame.Patches, view.Patch{Area: image.Rect(x, y, x+1, y+1), Image: []byte{s.pixels[(y+1)*s.size.X+x]}})
+	}
+	return frame
+}
+
 func TestReadersAtAnyPaceSeeTheSameScreen(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var canvas view.Canvas
+	var host, gateway view.Canvas
+	var relayed int64
 	var truth screen
 	readers, versions := make([]screen, 20), make([]int64, 20)
 	for step := range 2000 {
@@ -54,20 +73,36 @@ func TestReadersAtAnyPaceSeeTheSameScreen(t *testing.T) {
 			area := image.Rect(x, y, x+1+random.IntN(3), y+1+random.IntN(3))
 			frame.Patches = append(frame.Patches, view.Patch{Area: area, Format: view.PNG, Image: []byte{byte(random.Int())}})
 		}
-		truth.draw(t, frame.Encode())
-		if err := canvas.Paint(frame.Encode()); err != nil {
+		if step%100 > 0 && random.IntN(3) == 0 {
+			frame = truth.scroll()
+		}
+		truth.draw(t, view.Frame{Size: frame.Size, Patches: frame.Patches}.Encode())
+		if err := host.Paint(frame.Encode()); err != nil {
+			t.Fatal(err)
+		}
+		if random.IntN(4) == 0 {
+			continue
+		}
+		var message []byte
+		message, relayed = host.Relay(relayed)
+		if err := gateway.Paint(message); err != nil {
 			t.Fatal(err)
 		}
 		for i := range readers {
 			if random.IntN(1+i*i) > 0 {
 				continue
 			}
-			var message []byte
-			message, versions[i] = canvas.Since(versions[i])
+			if random.IntN(50) == 0 {
+				readers[i].size, versions[i] = image.Point{}, 0
+			}
+			message, versions[i] = gateway.Since(versions[i])
 			if readers[i].draw(t, message); !bytes.Equal(readers[i].pixels, truth.pixels) {
 				t.Fatalf("step %d: reader %d sees another screen", step, i)
 			}
 		}
+	}
+	if readers[0].copies < 500 || readers[2].copies == 0 {
+		t.Errorf("a reader that keeps up got %d copies, and one that lags %d", readers[0].copies, readers[2].copies)
 	}
 }
 
@@ -124,6 +159,8 @@ func TestCheckRefusesHostileFrames(t *testing.T) {
 		"invalid JPEG":   view.Whole(size, []byte("<svg onload=alert(1)>")),
 		"larger than":    {Size: size, Patches: []view.Patch{{Area: image.Rect(0, 0, 16, 16), Format: view.PNG, Image: bomb.Bytes()}}},
 		"off the screen": {Size: size, Patches: []view.Patch{{Area: image.Rect(9, 9, 17, 17), Format: view.JPEG, Image: small.Bytes()}}},
+		"outside the":    {Size: size, Patches: []view.Patch{view.CopyPatch(image.Rect(0, 0, 8, 8), image.Pt(1, 1))}},
+		"source is off":  {Size: size, Patches: view.Whole(size, small.Bytes()).Patches, Shortcut: []view.Patch{view.CopyPatch(image.Rect(0, 0, 8, 8), image.Pt(9, 1))}},
 		"unknown":        {Size: size, Patches: []view.Patch{{Area: image.Rect(0, 0, 8, 8), Format: 9, Image: small.Bytes()}}},
 	} {
 		if err := frame.Check(); err == nil || !strings.Contains(err.Error(), want) {

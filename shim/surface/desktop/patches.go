@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"image/color"
+	"image/draw"
 	"image/png"
 	"runtime"
 	"slices"
@@ -33,35 +34,75 @@ const (
 )
 
 // encodeFrame gives the patches that show changes: lossless where the screen is
-// flat, as text and windows are, and JPEG where it is like a photograph.
-func encodeFrame(screen *image.RGBA, changes []image.Rectangle, quality view.Quality) (view.Frame, error) {
+// flat, as text and windows are, and JPEG where it is like a photograph. It brings
+// shown, which is the screen as the frame before left it, up to date.
+func encodeFrame(shown, screen *image.RGBA, changes []image.Rectangle, quality view.Quality) (view.Frame, error) {
 	frame := view.Frame{Size: screen.Rect.Max}
+	if shown.Rect != screen.Rect {
+		*shown, changes = *image.NewRGBA(screen.Rect), []image.Rectangle{screen.Rect}
+	} else {
+		frame.Shortcut = scrollShortcut(shown, screen, union(changes))
+	}
 	for _, area := range gather(changes) {
 		if raster.Pixels(area) >= largeArea {
 			// One patch under the rest, on a grid, tells a canvas that it can forget
 			// the last frame of a scroll or a film.
 			area = snap(area).Intersect(screen.Rect)
-			frame.Patches = append(frame.Patches, view.Patch{Area: area, Format: view.PNG, Image: backdrop()})
+			frame.Patches = append(frame.Patches, view.Patch{Area: area, Format: view.Fill, Image: make([]byte, 3)})
 		}
 		frame.Patches = append(frame.Patches, divide(screen, area, maxParts-len(frame.Patches))...)
+		draw.Draw(shown, area, screen, area.Min, draw.Src)
 	}
-	fitted := quality.Fit(frame.Size)
 	var encoders errgroup.Group
 	encoders.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range frame.Patches {
-		patch := &frame.Patches[i]
-		part := screen.SubImage(patch.Area).(*image.RGBA)
-		encoders.Go(func() (err error) {
-			if patch.Format == view.JPEG {
-				size := image.Pt(max(1, part.Rect.Dx()*fitted.X/frame.Size.X), max(1, part.Rect.Dy()*fitted.Y/frame.Size.Y))
-				patch.Image, err = still.Of(part).JPEG(size, quality.JPEG)
-			} else if patch.Image == nil {
-				patch.Image, err = encodePNG(simplify(part))
+	for _, patches := range [][]view.Patch{frame.Patches, frame.Shortcut} {
+		for i := range patches {
+			if patches[i].Image == nil {
+				encoders.Go(func() error { return encodePatch(&patches[i], screen, quality) })
 			}
-			return err
-		})
+		}
 	}
 	return frame, encoders.Wait()
+}
+
+// scrollShortcut gives patches, without their images, that move what has scrolled
+// within changed and then mend the rest. It gives none if nothing has scrolled.
+func scrollShortcut(shown, screen *image.RGBA, changed image.Rectangle) []view.Patch {
+	if raster.Pixels(changed) < largeArea {
+		return nil
+	}
+	moved, source := raster.Scrolled(shown, screen, changed)
+	if raster.Pixels(moved) < largeArea/2 {
+		return nil
+	}
+	draw.Draw(shown, moved, shown, source, draw.Src)
+	patches := []view.Patch{view.CopyPatch(moved, source)}
+	for _, area := range gather(raster.Changes(shown, screen.SubImage(changed).(*image.RGBA))) {
+		patches = append(patches, divide(screen, area, maxParts/2-len(patches))...)
+		draw.Draw(shown, area, screen, area.Min, draw.Src)
+	}
+	return patches
+}
+
+func encodePatch(patch *view.Patch, screen *image.RGBA, quality view.Quality) (err error) {
+	part := screen.SubImage(patch.Area).(*image.RGBA)
+	if patch.Format == view.JPEG {
+		fitted := quality.Fit(screen.Rect.Max)
+		size := image.Pt(max(1, part.Rect.Dx()*fitted.X/screen.Rect.Dx()), max(1, part.Rect.Dy()*fitted.Y/screen.Rect.Dy()))
+		patch.Image, err = still.Of(part).JPEG(size, quality.JPEG)
+		return err
+	}
+	picture := simplify(part)
+	if indexed, ok := picture.(*image.Paletted); ok && len(indexed.Palette) == 1 {
+		patch.Format, patch.Image = view.Fill, bytes.Clone(part.Pix[:3])
+		return nil
+	}
+	if patch.Image, err = encodePNG(picture); raster.Pixels(patch.Area) <= view.MaxPlanesPixels {
+		if planes := view.EncodePlanes(part); len(planes) < len(patch.Image) {
+			patch.Format, patch.Image = view.Planes, planes
+		}
+	}
+	return err
 }
 
 // gather joins areas that are cheaper as one.
@@ -69,7 +110,7 @@ func gather(areas []image.Rectangle) (joined []image.Rectangle) {
 	for _, area := range areas {
 		for {
 			near := slices.IndexFunc(joined, func(other image.Rectangle) bool {
-				return area.Overlaps(other) || raster.Pixels(area.Union(other)) <= 2*(raster.Pixels(area)+raster.Pixels(other))+patchCost
+				return raster.Pixels(area.Union(other)) <= 2*(raster.Pixels(area)+raster.Pixels(other))+patchCost
 			})
 			if near < 0 {
 				break
@@ -86,11 +127,6 @@ func snap(area image.Rectangle) image.Rectangle {
 	area.Max = area.Max.Add(image.Pt(tileSide-1, tileSide-1))
 	return image.Rectangle{Min: area.Min.Div(tileSide).Mul(tileSide), Max: area.Max.Div(tileSide).Mul(tileSide)}
 }
-
-var backdrop = sync.OnceValue(func() []byte {
-	file, _ := encodePNG(image.NewGray(image.Rect(0, 0, 1, 1))) // memory takes any write
-	return file
-})
 
 // divide gives an area's patches, without their images. An area that would need
 // more than most is one photograph.
@@ -134,8 +170,7 @@ func formatOf(screen *image.RGBA, tile image.Rectangle) view.Format {
 	return view.PNG
 }
 
-// simplify gives the picture with a palette, if it has few enough colours, and as
-// one pixel if it has one.
+// simplify gives the picture with a palette, if it has few enough colours.
 func simplify(picture *image.RGBA) image.Image {
 	indexed := &image.Paletted{Pix: make([]byte, 0, raster.Pixels(picture.Rect)), Stride: picture.Rect.Dx(), Rect: picture.Rect}
 	indexes := map[uint32]byte{}
@@ -156,9 +191,6 @@ func simplify(picture *image.RGBA) image.Image {
 			}
 			indexed.Pix = append(indexed.Pix, index)
 		}
-	}
-	if len(indexes) == 1 {
-		indexed.Rect.Max = indexed.Rect.Min.Add(image.Pt(1, 1))
 	}
 	return indexed
 }

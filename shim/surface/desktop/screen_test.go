@@ -11,12 +11,11 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/image/draw"
-
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/still"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/view"
+	"github.com/rigs/rigs/shim/view/viewtest"
 )
 
 func testStills(u user) {
@@ -89,21 +88,16 @@ type viewer struct {
 func (v *viewer) Frame(frame view.Frame) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.frames = append(v.frames, frame); v.screen == nil || v.screen.Rect.Max != frame.Size {
-		v.screen = image.NewRGBA(image.Rectangle{Max: frame.Size})
+	if v.frames = append(v.frames, frame); v.screen == nil {
+		v.screen = new(image.RGBA)
 	}
-	for _, patch := range frame.Patches {
-		picture, _, err := image.Decode(bytes.NewReader(patch.Image))
-		if err != nil {
-			return err
-		}
-		if picture.Bounds().Size() == patch.Area.Size() {
-			draw.Draw(v.screen, patch.Area, picture, image.Point{}, draw.Src)
-		} else {
-			draw.Draw(v.screen, patch.Area, image.NewUniform(picture.At(0, 0)), image.Point{}, draw.Src)
-		}
+	if err := frame.Check(); err != nil {
+		return err
 	}
-	return frame.Check()
+	if frame.Shortcut != nil {
+		frame.Patches = frame.Shortcut
+	}
+	return viewtest.Draw(v.screen, frame)
 }
 
 func (v *viewer) Page(view.Page) {}
@@ -165,7 +159,7 @@ func testLiveView(u user) {
 	for _, frame := range v.match(u) {
 		size += len(frame.Encode())
 	}
-	if u.Logf("one key took %d bytes", size); size == 0 || size > 4000 {
+	if u.Logf("one key took %d bytes", size); size == 0 || size > 1000 {
 		u.Errorf("one key took %d bytes", size)
 	}
 
@@ -181,6 +175,13 @@ func testLiveView(u user) {
 			u.Errorf("the cursor gives %v, and the marks are %v", err, v.marks)
 		}
 	})
+
+	u.do("type", args{"text": randomText('a', 'z', 3000)})
+	v.match(u)
+	u.do("scroll", args{"coordinate": []int{640, 400}, "scroll_direction": "up", "scroll_amount": 1})
+	if !slices.ContainsFunc(v.match(u), func(frame view.Frame) bool { return frame.Shortcut != nil }) {
+		u.Error("scrolling copied nothing")
+	}
 
 	u.resize(1000, 701)
 	v.match(u)

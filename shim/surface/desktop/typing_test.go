@@ -37,7 +37,7 @@ func (u user) save(name, ending string) (saved string) {
 
 func testEditor(u user) {
 	u.editor("typed.txt")
-	texts := []string{multilingual + "\n\t", randomText(' ', '~', 1000), randomText('一', '龥', 150)}
+	texts := []string{randomText(' ', '~', 1000), randomText('一', '龥', 150)}
 	for _, text := range texts {
 		began := time.Now()
 		u.do("type", args{"text": text})

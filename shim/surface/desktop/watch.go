@@ -42,7 +42,7 @@ type watch struct {
 	mirror   *mirror
 	quality  view.Quality
 	audience surface.Audience
-	size     image.Point
+	shown    image.RGBA
 	seen     guest.Seen
 	// next is when the next frame may be taken.
 	next time.Time
@@ -56,14 +56,11 @@ func (w *watch) showChanges(ctx context.Context) error {
 	m, began := w.mirror, time.Now()
 	err := m.look(ctx, func() (err error) {
 		changes, encoding := m.changes, time.Now()
-		if w.size != m.pixels.Rect.Max {
-			changes = []image.Rectangle{m.pixels.Rect}
-		}
-		w.size, w.seen.Shot, m.changes = m.pixels.Rect.Max, m.serial, nil
-		frame, err = encodeFrame(m.pixels, changes, w.quality)
+		w.seen.Shot, m.changes = m.serial, nil
+		frame, err = encodeFrame(&w.shown, m.pixels, changes, w.quality)
 		// Drawing that changed nothing must not delay that which does, and encoding
 		// may take only half the time.
-		if w.next = began.Add(frameInterval / 8); len(changes) > 0 {
+		if w.next = began.Add(frameInterval / 8); len(frame.Patches) > 0 {
 			w.next = began.Add(max(frameInterval, 2*time.Since(encoding)))
 		}
 		return err
