@@ -17,7 +17,9 @@ import (
 )
 
 const (
-	scanInterval = 4 * time.Second
+	forwardInterval = 4 * time.Second
+	// With nothing to forward, scans serve only to list a parked rig's ports.
+	listInterval = time.Minute
 	scanTimeout  = 10 * time.Second
 	// maxConnections bounds what is open at once to all ports of one rig.
 	maxConnections = 512
@@ -48,8 +50,9 @@ func (s *Shim) watchPorts(in *instance) {
 	}
 	p := &ports{in: in}
 	var serve forward.Serve
+	interval := listInterval
 	if s.forwardPorts {
-		serve = p.serve
+		serve, interval = p.serve, forwardInterval
 	}
 	in.ports, p.table = p, forward.NewTable(in.life, slog.With("rig", in.request.ID), serve)
 	go func() {
@@ -57,7 +60,7 @@ func (s *Shim) watchPorts(in *instance) {
 			select {
 			case <-in.life.Done():
 				return
-			case <-time.After(scanInterval):
+			case <-time.After(interval):
 				_ = p.scan(in.life) // The last list stands until a scan works.
 			}
 		}

@@ -101,10 +101,11 @@ func (v *visit) upgrade(c *fasthttp.RequestCtx, request *http.Request, response 
 	_ = response.Header.Write(head) // A Buffer takes every write.
 	head.WriteString("\r\n")
 	c.HijackSetNoResponse(true)
-	c.Hijack(func(conn net.Conn) {
+	// The server reuses the connection that it passes, while Join may still read it.
+	c.Hijack(func(net.Conn) {
 		defer v.end()
-		if _, err := head.WriteTo(conn); err == nil {
-			_ = tunnel.Join(v.ctx, visitor{conn, v.end}, app)
+		if _, err := head.WriteTo(v.conn); err == nil {
+			_ = tunnel.Join(v.ctx, visitor{v.conn, v.end}, app)
 		}
 	})
 	return nil

@@ -11,11 +11,21 @@ import (
 	"context"
 	"io"
 	"net"
+	"sync/atomic"
+	"time"
 
+	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
 )
 
-const copyBytes = 32 << 10
+const (
+	copyBytes = 32 << 10
+	// halfOpenLimit is the least time for which a half-closed connection may be
+	// silent. A server that never closes would otherwise keep its rig awake.
+	halfOpenLimit = 5 * time.Minute
+)
+
+var errStalled = rig.Errorf(rig.ActionFailed, "the connection was half closed, and silent for %v", halfOpenLimit)
 
 // Duplex is a byte stream whose two directions end apart.
 type Duplex interface {
@@ -42,21 +52,29 @@ func (callee) Close() error { return nil }
 // Join copies both ways until both have ended, and closes a and b. If either
 // breaks or ctx ends it resets them, so that a cut is not taken for an end.
 func Join(ctx context.Context, a, b Duplex) error {
+	var moved atomic.Bool
 	ended := make(chan error, 2)
-	go func() { ended <- pour(a, b) }()
-	go func() { ended <- pour(b, a) }()
-	for range cap(ended) {
-		var err error
+	go func() { ended <- pour(a, b, &moved) }()
+	go func() { ended <- pour(b, a, &moved) }()
+	var err error
+	var stallCheck <-chan time.Time
+	for open := cap(ended); open > 0 && err == nil; {
 		select {
 		case err = <-ended:
+			open--
+			stallCheck = time.Tick(halfOpenLimit)
+		case <-stallCheck:
+			if !moved.Swap(false) {
+				err = errStalled
+			}
 		case <-ctx.Done():
 			err = context.Cause(ctx)
 		}
-		if err != nil {
-			abort(a)
-			abort(b)
-			return err
-		}
+	}
+	if err != nil {
+		abort(a)
+		abort(b)
+		return err
 	}
 	_, _ = a.Close(), b.Close()
 	return nil
@@ -64,11 +82,12 @@ func Join(ctx context.Context, a, b Duplex) error {
 
 // pour fails only if from does. A peer that has stopped reading may still have
 // an answer on its way.
-func pour(to, from Duplex) error {
+func pour(to, from Duplex, moved *atomic.Bool) error {
 	buffer := make([]byte, copyBytes)
 	for {
 		n, err := from.Read(buffer)
 		if n > 0 {
+			moved.Store(true)
 			if _, err := to.Write(buffer[:n]); err != nil {
 				return nil //nolint:nilerr // the other direction tells how to ended
 			}
