@@ -47,6 +47,7 @@ test: setup build $(VITE)
 lint: setup $(GOLANGCI) $(NPM_PACKAGES)
 	$(GOLANGCI) run ./...
 	shellcheck scripts/*.sh .ci/run shim/surface/browser/webkit/shell/start.sh
+	scripts/check-terraform.sh
 	$(NPM_BIN)/tsc --project $(WEB)
 	$(NPM_BIN)/tsc --project shim/surface/browser/page
 	$(NPM_BIN)/tsc --project shim/surface/browser/firefox/extension

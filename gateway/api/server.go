@@ -31,8 +31,9 @@ import (
 const (
 	maxHeaderBytes = 16 << 10
 	headerTimeout  = 10 * time.Second
-	// idleTimeout outlasts a load balancer's usual minute.
-	idleTimeout = 2 * time.Minute
+	// idleTimeout outlasts a load balancer's own, which must allow an hour's wait.
+	// Otherwise it would send requests on connections that we are closing.
+	idleTimeout = 70 * time.Minute
 	// transferTimeout bounds reading a body and writing an answer, but not the
 	// action between them.
 	transferTimeout = 5 * time.Minute

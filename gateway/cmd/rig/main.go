@@ -83,15 +83,19 @@ func main() {
 	os.Exit(run(os.Args[1:]))
 }
 
-func run(args []string) int {
-	var commands cli
-	parser := kong.Must(&commands,
+func newParser(commands *cli) *kong.Kong {
+	return kong.Must(commands,
 		kong.Name("rig"),
 		kong.Description("Disposable machines for AI agents."),
 		kong.DefaultEnvars("RIG"),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Vars{"data_dir": filepath.Join(xdg.DataHome, "rigs"), "pack_dir": pack.DefaultDir()},
 	)
+}
+
+func run(args []string) int {
+	var commands cli
+	parser := newParser(&commands)
 	dropEmptyVariables()
 	if len(args) == 0 {
 		args = []string{"--help"}

@@ -90,7 +90,13 @@ export async function requestAs(
 ): Promise<Response> {
   const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
   if (body !== undefined) headers.set("Content-Type", body instanceof Blob ? "application/octet-stream" : "application/json");
-  const response = await fetch(path, { method, headers, signal, credentials: "omit", body: body instanceof Blob ? body : JSON.stringify(body) });
+  const response = await fetch(path, {
+    method,
+    headers,
+    signal,
+    credentials: "omit",
+    body: body instanceof Blob ? body : JSON.stringify(body),
+  });
   if (response.ok) return response;
   if (response.status === 401 && token && token === sessionStorage.getItem(tokenKey)) dropToken();
   throw new Refusal((await response.json()) as Problem);
