@@ -11,7 +11,7 @@ import (
 // carryBrokered hands the broker a connection whose hello has been read.
 func (p *proxy) carryBrokered(hello []byte) error {
 	tunnel := &broker.Tunnel{
-		Name: p.name, Port: p.port, Broker: p.policy.currentBroker, Roots: p.guard.roots, BufferSize: p.chunkSize() / 2,
+		Name: p.name, Port: p.port, Broker: p.policy.currentBroker, Roots: p.guard.roots, BufferSize: p.chunkSize() / 4,
 		Dial: func() (net.Conn, error) {
 			p.policy.hangUps.Reserve()
 			upstream, detach, err := p.connect(p.guard.tunnel)

@@ -286,3 +286,16 @@ func TestBrokerFollowsChangesMidStream(t *testing.T) {
 		})
 	}
 }
+
+func TestBrokeredConnectionsHaveTheirOwnLimit(t *testing.T) {
+	r := newLentRig(t)
+	first := r.connect("allowed.test", 443)
+	for range maxBrokered - 1 {
+		r.connect("allowed.test", 443)
+	}
+	r.wantRefused(r.lookup("allowed.test"), 443)
+	r.connect("other.test", 443)
+	check(t, first.Close())
+	eventually(t, "a place is freed", func() bool { return r.sessionCount() == maxBrokered })
+	r.connect("allowed.test", 443)
+}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"runtime"
 	"sync"
 	"time"
 
@@ -38,7 +39,7 @@ type Gate struct {
 
 // New starts a gate on link, with nothing allowed. The gate owns the link.
 func New(link Link, guard *Guard) (*Gate, error) {
-	network, err := newNetwork(GateIP, GateMAC, GuestIP, GuestMAC)
+	network, err := newNetwork(link, GateIP, GateMAC, GuestIP, GuestMAC)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start gate: %w", err), link.Close())
 	}
@@ -50,12 +51,13 @@ func New(link Link, guard *Guard) (*Gate, error) {
 		stopped:   make(chan struct{}),
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
+	// A window starts small, since one that was offered cannot be taken back.
 	// Past its own limit the forwarder stays silent, so leave room for the
 	// policy's lower limit to refuse aloud.
-	forwarder := tcp.NewForwarder(network.stack, maxBufferSize, 2*maxConnections, g.serve)
+	forwarder := tcp.NewForwarder(network.stack, minBufferSize, 2*maxConnections, g.serve)
 	network.stack.SetTransportProtocolHandler(tcp.ProtocolNumber, forwarder.HandlePacket)
 
-	g.workers.Go(func() { network.transmit(g.ctx, link) })
+	g.workers.Go(func() { network.nic.transmit(g.ctx) })
 	go func() {
 		g.receive(link)
 		g.stop()
@@ -103,6 +105,7 @@ func (g *Gate) Close() error {
 
 // serve sees one connection through, from the guest's SYN to its end.
 func (g *Gate) serve(request *tcp.ForwarderRequest) {
+	growStack()
 	id := request.ID()
 	caller := &knock{request: request}
 	defer caller.refuseIfUnanswered()
@@ -121,6 +124,15 @@ func (g *Gate) serve(request *tcp.ForwarderRequest) {
 	}
 	defer g.policy.release(session)
 	(&proxy{session: session, policy: g.policy, guard: g.guard}).serve(caller.accept)
+}
+
+// growStack has a new goroutine's stack grow once, while it is shallow. Growing
+// step by step is a tenth of a short connection's cost.
+//
+//go:noinline
+func growStack() {
+	var room [12 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 func (g *Gate) addWorker() bool {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/miekg/dns"
@@ -185,5 +186,25 @@ func FuzzDispatch(f *testing.F) {
 		for _, denial := range r.gate.Denied() {
 			equal(t, "denied name", denial.Name, printable(denial.Name))
 		}
+	})
+}
+
+func TestABusyNameSharesItsLookUps(t *testing.T) {
+	const connections = 20 * lookupsPerName
+	asked := 0
+	l := newLookups(func(context.Context, string, string) ([]netip.Addr, error) {
+		asked++
+		return []netip.Addr{fixtureIP}, nil
+	})
+	synctest.Test(t, func(t *testing.T) {
+		for range connections {
+			_, err := l.resolve(t.Context(), "ip4", "allowed.test")
+			check(t, err)
+		}
+		equal(t, "look-ups in a burst", asked, lookupsPerName)
+		time.Sleep(time.Second / lookupsPerName)
+		_, err := l.resolve(t.Context(), "ip4", "allowed.test")
+		check(t, err)
+		equal(t, "look-ups a moment later", asked, lookupsPerName+1)
 	})
 }

@@ -2,11 +2,13 @@ package egressdns
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"io"
 	"net"
 	"net/netip"
+	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // MTU is the largest IP packet on a link.
@@ -77,24 +79,28 @@ func (l *streamLink) WriteFrame(parts ...[]byte) error {
 	return err
 }
 
-type packetLink struct {
-	io.ReadWriteCloser
-	frame bytes.Buffer
+// Device is a file or socket in non-blocking mode, without which closing it
+// would not end a read.
+type Device interface {
+	io.ReadCloser
+	syscall.Conn
 }
 
-// PacketLink carries one frame in each read or write, as a tap device does. A
-// file must be in non-blocking mode, or closing it would not end a read.
-func PacketLink(rw io.ReadWriteCloser) Link {
-	return &packetLink{ReadWriteCloser: rw}
-}
+type packetLink struct{ Device }
+
+// PacketLink carries one frame in each read or write, as a tap device does. Its
+// writes may overlap, and fail where they would have to wait.
+func PacketLink(device Device) Link { return &packetLink{device} }
 
 func (l *packetLink) ReadFrame(buf []byte) (int, error) { return l.Read(buf) }
 
 func (l *packetLink) WriteFrame(parts ...[]byte) error {
-	l.frame.Reset()
-	for _, part := range parts {
-		l.frame.Write(part)
+	raw, err := l.SyscallConn()
+	if err != nil {
+		return err
 	}
-	_, err := l.Write(l.frame.Bytes())
+	if closed := raw.Control(func(fd uintptr) { _, err = unix.Writev(int(fd), parts) }); closed != nil {
+		return closed
+	}
 	return err
 }

@@ -9,7 +9,7 @@ import (
 
 func TestPacketLinkKeepsFramesApart(t *testing.T) {
 	ends := socketPair(t, syscall.SOCK_DGRAM)
-	writer, reader := PacketLink(ends[0]), PacketLink(ends[1])
+	writer, reader := PacketLink(ends[0].(Device)), PacketLink(ends[1].(Device))
 	check(t, writer.WriteFrame([]byte("he"), []byte("llo")))
 	check(t, writer.WriteFrame([]byte("again")))
 	for _, want := range []string{"hello", "again"} {

@@ -1,7 +1,6 @@
 package egressdns
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/netip"
@@ -20,9 +19,8 @@ import (
 const (
 	nicID        = 1
 	maxFrameSize = header.EthernetMinimumSize + MTU
-	// Frames past maxQueuedFrames are dropped, so that a link which stops
-	// reading, as a paused machine's does, blocks nobody.
-	maxQueuedFrames = 1024
+	// headersSize holds the usual headers of a frame.
+	headersSize = 128
 	// dialBufferSize bounds each direction of the few connections that the host opens.
 	dialBufferSize = 1 << 20
 )
@@ -31,15 +29,15 @@ const (
 // for every address that the peer sends to.
 type network struct {
 	stack *stack.Stack
-	nic   *channel.Endpoint
+	nic   *card
 }
 
-func newNetwork(ip netip.Addr, mac net.HardwareAddr, peerIP netip.Addr, peerMAC net.HardwareAddr) (*network, error) {
+func newNetwork(link Link, ip netip.Addr, mac net.HardwareAddr, peerIP netip.Addr, peerMAC net.HardwareAddr) (*network, error) {
 	s := stack.New(stack.Options{
 		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocolWithOptions(ipv4.Options{AllowExternalLoopbackTraffic: true}), arp.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol},
 	})
-	n := &network{stack: s, nic: channel.New(maxQueuedFrames, maxFrameSize, tcpip.LinkAddress(mac))}
+	n := &network{stack: s, nic: &card{Endpoint: channel.New(maxQueuedFrames, maxFrameSize, tcpip.LinkAddress(mac)), link: link}}
 	// The link is memory, which corrupts nothing.
 	n.nic.LinkEPCapabilities = stack.CapabilityRXChecksumOffload
 
@@ -68,25 +66,33 @@ func newNetwork(ip netip.Addr, mac net.HardwareAddr, peerIP netip.Addr, peerMAC 
 
 // inject hands the stack a copy of frame.
 func (n *network) inject(frame []byte) {
-	packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(frame)})
+	// The stack copies again whatever shares a piece with the headers.
+	split := min(len(frame), headersSize)
+	pieces, rest := buffer.MakeWithData(frame[:split]), buffer.MakeWithData(frame[split:])
+	pieces.Merge(&rest)
+	packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: pieces})
 	n.nic.InjectInbound(0, packet)
 	packet.DecRef()
+}
+
+// overruns reports whether a TCP packet is larger than its connection's whole
+// buffer. No window allows that, yet the stack would keep it.
+func (n *network) overruns(packet header.IPv4) bool {
+	segment := header.TCP(packet.Payload())
+	if len(segment) <= minBufferSize {
+		return false
+	}
+	endpoint, ok := n.stack.FindTransportEndpoint(ipv4.ProtocolNumber, tcp.ProtocolNumber, stack.TransportEndpointID{
+		LocalAddress: packet.DestinationAddress(), LocalPort: segment.DestinationPort(),
+		RemoteAddress: packet.SourceAddress(), RemotePort: segment.SourcePort(),
+	}, nicID).(tcpip.Endpoint)
+	return !ok || int64(len(segment)) > endpoint.SocketOptions().GetReceiveBufferSize()
 }
 
 // settle waits until TCP has processed all that was injected.
 func (n *network) settle() {
 	n.stack.Pause()
 	n.stack.Resume()
-}
-
-// transmit writes the stack's frames to link until ctx ends.
-func (n *network) transmit(ctx context.Context, link Link) {
-	for packet := n.nic.ReadContext(ctx); packet != nil; packet = n.nic.ReadContext(ctx) {
-		// A tap that is down fails writes for a while; a link that has really
-		// ended fails its reader too.
-		_ = link.WriteFrame(packet.AsSlices()...)
-		packet.DecRef()
-	}
 }
 
 func (n *network) abortConnections() {

@@ -52,7 +52,9 @@ func (g *Gate) dispatch(frame []byte) {
 		switch packet.TransportProtocol() {
 		case header.TCPProtocolNumber:
 			// Padding would be held in memory without counting against a buffer.
-			g.network.inject(frame[:start+int(packet.TotalLength())])
+			if !g.network.overruns(packet) {
+				g.network.inject(frame[:start+int(packet.TotalLength())])
+			}
 		case header.UDPProtocolNumber:
 			g.handleUDP(packet)
 		case header.ICMPv4ProtocolNumber:

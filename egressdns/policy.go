@@ -2,6 +2,7 @@ package egressdns
 
 import (
 	"context"
+	"math/bits"
 	"net/netip"
 	"slices"
 	"sync"
@@ -15,16 +16,19 @@ import (
 const (
 	// maxConnections bounds what a guest has open, half open or still closing.
 	maxConnections = 512
+	// maxBrokered of them may be to the hosts of secrets, which cost more memory.
+	maxBrokered = 128
 	// hangUpsPerSecond bounds the connections that a guest is first to close,
 	// after a burst of hangUpBurst. Each holds a port of the host for a minute,
 	// and other guests need ports to the same server.
 	hangUpsPerSecond = 300
 	hangUpBurst      = 8192
 	// Each way, a new connection buffers bufferBudget divided by the number that
-	// are open, within these bounds. All together then get under 20 MiB.
+	// are open, within these bounds. It is rounded down to a power of two, as the
+	// stack's allocations are rounded up to one. All together then get 18 MiB.
 	bufferBudget  = 4 << 20
 	minBufferSize = 16 << 10
-	maxBufferSize = 256 << 10
+	maxBufferSize = 512 << 10
 )
 
 // policy decides what one guest may reach, and remembers what it refused.
@@ -39,6 +43,7 @@ type policy struct {
 	broker   *broker.Broker
 	detour   Detour
 	sessions map[*session]struct{}
+	brokered int // sessions with placeholders
 }
 
 // session is the permission for one connection. It lasts until ctx ends.
@@ -52,8 +57,8 @@ type session struct {
 	cancel       context.CancelFunc
 }
 
-// chunkSize keeps several segments in flight, as a guest delays its answer to a lone one.
-func (s *session) chunkSize() int { return min(s.bufferSize/4, maxChunkSize) }
+// chunkSize keeps two segments in flight, as a guest delays its answer to a lone one.
+func (s *session) chunkSize() int { return min(s.bufferSize/2, maxChunkSize) }
 
 func newPolicy(resolve resolveFunc) *policy {
 	return &policy{
@@ -112,7 +117,7 @@ func (p *policy) admit(ctx context.Context, to netip.AddrPort) (*session, bool) 
 		reason = reasonUnlisted
 	case named && !p.list.Allows(name, to.Port()):
 		reason = reasonPort
-	case len(p.sessions) >= maxConnections:
+	case len(p.sessions) >= maxConnections, p.brokered >= maxBrokered && len(p.broker.Placeholders(name, to.Port())) > 0:
 		reason = reasonTooMany
 	default:
 		return p.startLocked(ctx, name, to.Port()), true
@@ -124,10 +129,11 @@ func (p *policy) admit(ctx context.Context, to netip.AddrPort) (*session, bool) 
 func (p *policy) startLocked(ctx context.Context, name string, port uint16) *session {
 	s := &session{
 		name: name, port: port, placeholders: p.broker.Placeholders(name, port),
-		bufferSize: min(max(bufferBudget/(len(p.sessions)+1), minBufferSize), maxBufferSize),
+		bufferSize: min(max(bufferBudget>>bits.Len(uint(len(p.sessions))), minBufferSize), maxBufferSize),
 	}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	p.sessions[s] = struct{}{}
+	p.brokered += min(len(s.placeholders), 1)
 	return s
 }
 
@@ -136,6 +142,7 @@ func (p *policy) release(s *session) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.sessions, s)
+	p.brokered -= min(len(s.placeholders), 1)
 }
 
 // deny records a refusal under the name that the address stands for, if any.

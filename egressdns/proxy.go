@@ -118,6 +118,7 @@ func (p *proxy) duplex(send, receive func() error) error {
 	var receiveErr error
 	var serverClosed atomic.Bool
 	receiving.Go(func() {
+		growStack()
 		if receiveErr = receive(); receiveErr == nil {
 			serverClosed.Store(true)
 			_ = p.guest.CloseWrite()

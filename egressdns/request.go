@@ -147,6 +147,7 @@ func (r *request) forward(dst io.Writer, src *bufio.Reader) error {
 	if _, err := dst.Write(r.head); err != nil {
 		return err
 	}
+	r.head = nil // A connection can last far longer than its head is needed.
 	if r.bodySize >= 0 {
 		return copyN(dst, src, r.bodySize)
 	}

@@ -110,7 +110,7 @@ func newRig(t testing.TB, allow ...string) *testRig {
 		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol, arp.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol, udp.NewProtocol},
 	})
-	guest := &network{stack: r.guest, nic: channel.New(4096, maxFrameSize, tcpip.LinkAddress(GuestMAC))}
+	guest := &network{stack: r.guest, nic: &card{Endpoint: channel.New(4096, maxFrameSize, tcpip.LinkAddress(GuestMAC)), link: r.link}}
 	address := tcpip.ProtocolAddress{Protocol: ipv4.ProtocolNumber, AddressWithPrefix: stackAddress(GuestIP).WithPrefix()}
 	for _, err := range []tcpip.Error{
 		r.guest.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPRecovery(0))),
@@ -125,7 +125,7 @@ func newRig(t testing.TB, allow ...string) *testRig {
 	r.guest.SetRouteTable([]tcpip.Route{{Destination: header.IPv4EmptySubnet, Gateway: stackAddress(GateIP), NIC: nicID}})
 
 	var pumps sync.WaitGroup
-	pumps.Go(func() { guest.transmit(t.Context(), r.link) })
+	pumps.Go(func() { guest.nic.transmit(t.Context()) })
 	pumps.Go(func() {
 		buf := make([]byte, maxFrameSize)
 		for n, err := r.link.ReadFrame(buf); err == nil; n, err = r.link.ReadFrame(buf) {
