@@ -1,0 +1,123 @@
+// Command egressload is both ends of the egress benchmark's traffic. It is built
+// static, so that the same program runs in a rig and beside its peer.
+//
+//	egressload serve                                     prints its port, and serves until its input ends
+//	egressload HOST:PORT WORKERS CONNECTIONS UP DOWN     prints the nanoseconds that all took
+//
+// A connection carries the two sizes as 8 bytes each, then UP bytes to the
+// server. Only once it has them all does the server send DOWN bytes and close.
+package main
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const blockSize = 256 << 10
+
+var (
+	zeros  = make([]byte, blockSize)
+	blocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
+)
+
+type sizes struct{ Up, Down int64 }
+
+func main() {
+	run := load
+	if len(os.Args) == 2 && os.Args[1] == "serve" {
+		run = serve
+	}
+	if err := run(); err != nil {
+		log.Fatal("egressload: ", err)
+	}
+}
+
+func serve() error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	fmt.Println(listener.Addr().(*net.TCPAddr).Port)
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				defer conn.Close()
+				var s sizes
+				if binary.Read(conn, binary.BigEndian, &s) == nil && receive(conn, s.Up) == nil {
+					_ = send(conn, s.Down) // The client counts what arrives.
+				}
+			}()
+		}
+	}()
+	_, err = io.Copy(io.Discard, os.Stdin)
+	return err
+}
+
+func load() error {
+	var host string
+	var workers, connections int
+	var s sizes
+	if _, err := fmt.Sscan(strings.Join(os.Args[1:], " "), &host, &workers, &connections, &s.Up, &s.Down); err != nil {
+		return fmt.Errorf("read arguments: %w", err)
+	}
+	address, err := net.ResolveTCPAddr("tcp4", host)
+	if err != nil {
+		return err
+	}
+	var all errgroup.Group
+	start := time.Now()
+	for range workers {
+		all.Go(func() (err error) {
+			for i := 0; i < connections/workers && err == nil; i++ {
+				err = exchange(address, s)
+			}
+			return err
+		})
+	}
+	if err := all.Wait(); err != nil {
+		return err
+	}
+	fmt.Println(time.Since(start).Nanoseconds())
+	return nil
+}
+
+func exchange(address *net.TCPAddr, s sizes) error {
+	conn, err := net.DialTCP("tcp4", nil, address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := errors.Join(binary.Write(conn, binary.BigEndian, s), send(conn, s.Up), receive(conn, s.Down)); err != nil {
+		return err
+	}
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		return errors.Join(errors.New("the server's close did not arrive"), err)
+	}
+	return nil
+}
+
+func send(conn net.Conn, size int64) (err error) {
+	for ; size > 0 && err == nil; size -= blockSize {
+		_, err = conn.Write(zeros[:min(size, blockSize)])
+	}
+	return err
+}
+
+func receive(conn net.Conn, size int64) (err error) {
+	block := blocks.Get().(*[blockSize]byte)
+	defer blocks.Put(block)
+	for ; size > 0 && err == nil; size -= blockSize {
+		_, err = io.ReadFull(conn, block[:min(size, blockSize)])
+	}
+	return err
+}
