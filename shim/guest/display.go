@@ -7,6 +7,8 @@ import (
 	"image"
 	"time"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/rigs/rigs/shim/raster"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
@@ -14,7 +16,8 @@ import (
 
 // The agent's calls on X display :0, to which it connects when first asked.
 const (
-	// CaptureMethod sends the pixels of the result's areas as Data frames.
+	// CaptureMethod sends the pixels of the result's areas as Data frames, each
+	// an S2 block. Screens are mostly flat, so that costs less than sending them whole.
 	CaptureMethod     wire.Method[uint64, Shot]            = "capture"
 	SettleMethod      wire.Method[wire.None, wire.None]    = "settle"
 	AwaitChangeMethod wire.Method[Seen, *Cursor]           = "await_change"
@@ -25,6 +28,8 @@ const (
 const (
 	// MaxCursorSide bounds a cursor's picture.
 	MaxCursorSide = 128
+	// MaxPixelBlock bounds the bytes that one of a capture's frames unpacks to.
+	MaxPixelBlock = wire.MaxDataBytes / 2
 	maxShotAreas  = 8192
 )
 
@@ -54,8 +59,7 @@ type Shot struct {
 // whole screen if that is not the agent's last. It fills pixels with those of
 // each area in turn, row by row, as blue, green, red and a spare byte.
 func (c *Client) Capture(ctx context.Context, have uint64, pixels *bytes.Buffer) (Shot, error) {
-	limit := rig.MaxDisplay.Width * rig.MaxDisplay.Height * raster.PixelBytes
-	shot, err := call(ctx, c, CaptureMethod, have, flow{sink: writeWithin(limit, pixels)})
+	shot, err := call(ctx, c, CaptureMethod, have, flow{sink: unpackPixels(pixels)})
 	if err = cmp.Or(err, checkDisplay(shot.Size)); err != nil {
 		return Shot{}, err
 	}
@@ -70,6 +74,22 @@ func (c *Client) Capture(ctx context.Context, have uint64, pixels *bytes.Buffer)
 		return Shot{}, errMisbehaved("pixels that do not match their areas")
 	}
 	return shot, nil
+}
+
+func unpackPixels(into *bytes.Buffer) wire.Sink {
+	write := writeWithin(rig.MaxDisplay.Width*rig.MaxDisplay.Height*raster.PixelBytes, into)
+	return func(channel wire.Channel, block []byte) error {
+		length, err := s2.DecodedLen(block)
+		if err != nil || length > MaxPixelBlock {
+			return errMisbehaved("too large a block of pixels")
+		}
+		into.Grow(length)
+		pixels, err := s2.Decode(into.AvailableBuffer()[:length], block)
+		if err != nil {
+			return errMisbehaved("a malformed block of pixels")
+		}
+		return write(channel, pixels)
+	}
 }
 
 func writeWithin(limit int, into *bytes.Buffer) wire.Sink {

@@ -3,10 +3,13 @@ package guest
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"image"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
@@ -33,16 +36,25 @@ func TestHostileDesktopIsRefused(t *testing.T) {
 		},
 	}
 	shot := func(areas ...image.Rectangle) Shot { return Shot{Serial: 1, Size: size, Areas: areas} }
+	block, fullBlock := s2.Encode(nil, pixel), s2.Encode(nil, make([]byte, MaxPixelBlock))
+	endless := func(_ context.Context, _ []byte, stream *wire.Stream) (_ any, err error) {
+		for err == nil {
+			err = stream.Send(wire.Data, fullBlock)
+		}
+		return nil, err
+	}
 	longBatch, _ := wire.Marshal(make([]DeviceEvent, MaxDeviceEvents+1))
 	for name, test := range map[string]struct {
 		method string
 		agent  handler
 	}{
 		"huge screen":      {"capture", answer(Shot{Size: image.Pt(1<<20, 1<<20)}, nil)},
-		"area off screen":  {"capture", sendThen(pixel, shot(image.Rect(8, 0, 9, 1)))},
-		"inside-out area":  {"capture", sendThen(pixel, shot(image.Rectangle{Min: image.Pt(1, 1)}))},
-		"too few pixels":   {"capture", sendThen(pixel, shot(image.Rect(0, 0, 2, 1)))},
-		"endless pixels":   {"capture", flood(wire.Data, wire.MaxDataBytes, 0)},
+		"area off screen":  {"capture", sendThen(block, shot(image.Rect(8, 0, 9, 1)))},
+		"inside-out area":  {"capture", sendThen(block, shot(image.Rectangle{Min: image.Pt(1, 1)}))},
+		"too few pixels":   {"capture", sendThen(block, shot(image.Rect(0, 0, 2, 1)))},
+		"endless pixels":   {"capture", endless},
+		"huge block":       {"capture", sendThen(binary.AppendUvarint(nil, 1<<31), shot())},
+		"cut block":        {"capture", sendThen(block[:len(block)-1], shot(image.Rect(0, 0, 1, 1)))},
 		"short cursor":     {"await_change", answer(Cursor{Size: size, Pixels: pixel}, nil)},
 		"stray hot spot":   {"await_change", answer(Cursor{Size: image.Pt(1, 1), Hot: size, Pixels: pixel}, nil)},
 		"huge cursor":      {"await_change", answer(Cursor{Size: image.Pt(129, 1), Pixels: make([]byte, 4*129)}, nil)},

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/ebitengine/purego"
-	"golang.org/x/image/draw"
 )
 
 // The numbers of TurboJPEG's API.
@@ -16,6 +15,7 @@ const (
 	turboRGBX      = 2
 	turbo420       = 2
 	turboNoRealloc = 1024
+	maxJPEGSide    = 65500
 )
 
 // turbo is libjpeg-turbo, which encodes several times faster than image/jpeg. It
@@ -55,15 +55,10 @@ func CheckEncoder() error {
 // scratch holds buffers for the worst case, which is far above the usual one.
 var scratch = sync.Pool{New: func() any { return new([]byte) }}
 
-func encodeJPEG(picture image.Image, quality int) ([]byte, error) {
+func compress(pixels *image.RGBA, quality int) ([]byte, error) {
 	t, err := loadTurbo()
 	if err != nil {
 		return nil, err
-	}
-	pixels, ok := picture.(*image.RGBA)
-	if !ok {
-		pixels = image.NewRGBA(picture.Bounds())
-		draw.Draw(pixels, pixels.Rect, picture, pixels.Rect.Min, draw.Src)
 	}
 	if pixels.Rect.Empty() {
 		return nil, fmt.Errorf("encode JPEG: %v is empty", pixels.Rect)

@@ -12,6 +12,7 @@ import (
 	"github.com/jezek/xgb/shm"
 	"github.com/jezek/xgb/xfixes"
 	"github.com/jezek/xgb/xproto"
+	"github.com/klauspost/compress/s2"
 	"golang.org/x/sys/unix"
 
 	"github.com/rigs/rigs/shim/guest"
@@ -30,12 +31,13 @@ type camera struct {
 	region  xfixes.Region
 	segment shm.Seg
 
-	// turn guards shared, sent and out.
+	// turn guards shared, sent, out and block.
 	turn   sync.Mutex
 	shared []byte
 	// sent is the screen as the host has it. It is nil after a failure.
-	sent *image.RGBA
-	out  *bufio.Writer
+	sent  *image.RGBA
+	out   *bufio.Writer
+	block []byte
 
 	// The session's lock guards these.
 	damaged        bool
@@ -44,7 +46,8 @@ type camera struct {
 
 func (s *session) openCamera() error {
 	c := &s.camera
-	c.cursor, c.out = s.serials.Add(1), bufio.NewWriterSize(nil, wire.MaxDataBytes)
+	c.cursor, c.out = s.serials.Add(1), bufio.NewWriterSize(nil, guest.MaxPixelBlock)
+	c.block = make([]byte, s2.MaxEncodedLen(guest.MaxPixelBlock))
 	var errs [3]error
 	c.damage, errs[0] = s.newDamage()
 	c.region, errs[1] = xfixes.NewRegionId(s.x)
@@ -101,13 +104,23 @@ func (s *session) capture(_ context.Context, have uint64, stream *wire.Stream) (
 	if len(areas) > 0 {
 		s.update(func() { c.serial = s.serials.Add(1) })
 	}
-	c.out.Reset(stream)
+	c.out.Reset(packer{stream, c.block})
 	for _, area := range areas {
 		for y := area.Min.Y; y < area.Max.Y; y++ {
 			_, _ = c.out.Write(raster.Row(c.sent, area, y)) // Flush tells
 		}
 	}
 	return guest.Shot{Serial: c.serial, Size: c.sent.Rect.Max, Areas: areas}, c.out.Flush()
+}
+
+// packer sends each write as one S2 block.
+type packer struct {
+	stream *wire.Stream
+	block  []byte
+}
+
+func (p packer) Write(pixels []byte) (int, error) {
+	return len(pixels), p.stream.Send(wire.Data, s2.Encode(p.block, pixels))
 }
 
 // expose brings sent up to date, and gives the areas that changed.

@@ -23,6 +23,8 @@ const (
 	inFlight = 250 * time.Millisecond
 	// keycodeOffset is what X adds to Linux's numbers for keys.
 	keycodeOffset = 8
+	// maxFakeEvents makes one batch of the characters that are typed ahead, Shift and all.
+	maxFakeEvents = 4 * typeAhead
 )
 
 // control is a key or a button.
@@ -132,8 +134,12 @@ func (h *hand) onDevices(strokes []stroke) bool {
 }
 
 func (h *hand) strikeOn(ctx context.Context, host bool, strokes []stroke) error {
+	most := maxFakeEvents
+	if host {
+		most = guest.MaxDeviceEvents
+	}
 	for len(strokes) > 0 {
-		batch := strokes[:batchEnd(strokes)]
+		batch := strokes[:batchEnd(strokes, most)]
 		strokes = strokes[len(batch):]
 		if err := h.strikeBatch(ctx, host, h.effective(batch)); err != nil {
 			return err
@@ -144,12 +150,12 @@ func (h *hand) strikeOn(ctx context.Context, host bool, strokes []stroke) error 
 
 // batchEnd ends a batch with nothing down if it can, since a key that stays down
 // while the machine stalls would repeat.
-func batchEnd(strokes []stroke) int {
-	if len(strokes) <= guest.MaxDeviceEvents {
+func batchEnd(strokes []stroke, most int) int {
+	if len(strokes) <= most {
 		return len(strokes)
 	}
-	end, down := guest.MaxDeviceEvents, 0
-	for i, k := range strokes[:guest.MaxDeviceEvents] {
+	end, down := most, 0
+	for i, k := range strokes[:most] {
 		if k.down {
 			down++
 		} else if down--; down == 0 {
