@@ -33,6 +33,8 @@ type Error struct {
 	// Field names the input at fault.
 	Field       string      `json:"field,omitempty"`
 	CloseReason CloseReason `json:"close_reason,omitempty"`
+	// RetryAfterS is how long a rate limit will go on refusing.
+	RetryAfterS int `json:"retry_after_s,omitzero"`
 }
 
 func (e *Error) Error() string { return e.Detail }
