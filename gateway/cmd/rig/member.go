@@ -27,6 +27,10 @@ type memberFlags struct {
 
 // serve runs a host until it is stopped, drained or removed.
 func (f memberFlags) serve(ctx context.Context, host *shim.Shim, l shim.Link, dataDir string) (err error) {
+	// Hypervisors would inherit it.
+	if err := os.Unsetenv("RIG_JOIN_TOKEN"); err != nil {
+		return err
+	}
 	path := filepath.Join(dataDir, "fleet", "host.pem")
 	if l.Identity, err = f.identity(ctx, path, l.Gateways); err != nil {
 		return err
