@@ -1,0 +1,199 @@
+package e2e
+
+import (
+	"archive/zip"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// lending is a terminal that was lent a forge's token, behind a company's proxy.
+type lending struct {
+	machine
+	*forge
+	up      *stack.Up
+	tunnels atomic.Int64
+}
+
+func TestSecrets(t *testing.T) {
+	l := &lending{forge: newForge(t)}
+	l.site.HandleFunc("/whoami", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "you sent ", r.Header.Get("Authorization"))
+	})
+	proxy := serve(t, "127.0.0.1:0", http.HandlerFunc(l.tunnel), nil)
+	l.up = startUp(t, t.TempDir(), append(l.flags(), "--allow-backend", "runc", "--egress-proxy", "http://"+at(granted.String(), proxy))...)
+	l.cli(t, "set", "forge", "--host", strings.ToUpper(l.host), "--env", "FORGE_TOKEN").fed("\ufeff"+*l.token.Load()+"\r\n").exits(t, 0)
+	id := rigCLI(t, "open", "--data-dir", l.up.DataDir, "--backend", "runc", "--secret", "forge", "--egress", l.host, "--egress", l.mirror()).exits(t, 0).stdout
+	l.machine = machine{must(l.up.Admin.Rig(t.Context(), strings.TrimSpace(id))).in(t), l.up.Admin}
+
+	t.Run("git clones and pushes with no set-up", l.testGit)
+	t.Run("curl", l.testCurl)
+	t.Run("pip", l.testPip)
+	t.Run("the token is nowhere in the clear", func(t *testing.T) { l.wantTokenHidden(t, l.up, l.machine) })
+	t.Run("only those granted a secret use it", l.testGrants)
+	t.Run("bad secrets are refused by field", l.testRefusals)
+	t.Run("changes reach a running rig", l.testChanges)
+	if through, all := l.tunnels.Load(), l.accepted.Load(); through < all {
+		t.Errorf("%d of the forge's %d connections came through the proxy", through, all)
+	}
+}
+
+func (l *lending) mirror() string { return at("mirror.test", l.server) }
+
+func (l *lending) cli(t *testing.T, args ...string) *command {
+	return rigCLI(t, append([]string{"--data-dir", l.up.DataDir, "secret"}, args...)...)
+}
+
+// tunnel is a proxy that leads only to the forge.
+func (l *lending) tunnel(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodConnect || r.Host != l.host && r.Host != l.mirror() {
+		w.WriteHeader(http.StatusForbidden)
+		return
+	}
+	l.tunnels.Add(1)
+	server, err := net.Dial("tcp", at(granted.String(), l.server))
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	client, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
+	go func() {
+		_, _ = io.Copy(client, server)
+		_ = client.Close()
+	}()
+	_, _ = io.Copy(server, client)
+}
+
+func whoami(t *testing.T, m machine, host, token string) string {
+	t.Helper()
+	_, output := m.try(t, `curl -sS -H "Authorization: Bearer `+token+`" https://`+host+"/whoami")
+	return output
+}
+
+func (l *lending) testGit(t *testing.T) {
+	// Three megabytes make git send its pack in chunks.
+	commit := l.run(t, `set -e; git clone -q `+l.url+` first 2>/dev/null; cd first; head -c 3M /dev/urandom >noise; git add .
+		git -c user.name=agent -c user.email=agent@forge.test commit -qm noise; git push -q origin main
+		git clone -q https://someone:$FORGE_TOKEN@`+l.host+`/repo.git ../second; cmp noise ../second/noise; git rev-parse HEAD`)
+	if pushed := l.git(t, "rev-parse", "main"); pushed != commit {
+		t.Errorf("the forge has %s, want %s", pushed, commit)
+	}
+}
+
+func (l *lending) testCurl(t *testing.T) {
+	wantText(t, whoami(t, l.machine, l.host, "$FORGE_TOKEN"), "you sent Bearer ********")
+	wantText(t, whoami(t, l.machine, l.mirror(), "$FORGE_TOKEN"), "unknown credentials: Bearer rigs_placeholder_")
+	issuer := "curl -sS -o /dev/null -w '%{certs}' https://"
+	wantText(t, l.run(t, issuer+l.host), "Rigs credential broker")
+	if certs := l.run(t, issuer+l.mirror()); strings.Contains(certs, "Rigs") || !strings.Contains(certs, "fixture") {
+		t.Errorf("a host with no secret showed these certificates:\n%s", certs)
+	}
+}
+
+func (l *lending) testPip(t *testing.T) {
+	const wheel = "lent-1.0-py3-none-any.whl"
+	l.site.HandleFunc("/simple/lent/", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html")
+		fmt.Fprintf(w, `<a href="/%s">%[1]s</a>`, wheel)
+	})
+	l.site.HandleFunc("/"+wheel, func(w http.ResponseWriter, _ *http.Request) {
+		archive := zip.NewWriter(w)
+		defer archive.Close()
+		for name, text := range map[string]string{
+			"lent.py": "print('installed')", "lent-1.0.dist-info/RECORD": "",
+			"lent-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: lent\nVersion: 1.0\n", "lent-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+		} {
+			file, _ := archive.Create(name)
+			fmt.Fprint(file, text)
+		}
+	})
+	wantText(t, l.run(t, "pip install -q --disable-pip-version-check -i https://__token__:$FORGE_TOKEN@"+l.host+"/simple lent && python -m lent"), "installed")
+}
+
+func (l *lending) testGrants(t *testing.T) {
+	ctx, admin := t.Context(), l.up.Admin
+	request := schema.OpenRequest{Surface: schema.SurfaceTerminal, Backend: "runc", Secrets: []string{"forge"}, Egress: &schema.Egress{Allow: []string{l.host}}}
+	must(admin.ChangeSettings(ctx, schema.SettingsChange{EgressGrantable: []string{l.host}})).in(t)
+	spaced := admin.WithToken(must(admin.CreateToken(ctx, schema.TokenRequest{Name: "ci", Kind: schema.Agent, Role: schema.Admin, Space: "ci"})).in(t).Secret)
+	_, err := l.up.Agent.Open(ctx, request, 0)
+	wantCode(t, err, rig.Forbidden)
+	_, err = spaced.PutSecret(ctx, l.secret())
+	wantCode(t, err, rig.Forbidden)
+	wantCode(t, spaced.DeleteSecret(ctx, "forge"), rig.Forbidden)
+	if listed := must(spaced.Secrets(ctx)).in(t).Secrets; len(listed) != 0 {
+		t.Errorf("a token with no grant sees %v", listed)
+	}
+
+	l.cli(t, "grant", "forge", "--agent", "--space", "ci").exits(t, 0)
+	byToken, bySpace := open(t, l.up.Agent, request), open(t, spaced, request)
+	placeholder := byToken.run(t, "echo $FORGE_TOKEN")
+	wantText(t, whoami(t, byToken, l.host, placeholder), "you sent")
+	l.cli(t, "grant", "forge", "--space", "ci").exits(t, 0)
+	wantText(t, whoami(t, byToken, l.host, placeholder), "unknown credentials")
+	wantText(t, whoami(t, bySpace, l.host, placeholder), "you sent")
+
+	request.Secrets, request.ConversationID = nil, "unlent"
+	wantText(t, whoami(t, open(t, admin, request), l.host, placeholder), "unknown credentials")
+	request.Secrets = []string{"forge"}
+	_, err = admin.Open(ctx, request, 0)
+	wantCode(t, err, rig.Invalid)
+}
+
+func (l *lending) testRefusals(t *testing.T) {
+	for field, spoil := range map[string]func(*schema.SecretRequest){
+		"name":      func(r *schema.SecretRequest) { r.Name = "a/b" },
+		"value":     func(r *schema.SecretRequest) { r.Value += "\r\nHost: mirror.test" },
+		"env":       func(r *schema.SecretRequest) { r.Env = "A=B" },
+		"header":    func(r *schema.SecretRequest) { r.Header = "host" },
+		"hosts[0]":  func(r *schema.SecretRequest) { r.Hosts = []string{"*"} },
+		"hosts[1]":  func(r *schema.SecretRequest) { r.Hosts = append(r.Hosts, "forge.test:80") },
+		"tokens[0]": func(r *schema.SecretRequest) { r.Tokens = []string{r.Value} },
+	} {
+		request := l.secret()
+		spoil(&request)
+		_, err := l.up.Admin.PutSecret(t.Context(), request)
+		if err == nil || rig.AsError(err, "").Field != field || strings.Contains(err.Error(), *l.token.Load()) {
+			t.Errorf("a bad %s gave %#v", field, err)
+		}
+	}
+	if listed := l.cli(t, "--json").exits(t, 0).stdout; !strings.Contains(listed, l.host) || strings.Contains(listed, *l.token.Load()) {
+		t.Errorf("the list reads %s", listed)
+	}
+}
+
+func (l *lending) testChanges(t *testing.T) {
+	placeholder := l.run(t, "echo $FORGE_TOKEN")
+	token := l.renewToken()
+	wantText(t, whoami(t, l.machine, l.host, placeholder), "unknown credentials: Bearer ********")
+	l.cli(t, "rotate", "forge").fed(token).exits(t, 0)
+	wantText(t, whoami(t, l.machine, l.host, placeholder), "you sent")
+
+	moved := l.secret()
+	moved.Hosts = []string{l.mirror()}
+	must(l.up.Admin.PutSecret(t.Context(), moved)).in(t)
+	wantText(t, whoami(t, l.machine, l.host, placeholder), "unknown credentials: Bearer "+placeholder)
+	wantText(t, whoami(t, l.machine, l.mirror(), placeholder), "you sent")
+	wantText(t, l.run(t, "git ls-remote https://"+l.mirror()+"/repo.git && echo reached"), "reached")
+
+	must(l.api.SetEgress(t.Context(), l.ID, schema.Egress{Allow: []string{l.host}})).in(t)
+	wantText(t, whoami(t, l.machine, l.mirror(), placeholder), "Could not resolve")
+	wantText(t, l.run(t, "echo ${FORGE_TOKEN-unset}"), "unset")
+	must(l.api.SetEgress(t.Context(), l.ID, schema.Egress{Allow: []string{l.mirror()}})).in(t)
+	wantText(t, whoami(t, l.machine, l.mirror(), "$FORGE_TOKEN"), "you sent")
+
+	l.cli(t, "rm", "forge").exits(t, 0)
+	wantText(t, whoami(t, l.machine, l.mirror(), placeholder), "unknown credentials: Bearer "+placeholder)
+	wantText(t, l.cli(t, "rm", "forge").exits(t, 1).stderr, "no such secret")
+}
