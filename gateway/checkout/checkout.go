@@ -32,13 +32,11 @@ type Checkout struct {
 func Open(ctx context.Context, dir string) (Checkout, error) {
 	root, err := filepath.Abs(dir)
 	if err == nil {
-		root, err = filepath.EvalSymlinks(root)
+		// The last part makes a file an error.
+		root, err = filepath.EvalSymlinks(root + "/.")
 	}
 	if err != nil {
-		return Checkout{}, err
-	}
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return Checkout{}, fmt.Errorf("%s is not a folder", dir)
+		return Checkout{}, fmt.Errorf("open the folder %s: %w", dir, err)
 	}
 	c, git := Checkout{root: root}, worktree.Git{Dir: root}
 	up, err := git.Run(ctx, "rev-parse", "--is-inside-work-tree", "--show-cdup")

@@ -195,8 +195,10 @@ func pushSubmodules(p *pair) {
 	wantText(p.T, p.push(), "lib/.env")
 	p.here("rm lib/.env")
 	p.wantSame(showFiles + showGit + "git submodule status; cd lib\n" + showGit)
-	p.there("cd lib; git commit -qam inner; cd ..; git commit -qam outer")
+	p.here("git init -q mine; echo mine >mine/x; rig push $ID")
+	p.there("cd lib; git commit -qam inner; cd ..; git commit -qam outer; echo rig >mine/x; git init -q made; git init -q made/deep; echo deep >made/deep/x")
 	p.want(p.here("rig pull $ID >/dev/null; git -C lib show $(git rev-parse rigs/$ID/HEAD:lib):a"), "two")
+	p.want(p.here("git diff --name-only rigs/$ID/{HEAD,worktree}; git -C mine show rigs/$ID/worktree:x"), "made/deep/x\nrig")
 }
 
 func refuseConflicts(p *pair) {

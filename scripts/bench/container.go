@@ -15,6 +15,10 @@ import (
 	"github.com/rigs/rigs/shim/surface/terminal"
 )
 
+// layered is a folder of a container that is on an overlay, as a rig's files are. The
+// rest are straight on the host's disk.
+const layered = "/mnt"
+
 // bundle is a folder from which runc runs the terminal's files.
 type bundle string
 
@@ -52,8 +56,17 @@ type runcExec func(argv ...string) *exec.Cmd
 
 // withContainer runs work beside an idle container whose root can be written.
 func (b *bench) withContainer(ctx context.Context, work func(runcExec) error) error {
+	var layers []string
+	for _, layer := range []string{"lowerdir", "upperdir", "workdir"} {
+		dir, err := os.MkdirTemp(b.scratch, layer)
+		if err != nil {
+			return err
+		}
+		layers = append(layers, layer+"="+dir)
+	}
 	from, err := b.newBundle(ctx, func(config *specs.Spec) {
 		config.Process.Args, config.Root.Readonly = []string{"sleep", "3600"}, false
+		config.Mounts = append(config.Mounts, specs.Mount{Destination: layered, Type: "overlay", Source: "overlay", Options: append(layers, "volatile")})
 	})
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ import (
 const (
 	projectFiles   = 20_000
 	filesPerFolder = 20
-	pushRounds     = 7
+	pushRounds     = 5
 	// fingerprint covers every file of a working tree, and its last commit.
 	fingerprint = "git rev-parse HEAD && find . -name .git -prune -o -type f -print0 | LC_ALL=C sort -z | xargs -0 cat | cksum"
 )
@@ -42,9 +42,10 @@ func benchWorktree(ctx context.Context, b *bench) error {
 	return b.withUp(ctx, []string{"--allow-backend=runc", "--pool-size=0"}, func(up *stack.Up) error {
 		w := &pusher{bench: b, project: p, up: up}
 		err := b.withContainer(ctx, func(inside runcExec) error {
-			times, err := medians(pushRounds, w.firstPush(ctx), p.tarInto(ctx, inside))
+			times, err := medians(pushRounds, w.firstPush(ctx), p.tarInto(ctx, inside, "/tmp"), p.tarInto(ctx, inside, layered))
 			if err == nil {
-				b.faster("First push, 20,000 files", times[0], "`tar` piped into `runc exec`", times[1], target{atLeast: 1})
+				b.faster("First push, 20,000 files", times[0], "`tar` into `runc exec`, host's disk", times[1], target{atLeast: 1})
+				b.faster("First push, 20,000 files", times[0], "`tar` into `runc exec`, overlay", times[2], target{atLeast: 1})
 			}
 			return err
 		})
@@ -80,10 +81,10 @@ func newProject(ctx context.Context, dir string) (project, error) {
 	return project{worktree.Git{Dir: dir}, string(want)}, err
 }
 
-func (p project) tarInto(ctx context.Context, inside runcExec) trial {
+func (p project) tarInto(ctx context.Context, inside runcExec, parent string) trial {
 	return func(round int) (time.Duration, error) {
 		// A file system is slow to reuse what was just freed, so each round has a new folder.
-		dir := "/tmp/" + strconv.Itoa(round)
+		dir := parent + "/" + strconv.Itoa(round)
 		if err := inside("mkdir", dir).Run(); err != nil {
 			return 0, err
 		}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/rigs/rigs/shim/guest"
@@ -26,7 +28,7 @@ func (o Order) bundle(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	refs[worktree.Head] = worktree.HeadCommit(refs)
-	if err := snapshot(ctx, git, refs); err != nil {
+	if err := o.snapshot(ctx, git, refs); err != nil {
 		return err
 	}
 	have, err := git.Known(ctx, o.Have)
@@ -83,7 +85,7 @@ func (o Order) scratchGit(ctx context.Context) (worktree.Git, error) {
 }
 
 // snapshot adds IndexRef and WorktreeRef to refs.
-func snapshot(ctx context.Context, git worktree.Git, refs worktree.Table) (err error) {
+func (o Order) snapshot(ctx context.Context, git worktree.Git, refs worktree.Table) (err error) {
 	head, headTree := refs[worktree.Head], ""
 	if head != "" {
 		if headTree, err = git.Run(ctx, "rev-parse", head+"^{tree}"); err != nil {
@@ -106,10 +108,42 @@ func snapshot(ctx context.Context, git worktree.Git, refs worktree.Table) (err e
 		refs[worktree.IndexRef], err = commit("Staged work in the rig")
 	}
 	if err == nil {
-		_, err = git.Run(ctx, "add", "--all", "--no-warn-embedded-repo")
+		err = o.addAll(ctx, git)
 	}
 	if err == nil {
 		refs[worktree.WorktreeRef], err = commit("Uncommitted work in the rig")
 	}
 	return err
+}
+
+// addAll stages all that is not ignored. An untracked repository counts as plain files,
+// unless it was pushed, and so has one of its own to be pulled into.
+func (o Order) addAll(ctx context.Context, git worktree.Git) error {
+	pathspecs := []string{"."}
+	for {
+		untracked, err := git.Records(ctx, append([]string{"ls-files", "-z", "--others", "--exclude-standard", "--"}, pathspecs...)...)
+		if err != nil {
+			return err
+		}
+		inner := slices.DeleteFunc(untracked, func(name string) bool { return !strings.HasSuffix(name, "/") })
+		if len(inner) == 0 {
+			_, err = git.Run(ctx, append([]string{"add", "--all", "--"}, pathspecs...)...)
+			return err
+		}
+		pushed, stateErr := loadState()
+		empty, blobErr := git.Run(ctx, "hash-object", "-w", "--stdin")
+		if err := errors.Join(stateErr, blobErr); err != nil {
+			return err
+		}
+		for _, folder := range inner {
+			if _, ok := pushed.Repositories[path.Join(o.Repository, folder)]; ok {
+				pathspecs = append(pathspecs, ":(exclude,literal)"+path.Clean(folder))
+				continue
+			}
+			// Git looks into any folder with an entry, and drops one that has no file.
+			if _, err := git.Run(ctx, "update-index", "--add", "--replace", "--cacheinfo", "100644", empty, folder+".rigs-placeholder"); err != nil {
+				return err
+			}
+		}
+	}
 }

@@ -7,7 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"runtime/debug"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/worktree"
@@ -35,9 +36,8 @@ func Main(encoded string) error {
 	if err := json.Unmarshal([]byte(encoded), &order); err != nil {
 		return fmt.Errorf("decode order: %w", err)
 	}
-	// The process is short-lived, and a small heap would be collected all the time.
-	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(192 << 20)
+	// A deep pipe lets the agent and this process each work for longer at a time.
+	_, _ = unix.FcntlInt(os.Stdin.Fd(), unix.F_SETPIPE_SZ, 1<<20)
 	landed, err := order.run(context.Background())
 	outcome := Outcome{Landed: landed}
 	if err != nil {

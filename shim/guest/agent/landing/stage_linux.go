@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -15,17 +14,12 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/worktree"
 )
 
 const (
-	// Small files are written in batches, by a few writers, while the archive is read.
-	batchBytes = 512 << 10
-	batchFiles = 128
-	writers    = 3
+	readBytes = 256 << 10
 	// maxEntries leaves room for a plan and its packs.
 	maxEntries  = worktree.MaxFiles + 1<<12
 	digestBytes = 16
@@ -40,15 +34,7 @@ type stage struct {
 	folders []string
 	made    map[string]bool
 
-	writing errgroup.Group
-	batch   []smallFile
-	space   []byte
-}
-
-type smallFile struct {
-	path    string
-	mode    uint32
-	content []byte
+	small batcher
 }
 
 // digest identifies a file's kind and content. Of a mode it covers what git does.
@@ -81,14 +67,14 @@ func (u unended) Read(p []byte) (int, error) {
 // unpack reads all of input.
 func unpack(scratch string, input io.Reader) (*stage, error) {
 	s := &stage{tree: scratch + "/tree", envelope: scratch + "/envelope", files: worktree.Table{}, made: map[string]bool{scratch: true}}
-	s.writing.SetLimit(writers)
+	s.small.writing.SetLimit(writers)
 	defer syscall.Umask(syscall.Umask(0))
-	buffered := bufio.NewReaderSize(input, batchBytes)
+	buffered := bufio.NewReaderSize(input, readBytes)
 	err := s.makeFolder(s.tree, 0o755)
 	if err == nil {
 		err = s.read(tar.NewReader(unended{buffered}))
 	}
-	switch err = errors.Join(err, s.settle()); {
+	switch err = errors.Join(err, s.small.settle()); {
 	case errors.Is(err, tar.ErrHeader), errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, rig.FieldError("body", "is not a whole, uncompressed tar archive")
 	case errors.Is(err, syscall.ENOSPC):
@@ -162,7 +148,7 @@ func (s *stage) add(header *tar.Header, content io.Reader) error {
 func (s *stage) makeRoom(name, target string) error {
 	if s.files[name] != "" {
 		delete(s.files, name)
-		return errors.Join(s.settle(), os.Remove(target))
+		return errors.Join(s.small.settle(), os.Remove(target))
 	}
 	return s.makeFolder(path.Dir(target), 0o755)
 }
@@ -191,7 +177,7 @@ func (s *stage) addFile(header *tar.Header, target string, mode fs.FileMode, con
 		if s.files[original] == "" {
 			return "", refuse(header, "links to no earlier file")
 		}
-		return s.files[original], errors.Join(s.settle(), os.Link(s.tree+"/"+original, target))
+		return s.files[original], errors.Join(s.small.settle(), os.Link(s.tree+"/"+original, target))
 	case tar.TypeReg, tar.TypeGNUSparse:
 	default:
 		return "", refuse(header, "is not a file, a folder or a link")
@@ -199,18 +185,9 @@ func (s *stage) addFile(header *tar.Header, target string, mode fs.FileMode, con
 	if header.Size > batchBytes {
 		return writeLarge(target, mode, content)
 	}
-	if int(header.Size) > len(s.space) || len(s.batch) == batchFiles {
-		s.dispatch()
-	}
-	if int(header.Size) > len(s.space) {
-		s.space = make([]byte, batchBytes)
-	}
-	file := smallFile{target, uint32(mode), s.space[:header.Size]}
-	if _, err := io.ReadFull(content, file.content); err != nil {
-		return "", err
-	}
-	s.batch, s.space = append(s.batch, file), s.space[header.Size:]
-	return digestOf(mode, file.content), nil
+	buffer := s.small.add(target, mode, int(header.Size))
+	_, err = io.ReadFull(content, buffer)
+	return digestOf(mode, buffer), err
 }
 
 const createFlags = syscall.O_WRONLY | syscall.O_CREAT | syscall.O_EXCL | syscall.O_CLOEXEC
@@ -221,37 +198,6 @@ func writeLarge(target string, mode fs.FileMode, content io.Reader) (string, err
 		return "", err
 	}
 	hash := sha256.New()
-	_, err = io.CopyBuffer(io.MultiWriter(file, hash), content, make([]byte, batchBytes))
+	_, err = io.CopyBuffer(io.MultiWriter(file, hash), content, make([]byte, readBytes))
 	return digest(mode, hash.Sum(nil)), errors.Join(err, file.Close())
-}
-
-func (s *stage) dispatch() {
-	batch := s.batch
-	s.batch = nil
-	s.writing.Go(func() error {
-		for _, file := range batch {
-			if err := file.write(); err != nil {
-				return fmt.Errorf("write %s: %w", strings.TrimPrefix(file.path, s.tree+"/"), err)
-			}
-		}
-		return nil
-	})
-}
-
-// settle waits until every file so far is written.
-func (s *stage) settle() error {
-	s.dispatch()
-	return s.writing.Wait()
-}
-
-// write makes three system calls, where package os would make twice as many.
-func (f smallFile) write() error {
-	fd, err := syscall.Open(f.path, createFlags, f.mode)
-	if err != nil {
-		return err
-	}
-	for rest, n := f.content, 0; len(rest) > 0 && err == nil; rest = rest[max(n, 0):] {
-		n, err = syscall.Write(fd, rest)
-	}
-	return errors.Join(err, syscall.Close(fd))
 }
