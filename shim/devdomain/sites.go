@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/egressdns"
 	"github.com/rigs/rigs/shim/guest"
@@ -24,6 +26,8 @@ const (
 	httpsPort = 443
 	// reachLimit allows for waking a terminal under emulation.
 	reachLimit = 30 * time.Second
+	// callsPerSecond bounds what one browser's pages can ask of a gateway.
+	callsPerSecond = 2000
 )
 
 var errSlow = fmt.Errorf("the terminal did not answer in %v", reachLimit)
@@ -56,12 +60,13 @@ type Conn interface {
 type Sites struct {
 	authority *certs.SiteAuthority
 	terminal  Terminal
+	calls     *rate.Limiter
 	misses    missLog
 }
 
 // New makes Sites that serve HTTPS under authority.
 func New(authority *certs.SiteAuthority, terminal Terminal) *Sites {
-	return &Sites{authority: authority, terminal: terminal}
+	return &Sites{authority: authority, terminal: terminal, calls: rate.NewLimiter(callsPerSecond, callsPerSecond)}
 }
 
 // Wants implements egressdns.Detour. Browsers look up no name under localhost.
@@ -99,6 +104,9 @@ func (s *Sites) Carry(ctx context.Context, name string, port uint16, accept func
 func (s *Sites) find(ctx context.Context, domain string) (uint16, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, reachLimit, errSlow)
 	defer cancel()
+	if err := s.calls.Wait(ctx); err != nil {
+		return 0, err
+	}
 	return s.terminal.Find(ctx, domain)
 }
 
@@ -108,5 +116,8 @@ func (s *Sites) dial(ctx context.Context, port uint16) (Conn, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, reachLimit, errSlow)
 	defer cancel()
+	if err := s.calls.Wait(ctx); err != nil {
+		return nil, err
+	}
 	return s.terminal.Dial(ctx, port)
 }

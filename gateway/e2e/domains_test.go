@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+func (m machine) browserBeside(t *testing.T, engine rig.Engine) machine {
+	t.Helper()
+	request := schema.OpenRequest{Surface: rig.SurfaceBrowser, Engine: engine, Backend: "runc", ConversationID: m.ConversationID}
+	return machine{must(m.api.OpenReady(t.Context(), request, func(string) {})).in(t), m.api}
+}
+
+func (m machine) serveTitle(t *testing.T, port uint16, title string) {
+	t.Helper()
+	m.startServer(t, port, fmt.Sprintf(`cd $(mktemp -d); echo '<title>%s</title>' >index.html; python3 -m http.server --bind 127.0.0.1 %d`, title, port))
+}
+
+func (m machine) setDomain(t *testing.T, port uint16, domain string) {
+	t.Helper()
+	must(m.api.SetPort(t.Context(), m.ID, port, schema.PortChange{Domain: &domain})).in(t)
+}
+
+// visit gives all the words of a navigation that succeeds.
+func (m machine) visit(t *testing.T, url string) string {
+	t.Helper()
+	result := must(m.act(t, "navigate", map[string]any{"url": url})).in(t)
+	return strings.Join(append(result.Notes, result.Text), "\n")
+}
+
+func (m machine) wantUnreached(t *testing.T, url, why string) {
+	t.Helper()
+	_, err := m.act(t, "navigate", map[string]any{"url": url})
+	wantCode(t, err, rig.ActionFailed)
+	wantText(t, fmt.Sprint(err), why)
+}
+
+func (m machine) awaitText(t *testing.T, text string) {
+	t.Helper()
+	must(m.act(t, "wait_for", map[string]any{"selector": "text=" + text, "timeout_ms": 30000})).in(t)
+}
+
+func (m machine) wantValue(t *testing.T, expression, value string) {
+	t.Helper()
+	wantSame(t, must(m.act(t, "evaluate", map[string]any{"expression": expression})).in(t).Text, rig.Fence(value))
+}
+
+func TestDevDomainsAcrossHosts(t *testing.T) {
+	// Beside the browsers, the budget leaves no room for the terminal.
+	fleet, _ := containerFleet(t, "--memory-budget", "3GB")
+	browser := machine{api: fleet.Admin}.browserBeside(t, rig.Chromium)
+	stranger := machine{api: fleet.Admin}.browserBeside(t, rig.Chromium)
+	browser.wantUnreached(t, "http://localhost:8000", "has no terminal")
+
+	second := must(fleet.AddShim(t.Context(), "shim-2", "--allow-backend", "runc", "--pool-size", "0")).in(t)
+	t.Cleanup(func() { check(t, second.Stop()) })
+	request := schema.OpenRequest{Backend: "runc", MemoryMB: 3072, ConversationID: browser.ConversationID}
+	terminal := open(t, fleet.Admin, request)
+	if terminal.Host == browser.Host {
+		t.Fatalf("both rigs are on %s", terminal.Host)
+	}
+	browser.wantUnreached(t, "http://localhost:8000", "nothing accepts connections on port 8000")
+	browser.wantUnreached(t, "https://app.test", "no port of the conversation's terminal has this dev domain")
+	browser.wantUnreached(t, "http://localhost:7911", "did not load")
+
+	terminal.serveTitle(t, 8000, "first")
+	terminal.serveTitle(t, 8001, "second")
+	wantText(t, browser.visit(t, "http://localhost:8000"), "title: first")
+	terminal.setDomain(t, 8000, "app.test")
+	wantText(t, browser.visit(t, "https://app.test/?1"), "title: first")
+	browser.wantUnreached(t, "http://app.test:7911", "port 7911 is reserved")
+	terminal.setDomain(t, 8001, "app.test")
+	terminal.setDomain(t, 8000, "app.localhost")
+	wantText(t, browser.visit(t, "https://app.test/?2"), "title: second")
+	wantText(t, browser.visit(t, "http://app.localhost"), "title: first")
+
+	stranger.wantUnreached(t, "http://localhost:8000", "has no terminal")
+	stranger.wantUnreached(t, "https://app.test", "has no terminal")
+	wantText(t, stranger.visit(t, "https://app.localhost"), "status 502", "has no terminal")
+
+	must(fleet.Admin.Close(t.Context(), terminal.ID)).in(t)
+	browser.wantUnreached(t, "http://localhost:8000/?3", "has no terminal")
+	open(t, fleet.Admin, request).serveTitle(t, 8000, "third")
+	wantText(t, browser.visit(t, "http://localhost:8000/?4"), "title: third")
+
+	fleet.Gateway.Kill()
+	check(t, fleet.StartGateway(t.Context()))
+	wantText(t, browser.visit(t, "http://localhost:8000/?5"), "title: third")
+}
