@@ -17,6 +17,7 @@ func TestFileLane(t *testing.T) {
 	shell := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
 	for name, test := range map[string]func(*testing.T, machine, lanes){
 		"names": testDropNames, "refusals": testDropRefusals, "takeover": testDropTakeover, "serving": testServing,
+		"links": testFilesLinks,
 	} {
 		t.Run(name, func(t *testing.T) {
 			shell.run(t, "rm -rf drops; mkdir drops")
@@ -85,10 +86,6 @@ func testDropRefusals(t *testing.T, shell machine, ann lanes) {
 		_, _, err := ann.send(http.MethodPost, ann.files, "multipart/form-data; boundary=b", strings.NewReader(file+file[:cut]))
 		wantCode(t, err, rig.Invalid)
 	}
-	for _, lane := range []schema.Lane{schema.LaneWatch, schema.LaneControl} {
-		_, err = shell.lanes(t, schema.LinkRequest{Lane: lane}).drop(filePart("a", "a"))
-		wantCode(t, err, rig.Forbidden)
-	}
 	wantCode(t, ann.paste(rig.Clipboard{Text: "a"}), rig.Unsupported)
 	awaitNoDrops(t, shell)
 
@@ -97,6 +94,38 @@ func testDropRefusals(t *testing.T, shell machine, ann lanes) {
 	if <-done == nil {
 		t.Error("a drop that was cut short succeeded")
 	}
+	awaitNoDrops(t, shell)
+}
+
+func testFilesLinks(t *testing.T, shell machine, ann lanes) {
+	refused := func(l lanes, code rig.Code) {
+		t.Helper()
+		_, dropErr := l.drop(filePart("a", "a"))
+		_, _, fetchErr := l.fetch(".bashrc")
+		_, copyErr := l.copy()
+		for _, err := range []error{dropErr, fetchErr, copyErr, l.paste(rig.Clipboard{Text: "a"})} {
+			wantCode(t, err, code)
+		}
+	}
+	for _, lane := range []schema.Lane{schema.LaneWatch, schema.LaneControl} {
+		refused(shell.lanes(t, schema.LinkRequest{Lane: lane}), rig.Forbidden)
+	}
+	other := open(t, shell.api, schema.OpenRequest{Backend: "runc"}).ID
+	ann.files, ann.clipboard = strings.Replace(ann.files, shell.ID, other, 1), strings.Replace(ann.clipboard, shell.ID, other, 1)
+	refused(ann, rig.Unauthenticated)
+
+	member := must(shell.api.CreateToken(t.Context(), schema.TokenRequest{Name: "leaver", Kind: schema.Human})).in(t)
+	leaver := machine{shell.Rig, shell.api.WithToken(member.Secret)}.lanesOf(t, "")
+	_, _, err := leaver.fetch(".bashrc")
+	check(t, err)
+	admin := must(shell.api.CreateToken(t.Context(), schema.TokenRequest{Name: "owner", Kind: schema.Human, Role: schema.Admin})).in(t)
+	origin, _, _ := strings.Cut(leaver.files, "/rig/")
+	revoke := must(http.NewRequestWithContext(t.Context(), http.MethodDelete, origin+"/v1/tokens/"+member.ID, nil)).in(t)
+	revoke.Header.Set("Authorization", "Bearer "+admin.Secret)
+	response, err := http.DefaultClient.Do(revoke)
+	check(t, err)
+	check(t, response.Body.Close())
+	refused(leaver, rig.Unauthenticated)
 	awaitNoDrops(t, shell)
 }
 
