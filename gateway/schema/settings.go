@@ -20,8 +20,11 @@ type Settings struct {
 	MaxVCPUs     int      `json:"max_vcpus"`
 	MaxDiskMB    int      `json:"max_disk_mb"`
 	MaxTTLS      int      `json:"max_ttl_s"`
-	// IdleS overrides the idle window of new rigs of a kind.
-	IdleS map[rig.Kind]int `json:"idle_s"`
+	// These override the defaults for new rigs of a kind.
+	IdleS    map[rig.Kind]int `json:"idle_s"`
+	TTLS     map[rig.Kind]int `json:"ttl_s"`
+	MemoryMB map[rig.Kind]int `json:"memory_mb"`
+	VCPUs    map[rig.Kind]int `json:"vcpus"`
 	// ControlLeaseS is how long control outlasts any sign of its holder.
 	ControlLeaseS int `json:"control_lease_s"`
 	// ExecImage and BrowserImage are the registry images of terminals and of
@@ -46,6 +49,9 @@ type SettingsChange struct {
 	MaxDiskMB       int              `json:"max_disk_mb,omitzero" min:"256" max:"16777216"`
 	MaxTTLS         int              `json:"max_ttl_s,omitzero" min:"1" max:"31536000"`
 	IdleS           map[rig.Kind]int `json:"idle_s,omitzero"`
+	TTLS            map[rig.Kind]int `json:"ttl_s,omitzero"`
+	MemoryMB        map[rig.Kind]int `json:"memory_mb,omitzero"`
+	VCPUs           map[rig.Kind]int `json:"vcpus,omitzero"`
 	ControlLeaseS   int              `json:"control_lease_s,omitzero" min:"1" max:"3600"`
 	ExecImage       *string          `json:"exec_image,omitzero" max:"512"`
 	BrowserImage    *string          `json:"browser_image,omitzero" max:"512"`

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/rigs/rigs/egressdns/allowlist"
 	"github.com/rigs/rigs/gateway/auth"
@@ -13,10 +12,6 @@ import (
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/rig"
 )
-
-const maxIdleS = 365 * 24 * 60 * 60
-
-var kinds = []rig.Kind{rig.Terminal, rig.Desktop, rig.Browser, rig.Mobile, rig.IOS}
 
 // ChangeSettings applies a change to the current settings, or with reset to
 // the defaults.
@@ -66,13 +61,8 @@ func normalize(change *schema.SettingsChange) (err error) {
 			return rig.FieldError(fmt.Sprintf("embed_origins[%d]", i), "%v", err)
 		}
 	}
-	for kind, seconds := range change.IdleS {
-		if !slices.Contains(kinds, kind) {
-			return rig.FieldError("idle_s", "has %.64q, and takes only %v", kind, kinds)
-		}
-		if seconds < 1 || seconds > maxIdleS {
-			return rig.FieldError("idle_s."+string(kind), "must be from 1 to %d", maxIdleS)
-		}
+	if err := checkDefaults(change); err != nil {
+		return err
 	}
 	return normalizeImages(change)
 }
@@ -96,7 +86,5 @@ func apply(change schema.SettingsChange, settings *schema.Settings) {
 	if change.AllowedImages != nil {
 		settings.AllowedImages = change.AllowedImages
 	}
-	if change.IdleS != nil {
-		settings.IdleS = change.IdleS
-	}
+	applyDefaults(change, settings)
 }
