@@ -2,6 +2,7 @@ package shim
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"sync"
@@ -20,6 +21,7 @@ const (
 	forwardInterval = 4 * time.Second
 	// With nothing to forward, scans serve only to list a parked rig's ports.
 	listInterval = time.Minute
+	parkedCheck  = 100 * time.Millisecond
 	scanTimeout  = 10 * time.Second
 	// maxConnections bounds what is open at once to all ports of one rig.
 	maxConnections = 512
@@ -93,11 +95,22 @@ func (p *ports) scan(ctx context.Context) error {
 	if m == nil {
 		return nil
 	}
+	// A machine that is parked meanwhile will not answer.
+	go func() {
+		for check := time.Tick(parkedCheck); p.in.awakeMachine() != nil; {
+			select {
+			case <-check:
+			case <-ctx.Done():
+				return
+			}
+		}
+		cancel()
+	}()
 	listeners, err := m.Guest.Listeners(ctx)
-	if err == nil {
+	if errors.Is(err, context.Canceled) {
+		return nil
+	} else if err == nil {
 		p.table.Update(listeners)
-	} else if p.in.awakeMachine() == nil {
-		return nil // It was parked meanwhile.
 	}
 	return err
 }

@@ -1,0 +1,170 @@
+package e2e
+
+import (
+	"bufio"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+type answerHead struct {
+	http.Header
+	status int
+}
+
+// browse makes one request. header holds names and values in turn.
+func browse(t *testing.T, browser *http.Client, method, address, body string, header ...string) (answerHead, string) {
+	t.Helper()
+	request := must(http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(body))).in(t)
+	for i := 0; i < len(header); i += 2 {
+		request.Header.Set(header[i], header[i+1])
+	}
+	response, err := browser.Do(request)
+	check(t, err)
+	defer response.Body.Close()
+	return answerHead{response.Header, response.StatusCode}, string(must(io.ReadAll(response.Body)).in(t))
+}
+
+// reviewer has opened a preview link.
+type reviewer struct {
+	schema.Link
+	browser *http.Client
+	origin  string
+}
+
+func review(t *testing.T, m machine, port uint16, ttlS int) reviewer {
+	t.Helper()
+	link := must(m.api.Link(t.Context(), m.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: int(port), TTLS: ttlS})).in(t)
+	address := must(url.Parse(link.URL)).in(t)
+	r := reviewer{link, loopbackClient(t, address.Port()), "http://" + address.Host}
+	r.browser.Jar = must(cookiejar.New(nil)).in(t)
+	entered, _ := browse(t, r.browser, http.MethodGet, link.URL, "", "Accept", "text/html")
+	wantSame(t, entered.Get("Location"), r.origin+"/")
+	wantText(t, entered.Get("Set-Cookie"), "HttpOnly")
+	return r
+}
+
+func (r reviewer) wantStatus(t *testing.T, want int, path string, header ...string) {
+	t.Helper()
+	if answer, body := browse(t, r.browser, http.MethodGet, r.origin+path, "", header...); answer.status != want {
+		t.Errorf("%s %q: got %d %s, want %d", path, header, answer.status, body, want)
+	}
+}
+
+// events opens a stream, and reads its only event.
+func (r reviewer) events(t *testing.T) io.ReadCloser {
+	t.Helper()
+	response, err := r.browser.Get(r.origin + "/events") //nolint:bodyclose // the caller does
+	check(t, err)
+	wantSame(t, must(bufio.NewReader(response.Body).ReadString('\n')).in(t), "data: 1\n")
+	return response.Body
+}
+
+func testPreviews(t *testing.T, person, agent machine) {
+	port := agent.startDevServer(t, "::1").GuestPort
+	r := review(t, person, port, 600)
+	wantSame(t, agent.lastRow(t), fmt.Sprintf("create_preview ok map[port:%d preview:%s ttl_s:600]", port, r.ID))
+	t.Run("headers", func(t *testing.T) { testPreviewHeaders(t, r, port) })
+	t.Run("refusals", func(t *testing.T) { testPreviewRefusals(t, r, person, agent) })
+	t.Run("bodies", func(t *testing.T) {
+		sent := strings.Repeat(rand.Text(), 400_000)
+		if _, echoed := browse(t, r.browser, http.MethodPost, r.origin+"/", sent); echoed != sent {
+			t.Errorf("got %d of %d bytes back", len(echoed), len(sent))
+		}
+		check(t, r.events(t).Close())
+		agent.run(t, "until [ -e left ]; do sleep 0.05; done")
+	})
+	t.Run("revoking", func(t *testing.T) {
+		socket, events := loadDevPage(t, r.browser, r.origin), r.events(t)
+		wantCode(t, agent.api.RevokePreview(t.Context(), agent.ID, r.ID), rig.Forbidden)
+		check(t, person.api.RevokePreview(t.Context(), person.ID, r.ID))
+		r.wantStatus(t, http.StatusUnauthorized, "/?"+r.Query)
+		wantCut(t, socket)
+		if _, err := io.ReadAll(events); err == nil {
+			t.Error("a stream that was cut looks complete")
+		}
+	})
+	t.Run("expiry", func(t *testing.T) {
+		brief := review(t, person, port, 4)
+		_, _ = io.ReadAll(brief.events(t))
+		brief.wantStatus(t, http.StatusUnauthorized, "/?"+brief.Query)
+	})
+	t.Run("a retry", func(t *testing.T) {
+		ctx, request := client.WithIdempotencyKey(t.Context(), "once"), schema.LinkRequest{Lane: schema.LanePreview, Port: int(port)}
+		first := must(person.api.Link(ctx, person.ID, request)).in(t)
+		wantSame(t, must(person.api.Link(ctx, person.ID, request)).in(t), first)
+		check(t, person.api.RevokePreview(t.Context(), person.ID, first.ID))
+		if must(person.api.Link(ctx, person.ID, request)).in(t).URL == first.URL {
+			t.Error("a retry brought a revoked link back")
+		}
+	})
+}
+
+func testPreviewHeaders(t *testing.T, r reviewer, port uint16) {
+	answer, _ := browse(t, r.browser, http.MethodGet, r.origin+"/login", "")
+	wantSame(t, answer.Get("Location"), r.origin+"/home?a=1")
+	wantSame(t, answer.Values("Set-Cookie"), []string{"user=ann; Path=/"})
+	wantSame(t, answer.Get("X-Accel-Redirect")+answer.Get("Cache-Control"), "private")
+
+	// This is also a route of the API, which a preview's origin never reaches.
+	_, body := browse(t, r.browser, http.MethodGet, r.origin+"/v1/me?b=%2F&"+r.Query+"&a", "", "User-Agent", "", "Accept-Encoding", "br",
+		"Origin", r.origin, "Referer", r.URL, "X-Forwarded-Uri", r.URL, "Authorization", "Bearer "+shared.Credentials.AdminToken)
+	var seen map[string]string
+	check(t, json.Unmarshal([]byte(body), &seen))
+	local := fmt.Sprint("localhost:", port)
+	wantSame(t, seen, map[string]string{"path": "/v1/me?b=%2F&a", "Host": local, "Origin": "http://" + local, "Cookie": "user=ann", "Accept-Encoding": "br"})
+}
+
+func testPreviewRefusals(t *testing.T, r reviewer, person, agent machine) {
+	other := review(t, person, unusedPort(t), 600)
+	other.wantStatus(t, http.StatusServiceUnavailable, "/")
+	r.wantStatus(t, http.StatusForbidden, "/", "Origin", other.origin)
+	r.wantStatus(t, http.StatusForbidden, "/m/1", "Service-Worker", "script")
+
+	r.browser = &http.Client{Transport: r.browser.Transport}
+	r.wantStatus(t, http.StatusOK, "/?"+r.Query)
+	for _, query := range []string{"", other.Query, r.Query[:len(r.Query)-1]} {
+		r.wantStatus(t, http.StatusUnauthorized, "/healthz?"+query)
+	}
+
+	_, err := agent.api.Link(t.Context(), agent.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: 3000})
+	wantCode(t, err, rig.Forbidden)
+	for _, port := range []int{0, 7911} {
+		_, err = person.api.Link(t.Context(), person.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: port})
+		wantCode(t, err, rig.Invalid)
+	}
+	wantSame(t, must(person.api.Previews(t.Context(), person.ID)).in(t).Previews[0].URL, r.URL)
+	wantSame(t, must(agent.api.Previews(t.Context(), agent.ID)).in(t).Previews[0].URL, "")
+}
+
+func TestPortsPreviewedOnAnOperatorsDomain(t *testing.T) {
+	t.Parallel()
+	up := startUp(t, t.TempDir(), "--allow-backend", "runc", "--public-url", "https://rigs.example", "--preview-domain", "*.Previews.Example")
+	minter := must(up.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "ann", Kind: schema.Human})).in(t)
+	m := open(t, up.Admin.WithToken(minter.Secret), schema.OpenRequest{Backend: "runc"})
+	link := must(m.api.Link(t.Context(), m.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: int(m.startDevServer(t, "127.0.0.1").GuestPort)})).in(t)
+	host := link.ID + ".previews.example"
+	wantSame(t, link.URL, "https://"+host+"/?"+link.Query)
+
+	// This speaks as the proxy that ends TLS does.
+	r := reviewer{link, loopbackClient(t, must(url.Parse(up.Credentials.URL)).in(t).Port()), "http://" + host}
+	entered, _ := browse(t, r.browser, http.MethodGet, r.origin+"//other.example/?a=1&"+link.Query, "", "Sec-Fetch-Mode", "navigate")
+	wantSame(t, entered.Get("Location"), "https://"+host+"//other.example/?a=1")
+	wantText(t, entered.Get("Set-Cookie"), "__Host-", "Secure")
+	cookie, _, _ := strings.Cut(entered.Get("Set-Cookie"), ";")
+	r.wantStatus(t, http.StatusOK, "/", "Cookie", cookie, "Origin", "https://"+host)
+
+	deleteToken(t, up.Credentials.URL, up.Credentials.AdminToken, minter.ID)
+	r.wantStatus(t, http.StatusUnauthorized, "/", "Cookie", cookie)
+}
