@@ -19,7 +19,7 @@ func (s *Shim) act(ctx context.Context, request link.ActRequest, stream *wire.St
 	if err != nil {
 		return link.ActReply{}, err
 	}
-	if request.Extends {
+	if request.Extends && request.Key == "" {
 		result, err := in.perform(ctx, request, stream)
 		return link.ActReply{Result: result}, err
 	}
