@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
+	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -24,8 +24,6 @@ const (
 	measureInterval = 3 * time.Second
 	// diskFloor is the free disk below which no rig is admitted.
 	diskFloor = 1 << 30
-	// freshShare: until it is measured, a machine counts as this fraction of its size.
-	freshShare = 6
 )
 
 // capacity admits rigs while memory and disk last.
@@ -37,16 +35,14 @@ type capacity struct {
 	mu     sync.Mutex // guards the rest, and each claim's resident
 	claims map[*claim]struct{}
 	pooled uint64
-	// freed is closed, and replaced, when room may have appeared.
-	freed chan struct{}
+	// wasOver is set when the last measurement found the budget exceeded.
+	wasOver bool
 }
 
 // claim is one rig's share of the host.
 type claim struct {
+	in                   *instance
 	configured, resident uint64
-	machine              atomic.Pointer[machine.Machine]
-	// overflowed is signalled when the rig must end to free the host's disk.
-	overflowed chan struct{}
 	// diskAtEase is what the rig took when the host last had diskFloor free. It
 	// belongs to the goroutine that watches.
 	diskAtEase uint64
@@ -66,57 +62,75 @@ func newCapacity(options Options) (*capacity, error) {
 		budget:        options.MemoryBudget,
 		maxConfigured: uint64(float64(*memory.MemTotalBytes) * options.Overcommit),
 		claims:        map[*claim]struct{}{},
-		freed:         make(chan struct{}),
 	}, nil
 }
 
-// admit claims room for a rig, queueing until the deadline if there is none.
-func (c *capacity) admit(ctx context.Context, size rig.Size, deadline time.Time, queued func()) (*claim, error) {
-	configured := uint64(size.MemoryMB) << 20
-	wanted := &claim{configured: configured, resident: configured / freshShare, overflowed: make(chan struct{}, 1)}
+func newClaim(in *instance) *claim {
+	configured := uint64(in.request.Size.MemoryMB) << 20
+	return &claim{in: in, configured: configured, resident: configured / link.FreshShare}
+}
+
+// check says whether admit would succeed, and changes nothing.
+func (c *capacity) check(wanted *claim) error {
+	if disk, err := freeDisk(c.dataDir); err != nil {
+		return err
+	} else if disk < diskFloor {
+		return rig.Errorf(rig.NoCapacity, "the host has only %s of disk left", humanize.IBytes(disk))
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, err := c.planLocked(wanted)
+	return err
+}
+
+// admit claims memory for a rig, evicting others if its request allows that.
+func (c *capacity) admit(wanted *claim) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for {
-		freed, err := c.tryAdmit(wanted)
-		if err == nil {
-			return wanted, nil
+		victims, err := c.planLocked(wanted)
+		if err != nil {
+			return err
 		}
-		if !time.Now().Before(deadline) || configured > c.maxConfigured || wanted.resident > c.budget {
-			return nil, err
-		}
-		queued()
-		select {
-		case <-freed:
-		case <-time.After(time.Until(deadline)):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if c.evictLocked(victims, "a new rig needed room in") {
+			c.claims[wanted] = struct{}{}
+			return nil
 		}
 	}
 }
 
-func (c *capacity) tryAdmit(wanted *claim) (freed <-chan struct{}, err error) {
-	disk, err := freeDisk(c.dataDir)
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// planLocked gives the rigs that must go before wanted fits.
+func (c *capacity) planLocked(wanted *claim) (victims []*claim, err error) {
 	configured, resident := c.usedLocked()
-	switch {
-	case err != nil:
-	case disk < diskFloor:
-		err = rig.Errorf(rig.NoCapacity, "the host has only %s of disk left", humanize.IBytes(disk))
-	case configured+wanted.configured > c.maxConfigured:
-		err = rig.Errorf(rig.NoCapacity, "the host has promised %s of its %s of memory; close a rig, ask for less memory_mb, or raise --memory-overcommit",
-			humanize.IBytes(configured), humanize.IBytes(c.maxConfigured))
-	case resident+wanted.resident > c.budget:
-		err = rig.Errorf(rig.NoCapacity, "rigs use %s of the host's memory budget of %s; close a rig, or raise --memory-budget",
-			humanize.IBytes(resident), humanize.IBytes(c.budget))
-	default:
-		c.claims[wanted] = struct{}{}
+	if resident+wanted.resident > c.budget {
+		if wanted.in.request.Evict {
+			victims = c.chooseLocked(resident+wanted.resident-c.budget, wanted.workspace())
+		}
+		if victims == nil {
+			return nil, rig.Errorf(rig.NoCapacity, "rigs use %s of the host's memory budget of %s, and too few can be evicted; close a rig, or raise --memory-budget",
+				humanize.IBytes(resident), humanize.IBytes(c.budget))
+		}
 	}
-	return c.freed, err
+	promised := configured
+	for _, victim := range victims {
+		promised -= victim.configured
+	}
+	if promised+wanted.configured > c.maxConfigured {
+		return nil, rig.Errorf(rig.NoCapacity, "the host has promised %s of its %s of memory; close a rig, ask for less memory_mb, or raise --memory-overcommit",
+			humanize.IBytes(configured), humanize.IBytes(c.maxConfigured))
+	}
+	return victims, nil
+}
+
+// standingLocked leaves out the rigs that are closing, whose memory is as good as free.
+func (c *capacity) standingLocked() []*claim {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(c.claims)), func(claim *claim) bool { return claim.in.life.Err() != nil })
 }
 
 // usedLocked sums the rigs. Pooled machines are left out, since a rig that is
 // admitted takes one over, and the pools stop refilling as the budget fills.
 func (c *capacity) usedLocked() (configured, resident uint64) {
-	for claim := range c.claims {
+	for _, claim := range c.standingLocked() {
 		configured += claim.configured
 		resident += claim.resident
 	}
@@ -127,12 +141,6 @@ func (c *capacity) release(claim *claim) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.claims, claim)
-	c.announceLocked()
-}
-
-func (c *capacity) announceLocked() {
-	close(c.freed)
-	c.freed = make(chan struct{})
 }
 
 // free gives the bytes left in the budget, or that can still be promised if fewer.
@@ -162,13 +170,13 @@ func (c *capacity) watch(ctx context.Context, pooled func() []*machine.Machine) 
 
 func (c *capacity) measure(pooled []*machine.Machine) {
 	c.mu.Lock()
-	claims := slices.Collect(maps.Keys(c.claims))
+	claims := c.standingLocked()
 	c.mu.Unlock()
 	c.relieveDisk(claims)
 	// A machine that cannot be measured has just died.
 	measured := map[*claim]uint64{}
 	for _, claim := range claims {
-		if m := claim.machine.Load(); m != nil {
+		if m := claim.in.currentMachine(); m != nil {
 			measured[claim], _ = m.Memory()
 		}
 	}
@@ -183,7 +191,7 @@ func (c *capacity) measure(pooled []*machine.Machine) {
 		claim.resident = bytes
 	}
 	c.pooled = pooledBytes
-	c.announceLocked()
+	c.relieveMemoryLocked()
 }
 
 // freeDisk gives the room on the file system that holds dir, or would.

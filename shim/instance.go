@@ -17,7 +17,8 @@ import (
 	"github.com/rigs/rigs/shim/rig"
 )
 
-// maxUses bounds the actions and shells that run at once in one rig.
+// maxUses bounds the actions and shells that run at once in one rig, for agents
+// and again for people, so that neither can crowd the other out.
 const maxUses = 256
 
 // deathNotice is how long a machine's end can take to show.
@@ -33,7 +34,7 @@ type instance struct {
 	domains *devDomains
 	// ports is nil unless the rig is a terminal.
 	ports *ports
-	// life ends when the rig starts closing. Its cause is a rig.RigClosed error.
+	// life ends when the rig starts closing. Its cause is an ending.
 	life context.Context
 	end  context.CancelCauseFunc
 	// settled is closed on leaving rig.Provisioning, and ended once all is gone.
@@ -51,8 +52,11 @@ type instance struct {
 	egress         allowlist.List
 	egressRevision int64
 	loan           loan
-	uses           int
 	lastUsed       time.Time
+	// uses counts what keeps the rig awake, and agentUses those of agents among them.
+	uses, agentUses int
+	// starts counts the background processes started since the guest last had none.
+	starts int
 	// deniedAfter hides older refusals of the gate.
 	deniedAfter time.Time
 }
@@ -122,113 +126,93 @@ func (in *instance) denied() []rig.Denial {
 	return slices.DeleteFunc(in.machine.Denied(), func(d rig.Denial) bool { return !d.At.After(in.deniedAfter) })
 }
 
+// ending is why a rig ended. To a caller it is a rig.RigClosed error.
+type ending struct {
+	reason rig.CloseReason
+	// detail is the cause of a failure or an eviction.
+	detail  string
+	evicted bool
+}
+
+func (e ending) Error() string { return e.Unwrap().Error() }
+
+func (e ending) Unwrap() error { return rig.ClosedError(e.reason) }
+
 // close starts ending the rig. The first reason given stands.
-func (in *instance) close(reason rig.CloseReason) { in.end(rig.ClosedError(reason)) }
+func (in *instance) close(reason rig.CloseReason) { in.end(ending{reason: reason}) }
+
+func (in *instance) fail(cause error) {
+	in.end(ending{reason: rig.BackendFailure, detail: cause.Error()})
+}
 
 // run takes a machine from pool and holds it until the rig ends. It calls
 // release once the machine is gone.
-func (in *instance) run(pool *machine.Pool, claim *claim, release func()) {
+func (in *instance) run(pool *machine.Pool, release func()) {
+	defer in.finish()
+	defer release()
 	expiry := time.AfterFunc(time.Until(in.request.ExpiresAt), func() { in.close(rig.TTLExpired) })
 	defer expiry.Stop()
 	m, err := pool.Take(in.life, in.progress)
-	if err == nil {
-		claim.machine.Store(m)
-		in.domains.join(in.request.Ref, m)
-		in.mu.Lock()
-		in.machine, in.lastUsed = m, time.Now()
-		in.request.Env = pool.Env(in.request.Env)
-		m.Gate.SetBroker(in.loan.broker)
-		m.Gate.SetAllowlist(in.egress)
-		in.mu.Unlock()
-		in.enter(rig.Ready, "")
-		err = in.supervise(m, claim.overflowed)
-		in.close(rig.BackendFailure)
-		if destroyErr := m.Destroy(); destroyErr != nil {
-			slog.Error("destroy machine", "rig", in.request.ID, "error", destroyErr)
-		}
+	if err != nil {
+		in.fail(err)
+		return
 	}
-	release()
-	in.finish(err)
+	in.domains.join(in.request.Ref, m)
+	in.mu.Lock()
+	in.machine, in.lastUsed = m, time.Now()
+	in.request.Env = pool.Env(in.request.Env)
+	m.Gate.SetBroker(in.loan.broker)
+	m.Gate.SetAllowlist(in.egress)
+	in.mu.Unlock()
+	in.enter(rig.Ready, "")
+
+	var tending sync.WaitGroup
+	defer tending.Wait()
+	tending.Go(func() { in.tend(m) })
+	select {
+	case <-in.life.Done():
+	case <-m.Done():
+		in.fail(m.Err())
+	}
+	if err := m.Destroy(); err != nil {
+		slog.Error("destroy machine", "rig", in.request.ID, "error", err)
+	}
 }
 
-// finish publishes the rig's end: a failure, unless someone closed it first.
-func (in *instance) finish(failure error) {
-	in.close(rig.BackendFailure)
-	reason := rig.AsError(context.Cause(in.life), "").CloseReason
+// finish publishes the end of a rig whose life is over.
+func (in *instance) finish() {
+	end, _ := errors.AsType[ending](context.Cause(in.life))
 	in.power.Lock()
 	defer in.power.Unlock()
 	in.update(func(s *link.Status) {
-		s.Phase, s.Detail, s.CloseReason = rig.Closed, "", reason
-		if reason == rig.BackendFailure && failure != nil {
-			s.Phase, s.Detail = rig.Failed, failure.Error()
-			slog.Warn("rig failed", "rig", s.ID, "error", failure)
+		s.Phase, s.Detail, s.CloseReason, s.Evicted = rig.Closed, end.detail, end.reason, end.evicted
+		if end.reason == rig.BackendFailure && end.detail != "" {
+			s.Phase = rig.Failed
+			slog.Warn("rig failed", "rig", s.ID, "error", end.detail)
 		}
 	})
 	close(in.ended)
 }
 
-// supervise returns when the rig is closed, or with the reason that it died.
-func (in *instance) supervise(m *machine.Machine, overflowed <-chan struct{}) error {
-	idle := time.NewTimer(in.request.Idle)
-	defer idle.Stop()
-	for {
-		select {
-		case <-in.life.Done():
-			return nil
-		case <-m.Done():
-			return m.Err()
-		case <-overflowed:
-			return errOverflowed
-		case <-idle.C:
-			next, err := in.checkIdle(m)
-			if err != nil {
-				return m.Explain(err)
-			}
-			idle.Reset(next)
-		}
-	}
-}
-
-// checkIdle parks or closes an unused rig, and says when to look again.
-func (in *instance) checkIdle(m *machine.Machine) (time.Duration, error) {
-	in.power.Lock()
-	defer in.power.Unlock()
+// currentMachine is nil while the rig is provisioning.
+func (in *instance) currentMachine() *machine.Machine {
 	in.mu.Lock()
-	if in.fence.pins() {
-		in.lastUsed = time.Now()
-	}
-	window, unused, busy, phase := in.request.Idle, time.Since(in.lastUsed), in.uses > 0, in.status.Phase
-	in.mu.Unlock()
-	switch {
-	case busy:
-		return window, nil
-	case unused < window:
-		return window - unused, nil
-	case unused >= 2*window:
-		in.close(rig.IdleTimeout)
-		return window, nil
-	case phase == rig.Ready:
-		if err := m.Pause(in.life); err != nil {
-			return 0, err
-		}
-		in.enter(rig.Parked, "")
-	}
-	return 2*window - unused, nil
+	defer in.mu.Unlock()
+	return in.machine
 }
 
 // use runs work on the machine, waking it first and keeping it awake meanwhile.
 // The work's context ends with ctx or with the rig.
 func (in *instance) use(ctx context.Context, work func(context.Context, *machine.Machine) error) error {
-	m, err := in.pin()
+	return in.useBy(ctx, false, work)
+}
+
+func (in *instance) useBy(ctx context.Context, agent bool, work func(context.Context, *machine.Machine) error) error {
+	m, err := in.pin(agent)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		in.mu.Lock()
-		defer in.mu.Unlock()
-		in.uses--
-		in.lastUsed = time.Now()
-	}()
+	defer in.unpin(agent)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(in.life, cancel)()
@@ -256,7 +240,7 @@ func (in *instance) use(ctx context.Context, work func(context.Context, *machine
 	return err
 }
 
-func (in *instance) pin() (*machine.Machine, error) {
+func (in *instance) pin(agent bool) (*machine.Machine, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	switch {
@@ -264,22 +248,20 @@ func (in *instance) pin() (*machine.Machine, error) {
 		return nil, context.Cause(in.life)
 	case in.machine == nil:
 		return nil, rig.Errorf(rig.StillProvisioning, "the rig is not ready yet: %s", in.status.Detail)
-	case in.uses >= maxUses:
+	case agent && in.agentUses >= maxUses, !agent && in.uses-in.agentUses >= maxUses:
 		return nil, rig.Errorf(rig.RateLimited, "the rig is already running %d actions", maxUses)
 	}
-	in.uses++
+	if in.uses++; agent {
+		in.agentUses++
+	}
 	return in.machine, nil
 }
 
-func (in *instance) wake(m *machine.Machine) error {
-	in.power.Lock()
-	defer in.power.Unlock()
-	if in.currentStatus().Phase != rig.Parked {
-		return nil
+func (in *instance) unpin(agent bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.uses--; agent {
+		in.agentUses--
 	}
-	if err := m.Wake(in.life); err != nil {
-		return err
-	}
-	in.enter(rig.Ready, "")
-	return nil
+	in.lastUsed = time.Now()
 }

@@ -2,6 +2,7 @@ package shim
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/rigs/rigs/shim/link"
@@ -59,7 +60,7 @@ func (l *ledger) once(ctx context.Context, request link.ActRequest, run func() (
 	}
 	if first {
 		result, err := run()
-		if rig.HasCode(err, rig.RateLimited) || rig.HasCode(err, rig.StillProvisioning) {
+		if rig.HasCode(err, rig.RateLimited) || rig.HasCode(err, rig.StillProvisioning) || errors.Is(err, errSilent) {
 			l.forget(request)
 		}
 		if e != nil {
@@ -87,7 +88,7 @@ func (l *ledger) begin(request link.ActRequest) (e *entry, first bool, err error
 		return e, false, nil
 	}
 	word, bit := seenBit(request.Seq)
-	if l.seen[word]&bit != 0 {
+	if l.seen[word]&bit != 0 && !request.Extends {
 		return nil, false, rig.Errorf(rig.Unavailable, "the log lost its newest rows, so the action was not run; try again")
 	}
 	if request.Key != "" {
@@ -97,7 +98,9 @@ func (l *ledger) begin(request link.ActRequest) (e *entry, first bool, err error
 		e = &entry{fingerprint: request.Fingerprint, done: make(chan struct{})}
 		l.entries[request.Key] = e
 	}
-	l.seen[word] |= bit
+	if !request.Extends {
+		l.seen[word] |= bit
+	}
 	return e, true, nil
 }
 
@@ -107,8 +110,9 @@ func seenBit(seq int64) (word int64, bit uint64) { return seq / 64, 1 << (uint64
 func (l *ledger) forget(request link.ActRequest) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	word, bit := seenBit(request.Seq)
-	l.seen[word] &^= bit
+	if word, bit := seenBit(request.Seq); !request.Extends {
+		l.seen[word] &^= bit
+	}
 	delete(l.entries, request.Key)
 }
 

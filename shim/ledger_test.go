@@ -81,3 +81,17 @@ func TestRetryRunsWhatWasTurnedAway(t *testing.T) {
 		}
 	}
 }
+
+func TestKeyedActionsThatShareARowEachRunOnce(t *testing.T) {
+	l, runs := newLedger(), 0
+	for _, request := range []link.ActRequest{
+		{Seq: 1, Key: "b", Extends: true}, {Seq: 1, Key: "a"}, {Seq: 1, Key: "c", Extends: true}, {Seq: 1, Key: "b", Extends: true},
+	} {
+		if _, err := l.once(t.Context(), request, func() ([]byte, error) { runs++; return nil, nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if runs != 3 {
+		t.Errorf("ran %d actions, want 3", runs)
+	}
+}

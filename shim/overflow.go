@@ -24,7 +24,7 @@ func (c *capacity) relieveDisk(claims []*claim) {
 	var culprit *claim
 	most := uint64(minOverflow)
 	for _, claim := range claims {
-		m := claim.machine.Load()
+		m := claim.in.currentMachine()
 		if m == nil {
 			continue
 		}
@@ -37,9 +37,6 @@ func (c *capacity) relieveDisk(claims []*claim) {
 		}
 	}
 	if free < diskReserve && culprit != nil {
-		select {
-		case culprit.overflowed <- struct{}{}:
-		default:
-		}
+		culprit.in.fail(errOverflowed)
 	}
 }

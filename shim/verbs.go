@@ -15,7 +15,12 @@ import (
 
 // useAs is use for someone whom control may bar.
 func (in *instance) useAs(ctx context.Context, actor link.Actor, access rig.Access, work func(context.Context, *machine.Machine) error) error {
-	return in.fence.guard(ctx, actor, access, func(ctx context.Context) error { return in.use(ctx, work) })
+	return in.fence.guard(ctx, actor, access, func(ctx context.Context) error {
+		if in.isSilent() {
+			return errSilent
+		}
+		return in.useBy(ctx, actor.Agent, work)
+	})
 }
 
 // runVerb runs the verbs that every kind has, and gives the rest to the driver.
@@ -31,8 +36,11 @@ func (in *instance) runVerb(ctx context.Context, m *machine.Machine, actor link.
 		screen = args.ScreenArgs
 		result, err = awaitCopy(ctx, args, stream)
 	default:
-		if exec, ok := args.(*rig.ExecArgs); ok && exec.Background && actor.Control.Private {
-			return result, rig.FieldError("background", "cannot be used in private, since others could read the output afterwards")
+		if exec, ok := args.(*rig.ExecArgs); ok && exec.Background {
+			if actor.Control.Private {
+				return result, rig.FieldError("background", "cannot be used in private, since others could read the output afterwards")
+			}
+			defer in.noteStart()
 		}
 		return m.Driver.Act(ctx, call)
 	}

@@ -1,0 +1,40 @@
+package shim
+
+import (
+	"cmp"
+
+	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/link"
+)
+
+// start admits a rig and sets its machine going. A rig that does not fit starts
+// no build, and one that has no pool evicts nothing.
+func (s *Shim) start(in *instance, b backend.Backend) error {
+	claim := newClaim(in)
+	if err := s.capacity.check(claim); err != nil {
+		return err
+	}
+	pool, err := s.supply.poolFor(in.request, b)
+	if err != nil {
+		return err
+	}
+	if err := s.capacity.admit(claim); err != nil {
+		return err
+	}
+	s.watchPorts(in)
+	in.domains = &s.domains
+	go in.run(pool, func() { s.capacity.release(claim) })
+	return nil
+}
+
+// cached lists the machines whose templates are loaded.
+func (s *supply) cached() (cached []link.Cached) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key, pool := range s.pools {
+		if from := key.origin; !pool.Loading() && !pool.Failed() {
+			cached = append(cached, link.Cached{Model: key.model, Backend: key.backend, Workspace: from.workspace, Image: cmp.Or(from.reference, from.checksum)})
+		}
+	}
+	return cached
+}

@@ -1,0 +1,148 @@
+package shim
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/machine"
+	"github.com/rigs/rigs/shim/pace"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+const (
+	// probeInterval is how often an awake guest is asked for a sign of life.
+	probeInterval = 3 * time.Second
+	// A guest that leaves that unanswered takes no actions after silentAfterS
+	// seconds, and fails after hungAfterS.
+	silentAfterS = 10
+	hungAfterS   = 30
+)
+
+var (
+	errSilent = rig.Errorf(rig.Unavailable, "the machine is not answering, so the action was not run; the rig fails if that lasts %d seconds", hungAfterS)
+	errHung   = fmt.Errorf("the machine did not answer for %d seconds, as when its guest halts, hangs or takes down its own network", hungAfterS)
+)
+
+// tend parks the rig while it is unused, and ends it once it is idle or hung.
+func (in *instance) tend(m *machine.Machine) {
+	for next := in.request.Idle; pace.Sleep(in.life, min(next, probeInterval)) == nil; {
+		var err error
+		if in.currentStatus().Phase == rig.Ready {
+			err = in.probe(m)
+		}
+		if err == nil {
+			next, err = in.checkIdle(m)
+		}
+		if err != nil {
+			in.fail(m.Explain(err))
+		}
+	}
+}
+
+// probe waits for a sign of life. It counts ticks and reads no clock, so that
+// time in which the host stood still is not held against the guest.
+func (in *instance) probe(m *machine.Machine) error {
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		for in.askForWork(m) != nil && pace.Sleep(in.life, time.Second) == nil {
+			continue // A broken connection is dialled again.
+		}
+	}()
+	seconds := time.NewTicker(time.Second)
+	defer seconds.Stop()
+	for waited := 1; waited <= hungAfterS; waited++ {
+		select {
+		case <-answered:
+			in.setSilent(false)
+			return nil
+		case <-seconds.C:
+			in.setSilent(waited >= silentAfterS)
+		}
+	}
+	return errHung
+}
+
+// askForWork learns whether the rig's background processes have ended. A guest
+// can lie, but only to prolong what an action started, and never past the TTL.
+func (in *instance) askForWork(m *machine.Machine) error {
+	in.mu.Lock()
+	starts := in.starts
+	in.mu.Unlock()
+	working, err := m.Guest.Working(in.life)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if err == nil && !working && starts > 0 {
+		in.starts, in.lastUsed = in.starts-starts, time.Now()
+	}
+	return err
+}
+
+// noteStart comes after an attempt to start a background process.
+func (in *instance) noteStart() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.starts++
+}
+
+const silentDetail = "the machine is not answering"
+
+func (in *instance) isSilent() bool { return in.currentStatus().Detail == silentDetail }
+
+func (in *instance) setSilent(silent bool) {
+	in.update(func(s *link.Status) {
+		if s.Detail = ""; silent {
+			s.Detail = silentDetail
+		}
+	})
+}
+
+// pinnedLocked reports whether the rig may be neither parked, reaped nor evicted.
+// Viewers, shells and connections to its ports are uses, as actions are.
+func (in *instance) pinnedLocked() bool {
+	return in.machine == nil || in.uses > 0 || in.starts > 0 || in.fence.pins()
+}
+
+// checkIdle parks or closes an unused rig, and says when to look again.
+func (in *instance) checkIdle(m *machine.Machine) (time.Duration, error) {
+	in.power.Lock()
+	defer in.power.Unlock()
+	in.mu.Lock()
+	if in.pinnedLocked() {
+		in.lastUsed = time.Now()
+	}
+	window, unused, phase := in.request.Idle, time.Since(in.lastUsed), in.status.Phase
+	if unused >= 2*window {
+		in.close(rig.IdleTimeout)
+	}
+	in.mu.Unlock()
+	if unused < window {
+		return window - unused, nil
+	}
+	if phase == rig.Ready && in.life.Err() == nil {
+		if err := m.Pause(in.life); err != nil {
+			return 0, err
+		}
+		in.enter(rig.Parked, "")
+	}
+	return 2*window - unused, nil
+}
+
+// wake fails a rig that does not come back with its clock set.
+func (in *instance) wake(m *machine.Machine) error {
+	in.power.Lock()
+	defer in.power.Unlock()
+	if in.currentStatus().Phase != rig.Parked {
+		return nil
+	}
+	ctx, cancel := context.WithTimeoutCause(in.life, hungAfterS*time.Second, errHung)
+	defer cancel()
+	if err := m.Wake(ctx); err != nil {
+		in.fail(m.Explain(err))
+		return context.Cause(in.life)
+	}
+	in.enter(rig.Ready, "")
+	return nil
+}
