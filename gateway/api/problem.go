@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -69,9 +70,12 @@ func writeProblem(request *fasthttp.RequestCtx, err error) {
 	if failure.Code == rig.Unauthenticated {
 		request.Response.Header.Set(fiber.HeaderWWWAuthenticate, "Bearer")
 	}
+	if failure.Code == rig.RateLimited {
+		request.Response.Header.Set(fiber.HeaderRetryAfter, strconv.Itoa(max(failure.RetryAfterS, 1)))
+	}
 	body, _ := marshal(schema.Problem{ // Strings and a number always encode.
 		Title: http.StatusText(status), Status: status,
-		Code: failure.Code, Detail: failure.Detail, Field: failure.Field, CloseReason: failure.CloseReason,
+		Code: failure.Code, Detail: failure.Detail, Field: failure.Field, CloseReason: failure.CloseReason, RetryAfterS: failure.RetryAfterS,
 	})
 	request.SetStatusCode(status)
 	request.SetContentType(schema.ProblemJSON)

@@ -3,92 +3,139 @@ package fleet
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
-	"github.com/rigs/rigs/shim/wire"
 )
 
-// openGrace is how long past its wait an open may take to reach its shim and
-// show in a roll call.
-const openGrace = 10 * time.Second
-
-// Site is a reachable host that can run a rig.
-type Site struct {
-	host    store.Host
-	offer   link.Offer
-	session *wire.Session
+// site is a host that can run a rig.
+type site struct {
+	host  *store.Host
+	offer *link.Offer
+	// merit, and then freeMB, rank it for one rig.
+	merit, freeMB int
 }
 
-// Place picks the live host with the most free memory that offers the model,
-// on the backend if one is named. A container is the last resort, and only for
-// a workspace that was granted them.
-func (f *Fleet) Place(ctx context.Context, workspace string, model rig.Model, backend string, image link.Image) (Site, error) {
-	sites, err := f.candidates(ctx, model, backend, image)
-	if err == nil && len(sites) == 0 && image.Disk != nil {
-		err = errNoImageHost
-	}
-	if err != nil {
-		return Site{}, err
-	}
-	var unreachable error
-	for _, site := range sites {
-		if site.sharesKernel() {
-			if err := f.checkContainerGrant(ctx, workspace, site.offer); err != nil {
-				return Site{}, cmp.Or(unreachable, err)
-			}
-		}
-		if site.session, unreachable = f.dial(ctx, site.host.ID, site.host.Address); unreachable == nil {
-			return site, nil
-		}
-	}
-	return Site{}, cmp.Or(unreachable, noOffer(model, backend))
+// Merits, each of which outweighs all before it.
+const (
+	hasPack = 1 << iota
+	hasConversation
+	hasRoom
+	isMachine
+)
+
+func (s site) sharesKernel() bool { return s.offer.Isolation == rig.IsolationContainer }
+
+func bestFirst(a, b site) int {
+	return cmp.Or(b.merit-a.merit, b.freeMB-a.freeMB)
 }
 
-func (s Site) sharesKernel() bool { return s.offer.Isolation == rig.IsolationContainer }
-
-// candidates gives each live host's first matching offer, best first.
-func (f *Fleet) candidates(ctx context.Context, model rig.Model, backend string, image link.Image) ([]Site, error) {
-	hosts, err := f.store.Hosts(ctx)
+// place ranks the hosts that can run a rig, on the backend if one is named. A
+// container is the last resort, and only for a workspace that was granted them.
+func (f *Fleet) place(ctx context.Context, row store.Rig, backend string, image link.Image) ([]site, error) {
+	sites, err := f.offering(ctx, row.Model(), backend, image)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(sites) == 0 && image.Disk != nil:
+		return nil, errNoImageHost
+	case len(sites) == 0:
+		return nil, noOffer(row.Model(), backend)
+	}
+	if sites, err = f.withinGrant(ctx, row.WorkspaceID, sites); err != nil || len(sites) == 1 {
+		return sites, err
+	}
+	siblings, err := f.store.ConversationHosts(ctx, row)
 	if err != nil {
 		return nil, err
 	}
-	hosts = slices.DeleteFunc(hosts, func(host store.Host) bool { return !takesRigs(host) })
-	if len(hosts) == 0 {
-		return nil, rig.Errorf(rig.NoCapacity, "no host is taking rigs; see `rig hosts`, and start one with `rig shim`")
+	f.roster.rank(sites, row, image, siblings)
+	return sites, nil
+}
+
+// rank sorts the sites, and counts the rig against the best.
+func (r *roster) rank(sites []site, row store.Rig, image link.Image, siblings []string) {
+	wanted := link.Cached{Model: row.Model(), Image: image.Reference}
+	if image.Disk != nil {
+		wanted.Image = image.Disk.SHA256
 	}
-	slices.SortStableFunc(hosts, func(a, b store.Host) int { return cmp.Compare(b.FreeMemoryMB, a.FreeMemoryMB) })
-	var machines, containers []Site
-	for _, host := range hosts {
+	if wanted.Image != "" {
+		wanted.Workspace = row.WorkspaceID
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range sites {
+		s := &sites[i]
+		s.freeMB, wanted.Backend = s.host.FreeMemoryMB-r.sentLocked(s.host), s.offer.Backend
+		// What it has been sent includes the conversation's other rigs, and overstates them.
+		if slices.Contains(siblings, s.host.ID) && s.host.FreeMemoryMB >= row.MemoryMB {
+			s.merit |= hasRoom | hasConversation
+		}
+		if s.freeMB >= row.MemoryMB {
+			s.merit |= hasRoom
+		}
+		if s.merit&hasRoom != 0 && slices.Contains(s.host.Cached, wanted) {
+			s.merit |= hasPack
+		}
+	}
+	slices.SortFunc(sites, bestFirst)
+	r.sendLocked(sites[0].host, row.MemoryMB)
+}
+
+// candidates is offering, with machines first and then by free memory.
+func (f *Fleet) candidates(ctx context.Context, model rig.Model, backend string, image link.Image) ([]site, error) {
+	sites, err := f.offering(ctx, model, backend, image)
+	slices.SortFunc(sites, bestFirst)
+	return sites, err
+}
+
+// offering gives the first matching offer of each host that takes rigs.
+func (f *Fleet) offering(ctx context.Context, model rig.Model, backend string, image link.Image) ([]site, error) {
+	hosts, err := f.roster.list(ctx, f.store)
+	if err != nil {
+		return nil, err
+	}
+	sites := make([]site, 0, len(hosts))
+	err = rig.Errorf(rig.NoCapacity, "no host is taking rigs; see `rig hosts`, and start one with `rig shim`")
+	for n := range hosts {
+		host := &hosts[n]
+		if !takesRigs(*host) {
+			continue
+		}
+		err = nil
 		i := slices.IndexFunc(host.Offers, func(offer link.Offer) bool {
 			return offer.Model == model && (backend == "" || offer.Backend == backend) && image.RunsOn(host.ID, offer)
 		})
 		if i < 0 {
 			continue
 		}
-		if site := (Site{host: host, offer: host.Offers[i]}); site.sharesKernel() {
-			containers = append(containers, site)
-		} else {
-			machines = append(machines, site)
+		found := site{host: host, offer: &host.Offers[i], freeMB: host.FreeMemoryMB}
+		if !found.sharesKernel() {
+			found.merit = isMachine
 		}
+		sites = append(sites, found)
 	}
-	return append(machines, containers...), nil
+	return sites, err
 }
 
-func (f *Fleet) checkContainerGrant(ctx context.Context, workspace string, offer link.Offer) error {
-	if f.containersForAll {
-		return nil
+// withinGrant drops containers unless the workspace may use them, and fails if
+// that leaves nothing.
+func (f *Fleet) withinGrant(ctx context.Context, workspace string, sites []site) ([]site, error) {
+	i := slices.IndexFunc(sites, site.sharesKernel)
+	if f.containersForAll || i < 0 {
+		return sites, nil
 	}
-	granted, err := f.store.ContainersGranted(ctx, workspace)
-	if err != nil || granted {
-		return err
+	if granted, err := f.store.ContainersGranted(ctx, workspace); err != nil || granted {
+		return sites, err
 	}
-	return auth.Forbid("backend", "%s shares the host's kernel, so the operator must first grant it: PATCH /v1/workspaces/%s with allow_containers", offer.Backend, workspace)
+	backend := sites[i].offer.Backend
+	if sites = slices.DeleteFunc(sites, site.sharesKernel); len(sites) == 0 {
+		return nil, auth.Forbid("backend", "%s shares the host's kernel, so the operator must first grant it: PATCH /v1/workspaces/%s with allow_containers", backend, workspace)
+	}
+	return sites, nil
 }
 
 func noOffer(model rig.Model, backend string) error {
@@ -99,37 +146,4 @@ func noOffer(model rig.Model, backend string) error {
 		"and --allow-backend turns on those that are off by default", backend, model)
 	err.Code = rig.Unsupported
 	return err
-}
-
-// Start writes a rig's row and opens it at site, unless its conversation turns
-// out to have a rig, whose id it then gives. A rig that is refused leaves no row.
-func (f *Fleet) Start(ctx context.Context, site Site, row store.Rig, egress store.Egress, request link.OpenRequest) (started store.Rig, existing string, err error) {
-	row.Host, row.Address = site.host.ID, site.host.Address
-	row.Backend, row.Isolation, row.EgressEnforced = site.offer.Backend, site.offer.Isolation, site.offer.EgressEnforced
-	if request.Secrets, err = f.Vault.Lend(ctx, row); err != nil {
-		return row, "", err
-	}
-	placement := store.Placement{Rig: row.Ref(), Boot: site.host.Boot, Due: time.Now().Add(request.Wait + openGrace)}
-	if err := f.store.AddPlacement(ctx, row.Host, placement); err != nil {
-		return row, "", err
-	}
-	if existing, err := f.store.Claim(ctx, row, egress); err != nil || existing != "" {
-		return row, existing, err
-	}
-
-	request.Ref, request.Model, request.Backend = row.Ref(), row.Model(), row.Backend
-	request.Size, request.ExpiresAt, request.Egress = row.Size, row.ExpiresAt, egress.Link()
-	callCtx, cancel := context.WithDeadline(ctx, placement.Due)
-	defer cancel()
-	status, err := link.Open.Call(callCtx, site.session, request)
-	ctx = context.WithoutCancel(ctx)
-	if Unanswered(err) {
-		// The row stays, for the host's next report to settle.
-		return row, "", rig.Errorf(rig.Unavailable, "the link to host %s ended while it was opening rig %s, which may still start", row.Host, row.ID)
-	} else if err != nil {
-		return row, "", errors.Join(err, f.store.Discard(ctx, row))
-	}
-	status.Ref = row.Ref()
-	started, err = f.store.Transition(ctx, row.Host, status)
-	return started, "", err
 }

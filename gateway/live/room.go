@@ -60,6 +60,11 @@ func (r *room) follow(ctx context.Context, hosts *fleet.Fleet, row store.Rig) er
 		if err := pace.Sleep(ctx, arrivalRetry); err != nil {
 			return err
 		}
+		if row, err = hosts.Locate(ctx, row); err != nil {
+			return err
+		} else if row.Phase == rig.Provisioning {
+			tries = 0 // It is waiting for capacity.
+		}
 	}
 }
 

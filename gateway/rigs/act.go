@@ -68,7 +68,7 @@ func (p *Plan) Admit(ctx context.Context, n int) (step *Step, seq int64, err err
 		return nil, admission.Seq, err
 	}
 	// A retry knows nothing of how the first attempt went.
-	if step, err = p.step(ctx, action, admission, retry); err != nil && !admission.Repeated {
+	if step, err = p.step(ctx, action, admission, retry); err != nil && !admission.Repeated && !admission.Shared {
 		p.service.record(ctx, p.row, admission.Seq, err)
 	}
 	return step, admission.Seq, err
@@ -85,7 +85,7 @@ func (p *Plan) step(ctx context.Context, action rig.Action, admission store.Admi
 	}
 	return &Step{service: p.service, caller: p.caller, row: p.row, action: action, session: session, request: link.ActRequest{
 		Ref: p.row.Ref(), Seq: admission.Seq, Verb: action.Verb.Name, Args: args,
-		Key: retry.Key, Fingerprint: retry.Fingerprint, Actor: actor(p.caller, admission),
+		Key: retry.Key, Fingerprint: retry.Fingerprint, Actor: actor(p.caller, admission), Extends: admission.Shared,
 	}}, nil
 }
 

@@ -77,7 +77,9 @@ func (s *Service) under(ctx context.Context, caller auth.Caller, row store.Rig, 
 		return err
 	}
 	err = explain(do(actor(caller, admission), admission.Seq))
-	s.record(ctx, row, admission.Seq, err)
+	if !admission.Shared {
+		s.record(ctx, row, admission.Seq, err)
+	}
 	return err
 }
 

@@ -75,9 +75,5 @@ func (in *Input) extend(ctx context.Context, action rig.Action, to *rig.Point) (
 	if err != nil {
 		return nil, err
 	}
-	step, err := p.step(ctx, action, admission, store.Retry{})
-	if err == nil {
-		step.request.Extends = true
-	}
-	return step, err
+	return p.step(ctx, action, admission, store.Retry{})
 }

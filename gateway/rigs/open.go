@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/fleet"
 	"github.com/rigs/rigs/gateway/grant"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
@@ -90,14 +91,26 @@ func checkLimits(request schema.OpenRequest, settings schema.Settings) error {
 	return nil
 }
 
+// defaultsFor lays a workspace's settings over a model's defaults.
+func defaultsFor(model rig.Model, settings schema.Settings) rig.Defaults {
+	d, kind := model.Defaults(), model.Kind
+	d.Size.MemoryMB = min(cmp.Or(settings.MemoryMB[kind], d.Size.MemoryMB), settings.MaxMemoryMB)
+	d.Size.VCPUs = min(cmp.Or(settings.VCPUs[kind], d.Size.VCPUs), settings.MaxVCPUs)
+	d.Size.DiskMB = min(d.Size.DiskMB, settings.MaxDiskMB)
+	d.TTL = min(cmp.Or(time.Duration(settings.TTLS[kind])*time.Second, d.TTL), time.Duration(settings.MaxTTLS)*time.Second)
+	d.Idle = cmp.Or(time.Duration(settings.IdleS[kind])*time.Second, d.Idle)
+	return d
+}
+
 func (o *opening) describe(ticket store.Ticket) store.Rig {
 	model, settings := o.request.Model(), o.caller.Settings
-	defaults := model.Defaults()
+	defaults := defaultsFor(model, settings)
 	surface, exec := model.Kind.Surface()
 	now := time.Now().UTC().Truncate(time.Millisecond)
-	ttlS := cmp.Or(o.request.TTLS, min(int(defaults.TTL.Seconds()), settings.MaxTTLS))
+	ttlS := cmp.Or(o.request.TTLS, int(defaults.TTL.Seconds()))
 	return store.Rig{
 		EnvDigest: o.envDigest(ticket.ID("rig")),
+		Opener:    store.NewOpener(o.caller.Token, o.caller.Principal()),
 		Rig: rig.Rig{
 			ID: ticket.ID("rig"), WorkspaceID: o.caller.WorkspaceID,
 			Surface: surface, Exec: exec, Engine: model.Engine,
@@ -105,9 +118,9 @@ func (o *opening) describe(ticket store.Ticket) store.Rig {
 			ConversationID: cmp.Or(o.request.ConversationID, ticket.ID("conv")), Space: o.caller.Space,
 			Labels: o.request.Labels,
 			Size: rig.Size{
-				MemoryMB: cmp.Or(o.request.MemoryMB, min(defaults.Size.MemoryMB, settings.MaxMemoryMB)),
-				VCPUs:    cmp.Or(o.request.VCPUs, min(defaults.Size.VCPUs, settings.MaxVCPUs)),
-				DiskMB:   cmp.Or(o.request.DiskMB, min(defaults.Size.DiskMB, settings.MaxDiskMB)),
+				MemoryMB: cmp.Or(o.request.MemoryMB, defaults.Size.MemoryMB),
+				VCPUs:    cmp.Or(o.request.VCPUs, defaults.Size.VCPUs),
+				DiskMB:   cmp.Or(o.request.DiskMB, defaults.Size.DiskMB),
 			},
 			CreatedAt: now, ExpiresAt: now.Add(time.Duration(ttlS) * time.Second),
 		},
@@ -155,20 +168,9 @@ func (o *opening) create(ctx context.Context) (row store.Rig, existing string, e
 	if err := o.borrow(ctx); err != nil {
 		return row, "", err
 	}
-	site, err := o.fleet.Place(ctx, o.caller.WorkspaceID, model, o.request.Backend, o.image)
-	for rig.HasCode(err, rig.NoCapacity) && time.Now().Before(o.deadline) {
-		if err = pace.Sleep(ctx, maxPoll); err == nil {
-			site, err = o.fleet.Place(ctx, o.caller.WorkspaceID, model, o.request.Backend, o.image)
-		}
-	}
-	if err != nil {
-		return row, "", err
-	}
-	return o.fleet.Start(ctx, site, o.wanted, egress, link.OpenRequest{
-		Image: o.image,
-		Env:   o.request.Env,
-		Idle:  cmp.Or(time.Duration(settings.IdleS[model.Kind])*time.Second, model.Defaults().Idle),
-		Wait:  max(time.Until(o.deadline), 0),
+	return o.fleet.Start(ctx, fleet.Launch{
+		Row: o.wanted, Egress: egress, Backend: o.request.Backend, Image: o.image, Env: o.request.Env,
+		Idle: defaultsFor(model, settings).Idle, Deadline: o.deadline,
 	})
 }
 

@@ -21,6 +21,7 @@ type Problem struct {
 	Detail      string          `json:"detail"`
 	Field       string          `json:"field,omitzero"`
 	CloseReason rig.CloseReason `json:"close_reason,omitzero"`
+	RetryAfterS int             `json:"retry_after_s,omitzero"`
 }
 
 // Step is one element of a batch's results: a result, or for the step that

@@ -25,6 +25,8 @@ const (
 	RigControlChanged   EventType = "RigControlChanged"
 	RigControlRequested EventType = "RigControlRequested"
 	RigClosedEvent      EventType = "RigClosedEvent"
+	// RigReaped comes just before the RigClosedEvent of a rig that ran out of time or was evicted.
+	RigReaped EventType = "RigReaped"
 	// EventsMissed opens a stream that resumes from an event no longer kept.
 	EventsMissed EventType = "EventsMissed"
 )
@@ -46,6 +48,10 @@ type Event struct {
 	By string `json:"by,omitzero"`
 	// Reason is a request's words, or a rig.CloseReason.
 	Reason string `json:"reason,omitzero"`
+	// Cause is "idle", "ttl" or "memory" on RigReaped. Agent is then the last one
+	// that acted on the rig or opened it, if any did.
+	Cause string `json:"cause,omitzero"`
+	Agent string `json:"agent,omitzero"`
 }
 
 // SigninRequest is the body of POST /v1/signins.

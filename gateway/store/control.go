@@ -39,7 +39,9 @@ type Admission struct {
 	Seq int64
 	// Repeated is set when the row is that of an earlier attempt.
 	Repeated bool
-	Control  link.Control
+	// Shared is set when the row is that of an earlier action, and has its outcome.
+	Shared  bool
+	Control link.Control
 }
 
 // ChangeControl carries out an order, with its audit row and its event.

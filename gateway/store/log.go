@@ -92,11 +92,17 @@ func (s *Store) Append(ctx context.Context, entry Entry) (Admission, error) {
 	}
 	reply, err := appendScript.Run(ctx, s.redis, keys,
 		entry.Token.Hash, entry.stored(), entry.Marker, logCommands, entry.Retry.Key, entry.Retry.Fingerprint, revision, egress,
-		entry.Actor, string(entry.Access), entry.Extends, request).Slice()
+		entry.Actor, string(entry.Access), entry.Extends, request,
+		entry.Action, entry.Token.agent(entry.Principal), entry.Token.root(), defaultActionsPerMinute).Slice()
 	if err != nil {
 		return Admission{}, failure(err)
 	}
-	return s.admission(ctx, ref, reply)
+	if reply[0] == "rate" {
+		return Admission{}, tooFast("actions", reply[1].(int64), reply[2].(int64))
+	}
+	admission, err := s.admission(ctx, ref, reply)
+	admission.Shared = len(reply) > 3 && reply[3] == int64(1)
+	return admission, err
 }
 
 func (s *Store) refusal(ctx context.Context, ref link.Ref) error {

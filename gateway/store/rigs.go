@@ -14,7 +14,8 @@ import (
 )
 
 var (
-	claimScript      = script("claim")
+	claimScript      = script("shared", "claim")
+	moveScript       = script("move")
 	discardScript    = script("discard")
 	transitionScript = script("shared", "transition")
 )
@@ -31,6 +32,7 @@ type Rig struct {
 	// EnvDigest tells whether a later open asks for the same environment.
 	EnvDigest string `json:"env_digest"`
 	Loan      Loan   `json:"loan,omitzero"`
+	Opener    Opener `json:"opener"`
 
 	// Revision is that of the last status from its shim, or 0 before any.
 	Revision int64 `json:"-"`
@@ -42,6 +44,8 @@ type Rig struct {
 	Control link.Control `json:"-"`
 	// controlToken is the token by which the holder last took or renewed it.
 	controlToken string
+	// driverToken is that of the agent which acted last.
+	driverToken string
 }
 
 // Ref names the rig.
@@ -57,6 +61,8 @@ func (r Rig) Refusal() error {
 		return rig.Errorf(rig.StillProvisioning, "the rig is still starting (%s); open it with ?wait=SECONDS, or try again shortly", cmp.Or(r.Detail, "booting"))
 	case r.Phase == rig.Failed:
 		return &rig.Error{Code: rig.RigClosed, CloseReason: r.CloseReason, Detail: fmt.Sprintf("rig %s failed: %s", r.ID, r.Detail)}
+	case r.Phase == rig.Closed && r.Detail != "":
+		return &rig.Error{Code: rig.RigClosed, CloseReason: r.CloseReason, Detail: fmt.Sprintf("rig %s was %s; open a new one", r.ID, r.Detail)}
 	case r.Over():
 		return rig.ClosedError(r.CloseReason)
 	}
@@ -75,6 +81,7 @@ func parseRig(fields map[string]string) (Rig, error) {
 	row.CloseReason = rig.CloseReason(fields["close_reason"])
 	row.Revision, row.EgressSeq = counter(fields["revision"]), counter(fields["egress_seq"])
 	row.EgressUndelivered = fields["egress_revision"] != fields["egress_delivered"]
+	row.driverToken = fields["driver_token"]
 	err := row.parseControl(fields)
 	return row, err
 }
@@ -161,36 +168,82 @@ func (s *Store) Existing(ctx context.Context, wanted Rig) (string, error) {
 
 func (r Rig) slot() string { return slot(r.Space, r.ConversationID, r.Model()) }
 
-// Claim writes a new row unless Existing would find a rig, whose id it then gives.
+// Claim writes a new row unless Existing would find a rig, whose id it then
+// gives. It fails with rig.RateLimited past one of the workspace's limits.
 func (s *Store) Claim(ctx context.Context, row Rig, egress Egress) (existing string, err error) {
 	k, ref := keyspace(row.WorkspaceID), row.Ref()
 	keys := []string{k.workspace(), rowKey(ref), egressKey(ref), k.slots(), k.sessions(), k.live(), k.conversation(row.ConversationID)}
 	reply, err := claimScript.Run(ctx, s.redis, keys,
-		row.ID, row.slot(), row.Host, encode(row), row.Detail, encode(row.Display), encode(egress)).StringSlice()
-	switch {
-	case errors.Is(err, redis.Nil):
+		row.ID, row.slot(), row.Host, encode(row), row.Detail, encode(row.Display), encode(egress), row.MemoryMB, defaultOpensPerMinute).Slice()
+	if errors.Is(err, redis.Nil) {
 		return "", ErrToken
-	case err != nil || reply[1] == "new":
+	} else if err != nil {
 		return "", failure(err)
 	}
-	return reply[0], nil
+	switch reply[0] {
+	case "old":
+		return reply[1].(string), nil
+	case "rigs":
+		return "", overQuota("the workspace has reached its limit of %d open rigs", reply[1])
+	case "memory":
+		return "", overQuota("the workspace's rigs have %d MB, and %d more would pass its limit of %d MB", reply[2], row.MemoryMB, reply[1])
+	case "rate":
+		return "", tooFast("opens", reply[1].(int64), reply[2].(int64))
+	}
+	return "", nil
 }
 
-// Discard undoes Claim.
+// Move writes again the row of a rig that its host refused, now for another
+// host. It reports false if the rig has been closed meanwhile.
+func (s *Store) Move(ctx context.Context, row Rig) (bool, error) {
+	moved, err := moveScript.Run(ctx, s.redis, []string{rowKey(row.Ref())}, row.Host, encode(row)).Bool()
+	return moved, failure(err)
+}
+
+// ConversationHosts lists the hosts of the open rigs in row's conversation.
+func (s *Store) ConversationHosts(ctx context.Context, row Rig) (hosts []string, err error) {
+	k := keyspace(row.WorkspaceID)
+	ids, err := s.redis.ZInter(ctx, &redis.ZStore{Keys: []string{k.conversation(row.ConversationID), k.live()}}).Result()
+	if err != nil || len(ids) == 0 {
+		return nil, failure(err)
+	}
+	refs := make([]link.Ref, len(ids))
+	for i, id := range ids {
+		refs[i] = link.Ref{Workspace: row.WorkspaceID, ID: id}
+	}
+	siblings, err := s.Known(ctx, refs)
+	for _, sibling := range siblings {
+		if sibling.ID != row.ID && sibling.Space == row.Space {
+			hosts = append(hosts, sibling.Host)
+		}
+	}
+	return hosts, err
+}
+
+// Discard undoes Claim, unless the rig has been closed meanwhile.
 func (s *Store) Discard(ctx context.Context, row Rig) error {
 	k, ref := keyspace(row.WorkspaceID), row.Ref()
-	keys := []string{rowKey(ref), egressKey(ref), logKey(ref), k.slots(), k.sessions(), k.live(), k.conversation(row.ConversationID)}
+	keys := []string{k.workspace(), rowKey(ref), egressKey(ref), logKey(ref), k.slots(), k.sessions(), k.live(), k.conversation(row.ConversationID)}
 	return failure(discardScript.Run(ctx, s.redis, keys, row.ID).Err())
+}
+
+// BeginClose is the Transition to rig.Closing, on whichever host the rig is.
+func (s *Store) BeginClose(ctx context.Context, ref link.Ref, reason rig.CloseReason) (Rig, error) {
+	return s.transition(ctx, "", true, link.Status{Ref: ref, Phase: rig.Closing, CloseReason: reason})
 }
 
 // Transition applies a status to a rig on host and gives the row, or ErrNoRig.
 // A status with no Revision is the gateway's own decision. Nothing changes for
 // an outdated status or a rig that has ended, and a closing rig can only close.
 func (s *Store) Transition(ctx context.Context, host string, status link.Status) (Rig, error) {
+	return s.transition(ctx, host, false, status)
+}
+
+func (s *Store) transition(ctx context.Context, host string, anyHost bool, status link.Status) (Rig, error) {
 	k := keyspace(status.Workspace)
-	keys := []string{rowKey(status.Ref), k.slots(), k.live(), retriesKey(status.Ref), k.events()}
-	pairs, err := transitionScript.Run(ctx, s.redis, keys, status.ID, host, status.Revision,
-		string(status.Phase), status.Detail, string(status.CloseReason), encode(status.Display)).StringSlice()
+	keys := []string{k.workspace(), rowKey(status.Ref), k.slots(), k.live(), retriesKey(status.Ref), k.events()}
+	pairs, err := transitionScript.Run(ctx, s.redis, keys, status.ID, host, anyHost, status.Revision,
+		string(status.Phase), status.Detail, string(status.CloseReason), encode(status.Display), status.Evicted).StringSlice()
 	if err != nil {
 		return Rig{}, failure(err)
 	}

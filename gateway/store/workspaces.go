@@ -9,6 +9,8 @@ import (
 
 var swapSettingsScript = script("swap_settings")
 
+var errNoWorkspace = rig.Errorf(rig.NotFound, "there is no such workspace")
+
 // DefaultSettings are those of a new workspace.
 func DefaultSettings() schema.Settings {
 	return schema.Settings{
@@ -37,12 +39,12 @@ func (s *Store) CreateWorkspace(ctx context.Context, id, name string) error {
 // DeleteWorkspace ends a workspace's tokens and lets it open no more rigs. Its
 // rows and logs stay.
 func (s *Store) DeleteWorkspace(ctx context.Context, id string) error {
-	return s.setWorkspaceField(ctx, id, "gone", true)
+	return s.setWorkspaceFields(ctx, id, "gone", true)
 }
 
 // GrantContainers says whether a workspace's new rigs may share a host's kernel.
 func (s *Store) GrantContainers(ctx context.Context, id string, granted bool) error {
-	return s.setWorkspaceField(ctx, id, "containers", granted)
+	return s.setWorkspaceFields(ctx, id, "containers", granted)
 }
 
 // ContainersGranted reads what GrantContainers wrote.
@@ -51,22 +53,16 @@ func (s *Store) ContainersGranted(ctx context.Context, id string) (bool, error) 
 	return granted, failure(err)
 }
 
-func (s *Store) setWorkspaceField(ctx context.Context, id, field string, value bool) error {
+func (s *Store) setWorkspaceFields(ctx context.Context, id string, pairs ...any) error {
 	key := keyspace(id).workspace()
 	known, err := s.redis.HExists(ctx, key, "name").Result()
 	if err != nil {
 		return failure(err)
 	}
 	if !known {
-		return rig.Errorf(rig.NotFound, "there is no such workspace")
+		return errNoWorkspace
 	}
-	return failure(s.redis.HSet(ctx, key, field, value).Err())
-}
-
-// WorkspaceGone reports whether a workspace was deleted.
-func (s *Store) WorkspaceGone(ctx context.Context, id string) (bool, error) {
-	gone, err := s.redis.HExists(ctx, keyspace(id).workspace(), "gone").Result()
-	return gone, failure(err)
+	return failure(s.redis.HSet(ctx, key, pairs...).Err())
 }
 
 // ChangeSettings stores what change makes of the current settings. It calls

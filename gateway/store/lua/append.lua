@@ -1,19 +1,21 @@
--- Admits one action: checks the token, the rig and who holds it, takes the next
--- sequence number and writes the audit row. Returns a verdict, the number and
--- the rig's control.
+-- Admits one action: checks the token, the rig, the rate and who holds it, takes
+-- the next sequence number and writes the audit row. Returns a verdict, the
+-- number, the rig's control and whether earlier actions have the same row.
 local workspace, token, parent, row, log, retries, egress, events = unpack(KEYS)
 local token_hash, entry, marker, log_commands, key, fingerprint, egress_revision, allowlist,
-  actor, access, extends, request = unpack(ARGV)
+  actor, access, extends, request, action, agent, root, default_rate = unpack(ARGV)
 
-local gone, keeps_commands = unpack(redis.call('HMGET', workspace, 'gone', 'log_commands'))
+local bucket = agent ~= '' and 'agents_full_at' or 'people_full_at'
+local gone, keeps_commands, rate, full_at =
+  unpack(redis.call('HMGET', workspace, 'gone', 'log_commands', 'actions_per_minute', bucket))
 if gone or redis.call('HGET', token, 'hash') ~= token_hash
   or (parent ~= token and redis.call('HEXISTS', parent, 'hash') == 0) then
   return {'token', 0, ''}
 end
 
-local phase, known_egress, last, stored, lease_ms =
-  unpack(redis.call('HMGET', row, 'phase', 'egress_revision', 'seq', 'control', 'control_lease'))
-local function answer(verdict, seq) return {verdict, seq or 0, stored or ''} end
+local phase, known_egress, last, stored, lease_ms, driver =
+  unpack(redis.call('HMGET', row, 'phase', 'egress_revision', 'seq', 'control', 'control_lease', 'driver_token'))
+local function answer(verdict, seq, shared) return {verdict, seq or 0, stored or '', shared and 1 or 0} end
 
 local sets_egress = allowlist ~= ''
 if phase ~= 'ready' and phase ~= 'parked' and not (sets_egress and phase == 'provisioning') then
@@ -22,8 +24,8 @@ end
 
 local first = key ~= '' and redis.call('HGET', retries, key)
 if first then
-  local seq, first_fingerprint = string.match(first, '^(%d+) (.*)$')
-  return answer(first_fingerprint == fingerprint and 'retry' or 'reused', tonumber(seq))
+  local seq, shared, first_fingerprint = string.match(first, '^(%d+)(%+?) (.*)$')
+  return answer(first_fingerprint == fingerprint and 'retry' or 'reused', tonumber(seq), shared ~= '')
 end
 
 if log_commands ~= '' and log_commands ~= (keeps_commands or '0') then return answer('stale') end
@@ -32,18 +34,30 @@ if sets_egress and tonumber(egress_revision) ~= known_egress + 1 then return ans
 local control = read_control(stored)
 local holds = control.holder == actor
 local barred = control.holder ~= '' and not holds and (access == 'mutate' or (access == 'observe' and control.private))
-if holds then
-  redis.call('HSET', row, 'control_until', now_ms() + lease_ms)
-  -- Agents read the log, so it keeps not even the length of private input.
-  if control.private and access ~= 'unfenced' then
-    entry = string.sub(entry, 1, (string.find(entry, ',"args":', 1, true))) .. '"args":{"private":true}}'
-  end
-end
+local private = holds and control.private and access ~= 'unfenced'
+if extends ~= '0' and not private and (barred or extends ~= last) then return answer('stale') end
 
-if extends ~= '0' then
-  if barred or extends ~= last then return answer('stale') end
+rate = tonumber(rate or default_rate)
+local wait = spend(workspace, bucket, full_at, rate)
+if wait then return {'rate', rate, wait} end
+
+if holds then redis.call('HSET', row, 'control_until', now_ms() + lease_ms) end
+if agent ~= '' and not barred and driver ~= root then redis.call('HSET', row, 'driver', agent, 'driver_token', root) end
+
+-- Agents read the log and see its numbers, so neither may tell how much was
+-- entered in private: each verb has one row, with no arguments, for the epoch.
+local private_field = 'private:' .. action
+if private then
+  local epoch, seq = string.match(redis.call('HGET', row, private_field) or '', '^(%d+) (%d+)$')
+  if tonumber(epoch) == control.epoch then
+    if key ~= '' then redis.call('HSET', retries, key, seq .. '+ ' .. fingerprint) end
+    return answer('new', tonumber(seq), true)
+  end
+  if extends ~= '0' then return answer('stale') end
+  entry = string.sub(entry, 1, (string.find(entry, ',"args":', 1, true))) .. '"args":{"private":true}}'
+elseif extends ~= '0' then
   redis.call('HSET', log, extends, entry)
-  return answer('new', tonumber(extends))
+  return answer('new', tonumber(extends), true)
 end
 
 local seq = redis.call('HINCRBY', row, 'seq', 1)
@@ -52,6 +66,7 @@ local seq = redis.call('HINCRBY', row, 'seq', 1)
 entry = string.gsub(entry, marker .. '(%x+)', function(digest) return redis.sha1hex(digest .. ':' .. seq) end)
 redis.call('HSET', log, seq, entry, 'o' .. seq, barred and 'control_held' or 'pending')
 if barred then return answer('held', seq) end
+if private then redis.call('HSET', row, private_field, string.format('%d %d', control.epoch, seq)) end
 if key ~= '' then redis.call('HSET', retries, key, seq .. ' ' .. fingerprint) end
 if sets_egress then
   redis.call('SET', egress, allowlist)

@@ -1,9 +1,11 @@
--- Removes a rig that its host refused.
-local row, egress, log, slots, sessions, live, conversation = unpack(KEYS)
+-- Removes a rig that every host refused, unless it has been closed meanwhile.
+local workspace, row, egress, log, slots, sessions, live, conversation = unpack(KEYS)
 local id = ARGV[1]
 
-local slot = redis.call('HGET', row, 'slot')
-if slot and redis.call('HGET', slots, slot) == id then redis.call('HDEL', slots, slot) end
+local phase, slot, memory_mb = unpack(redis.call('HMGET', row, 'phase', 'slot', 'memory_mb'))
+if phase ~= 'provisioning' then return 0 end
+redis.call('HINCRBY', workspace, 'memory_mb', -memory_mb)
+if redis.call('HGET', slots, slot) == id then redis.call('HDEL', slots, slot) end
 redis.call('DEL', row, egress, log)
 for _, index in ipairs({sessions, live, conversation}) do
   redis.call('ZREM', index, id)

@@ -1,4 +1,4 @@
--- What the scripts that touch control or events begin with.
+-- What the scripts that touch control, events or limits begin with.
 local kept_events = 10000
 
 local function now_ms()
@@ -15,6 +15,22 @@ local function emit(events, row, event)
   local facts = cjson.decode(redis.call('HGET', row, 'facts'))
   event.rig_id, event.conversation_id, event.space = facts.id, facts.conversation_id, facts.space
   redis.call('XADD', events, 'MAXLEN', '~', kept_events, '*', 'event', cjson.encode(event))
+end
+
+-- spend takes one from a bucket that holds a minute's worth and refills evenly.
+-- The field keeps when it will be full again, which the caller has read as
+-- full_at. If the bucket is empty, spend gives the seconds to wait.
+local function spend(workspace, field, full_at, per_minute)
+  local now, minute = now_ms(), 60000
+  -- A clock that went back, as after a failover, empties the bucket and no more.
+  local was = math.min(math.max(tonumber(full_at) or 0, now), now + minute)
+  local excess = was - now + minute / per_minute - minute
+  -- Rounding must not cost the last of the bucket.
+  if excess > 0.003 then
+    if was < tonumber(full_at) then redis.call('HSET', workspace, field, was) end
+    return math.ceil(excess / 1000)
+  end
+  redis.call('HSET', workspace, field, was + minute / per_minute)
 end
 
 local function end_control(row)

@@ -1,12 +1,12 @@
 -- Moves a rig to a phase and returns its row, which is empty if the rig is
 -- unknown or on another host. A revision of 0 is the gateway's own decision.
-local row, slots, live, retries, events = unpack(KEYS)
-local id, host, revision, phase, detail, reason, display = unpack(ARGV)
+local workspace, row, slots, live, retries, events = unpack(KEYS)
+local id, host, any_host, revision, phase, detail, reason, display, evicted = unpack(ARGV)
 
 local function ended(p) return p == 'closed' or p == 'failed' end
 
 local placed, known, was, slot = unpack(redis.call('HMGET', row, 'host', 'revision', 'phase', 'slot'))
-if placed ~= host then return {} end
+if not placed or (placed ~= host and any_host == '0') then return {} end
 local outdated = revision ~= '0' and tonumber(revision) <= tonumber(known)
 if outdated or ended(was) or (was == 'closing' and not ended(phase)) then
   return redis.call('HGETALL', row)
@@ -14,7 +14,7 @@ end
 
 if was == 'closing' then
   -- The reason that started the closing stands, however the machine went.
-  phase = 'closed'
+  phase, detail = 'closed', ''
 else
   redis.call('HSET', row, 'close_reason', reason)
 end
@@ -28,6 +28,13 @@ if ended(phase) then
   redis.call('ZREM', live, id)
   redis.call('UNLINK', retries)
   end_control(row)
-  emit(events, row, {type = 'RigClosedEvent', reason = redis.call('HGET', row, 'close_reason')})
+  local final, driver, facts, memory_mb = unpack(redis.call('HMGET', row, 'close_reason', 'driver', 'facts', 'memory_mb'))
+  if memory_mb then redis.call('HINCRBY', workspace, 'memory_mb', -memory_mb) end
+  local cause = ({idleTimeout = evicted == '1' and 'memory' or 'idle', ttlExpired = 'ttl'})[final]
+  if cause then
+    local agent = driver or (cjson.decode(facts).opener or {}).agent
+    emit(events, row, {type = 'RigReaped', reason = final, cause = cause, agent = agent})
+  end
+  emit(events, row, {type = 'RigClosedEvent', reason = final})
 end
 return redis.call('HGETALL', row)
