@@ -29,9 +29,10 @@ type peer struct {
 	stop     func()
 	stage    *stage
 
-	mu     sync.Mutex
-	onOpen openFunc
-	onAct  actFunc
+	mu      sync.Mutex
+	onOpen  openFunc
+	onAct   actFunc
+	secrets link.Secrets
 	// onInput sees terminal input before it is echoed.
 	onInput func()
 	opened  []link.OpenRequest
@@ -66,6 +67,7 @@ func (p *peer) start() {
 	link.Close.Handle(mux, p.close)
 	link.Act.Handle(mux, p.act)
 	link.SetEgress.Handle(mux, p.setEgress)
+	link.SetSecrets.Handle(mux, p.setSecrets)
 	link.Terminal.Handle(mux, p.terminal)
 	link.Watch.Handle(mux, p.stage.serve)
 	link.SetControl.Handle(mux, p.setControl)
