@@ -15,7 +15,7 @@ var renewalLog = rate.Sometimes{Interval: time.Hour}
 func (r *reporter) describe(leaving bool) link.Host {
 	free, total := r.shim.Memory()
 	host := link.Host{
-		Address: r.link.Advertise, Boot: r.boot, Offers: r.shim.offers(),
+		Address: r.link.Advertise, Boot: r.boot, Offers: r.shim.offers(), Cached: r.shim.supply.cached(),
 		FreeMemoryMB: int(free >> 20), MemoryMB: int(total >> 20), Leaving: leaving,
 	}
 	host.Rigs, host.DrainBy = r.shim.rigs.load()
