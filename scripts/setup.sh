@@ -30,9 +30,9 @@ else
 fi
 command -v node >/dev/null || packages+=(nodejs)
 command -v npm >/dev/null || packages+=(npm)
-# The desktop's peers.
+# The benchmarks' peers.
 if [[ ${1-} == --bench ]]; then
-	packages+=(scrot tigervnc-standalone-server x11vnc xdotool)
+	packages+=(scrot slirp4netns tigervnc-standalone-server x11vnc xdotool)
 fi
 # The console's tests drive a browser.
 if [[ ${1-} != --no-tests ]] && ! command -v chromium >/dev/null; then

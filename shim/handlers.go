@@ -48,13 +48,13 @@ func (s *Shim) open(ctx context.Context, request link.OpenRequest, _ *wire.Strea
 	if err != nil {
 		return link.Status{}, err
 	}
-	if err := s.start(in, s.backends[i], deadline); err != nil {
+	if err := s.start(in, s.backends[i]); err != nil {
 		if in.life.Err() == nil {
 			s.rigs.forget(request.Ref)
 			close(in.ended)
 			return link.Status{}, err
 		}
-		in.finish(nil)
+		in.finish()
 	}
 	select {
 	case <-in.settled:
@@ -62,24 +62,6 @@ func (s *Shim) open(ctx context.Context, request link.OpenRequest, _ *wire.Strea
 	case <-ctx.Done():
 	}
 	return in.currentStatus(), nil
-}
-
-// start admits a rig and sets its machine going.
-func (s *Shim) start(in *instance, b backend.Backend, deadline time.Time) error {
-	claim, err := s.capacity.admit(in.life, in.request.Size, deadline, func() { in.progress("waiting for capacity") })
-	if err != nil {
-		return err
-	}
-	release := func() { s.capacity.release(claim) }
-	pool, err := s.supply.poolFor(in.request, b)
-	if err != nil {
-		release()
-		return err
-	}
-	s.watchPorts(in)
-	in.domains = &s.domains
-	go in.run(pool, claim, release)
-	return nil
 }
 
 func (s *Shim) closeRig(ctx context.Context, request link.CloseRequest, _ *wire.Stream) (link.Status, error) {

@@ -130,6 +130,8 @@ func (s *Server) route(app *fiber.App) {
 	app.Post("/v1/workspaces", s.operator(s.createWorkspace))
 	app.Patch("/v1/workspaces/:id", s.operator(s.changeWorkspace))
 	app.Delete("/v1/workspaces/:id", s.operator(s.deleteWorkspace))
+	app.Get("/v1/workspaces/:id/limits", s.operator(s.getLimits))
+	app.Patch("/v1/workspaces/:id/limits", s.operator(s.changeLimits))
 	app.Get("/v1/hosts", s.operator(s.listHosts))
 	app.Post("/v1/hosts/:id/drain", s.operator(s.drainHost))
 	app.Delete("/v1/hosts/:id", s.operator(s.removeHost))

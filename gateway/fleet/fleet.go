@@ -35,6 +35,7 @@ type Fleet struct {
 	containersForAll bool
 	// silences belongs to the goroutine that sweeps.
 	silences map[string]silence
+	roster   roster
 }
 
 // New makes a Fleet.
@@ -91,7 +92,7 @@ func Unanswered(err error) bool {
 // Close ends a rig and gives its row. If its host is out of reach the row stays
 // closing, and the host is told at its next roll call.
 func (f *Fleet) Close(ctx context.Context, row store.Rig, reason rig.CloseReason) (store.Rig, error) {
-	row, err := f.beginClose(ctx, row, reason)
+	row, err := f.store.BeginClose(ctx, row.Ref(), reason)
 	if err != nil || row.Phase.Ended() {
 		return row, err
 	}
@@ -104,10 +105,6 @@ func (f *Fleet) Close(ctx context.Context, row store.Rig, reason rig.CloseReason
 	}
 	status.Ref = row.Ref()
 	return f.store.Transition(ctx, row.Host, status)
-}
-
-func (f *Fleet) beginClose(ctx context.Context, row store.Rig, reason rig.CloseReason) (store.Rig, error) {
-	return f.store.Transition(ctx, row.Host, link.Status{Ref: row.Ref(), Phase: rig.Closing, CloseReason: reason})
 }
 
 // DeliverEgress sends a stored allowlist to a rig's shim, and completes the

@@ -94,18 +94,16 @@ func (f *Fleet) reviewPresent(ctx context.Context, host string, report link.Host
 	for _, known := range report.Epochs {
 		epochs[known.Ref] = known.Epoch
 	}
-	gone := map[string]bool{}
+	abandoned, err := f.store.Abandoned(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
 	for _, row := range rows {
 		if row.Host != host {
 			continue
 		}
-		if _, asked := gone[row.WorkspaceID]; !asked {
-			if gone[row.WorkspaceID], err = f.store.WorkspaceGone(ctx, row.WorkspaceID); err != nil {
-				return nil, err
-			}
-		}
-		if gone[row.WorkspaceID] {
-			if row, err = f.beginClose(ctx, row, rig.WorkspaceGone); err != nil {
+		if abandoned[row.Ref()] {
+			if row, err = f.store.BeginClose(ctx, row.Ref(), rig.WorkspaceGone); err != nil {
 				return nil, err
 			}
 		}

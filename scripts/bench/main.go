@@ -31,6 +31,7 @@ var suites = []suite{
 	{"open", benchOpen},
 	{"memory", benchMemory},
 	{"terminal", benchTerminal},
+	{"egress", benchEgress},
 	{"worktree", benchWorktree},
 	{"browser", benchBrowser},
 	{"browser-open", benchBrowserOpen},

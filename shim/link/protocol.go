@@ -65,8 +65,10 @@ type OpenRequest struct {
 	// Idle is how long the rig may go unused before it is parked. It is closed
 	// after twice that.
 	Idle time.Duration
-	// Wait is how long to queue for capacity and then hold the answer until the
-	// rig has left rig.Provisioning. Later changes arrive by Report.
+	// Evict lets the host close unused rigs to make room.
+	Evict bool
+	// Wait is how long to hold the answer until the rig has left
+	// rig.Provisioning. Later changes arrive by Report.
 	Wait time.Duration
 }
 
@@ -80,6 +82,8 @@ type Status struct {
 	Detail      string
 	CloseReason rig.CloseReason
 	Display     *rig.Display
+	// Evicted marks a rig.IdleTimeout that came early, for want of memory.
+	Evicted bool
 }
 
 // CloseRequest ends a rig.
@@ -158,6 +162,8 @@ type Host struct {
 	// MemoryMB is what would be free with no machine running.
 	MemoryMB int `json:"memory_mb"`
 	Rigs     int `json:"rigs"`
+	// Cached lists the machines whose packs the host has.
+	Cached []Cached `json:"cached,omitzero"`
 	// DrainBy is set while the host takes no new rigs. It closes those left then.
 	DrainBy time.Time `json:"drain_by,omitzero"`
 	// Leaving is set once the shim is stopping and takes no more rigs.

@@ -20,6 +20,7 @@ func (a *Agent) routes() wire.Mux {
 		return wire.None{}, a.identity.setClock(clock)
 	})
 	guest.ExecMethod.Handle(mux, a.exec)
+	guest.WorkingMethod.Handle(mux, a.background.Working)
 	guest.StartMethod.Handle(mux, func(_ context.Context, command guest.Command, _ *wire.Stream) (string, error) {
 		return a.background.Start(command)
 	})
