@@ -6,9 +6,13 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
@@ -20,6 +24,7 @@ type lending struct {
 	machine
 	*forge
 	up      *stack.Up
+	tools   *server
 	tunnels atomic.Int64
 }
 
@@ -28,15 +33,17 @@ func TestSecrets(t *testing.T) {
 	l.site.HandleFunc("/whoami", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "you sent ", r.Header.Get("Authorization"))
 	})
+	l.tools = serveNpm(t)
 	proxy := serve(t, "127.0.0.1:0", http.HandlerFunc(l.tunnel), nil)
 	l.up = startUp(t, t.TempDir(), append(l.flags(), "--allow-backend", "runc", "--egress-proxy", "http://"+at(granted.String(), proxy))...)
 	l.cli(t, "set", "forge", "--host", strings.ToUpper(l.host), "--env", "FORGE_TOKEN").fed("\ufeff"+*l.token.Load()+"\r\n").exits(t, 0)
-	id := rigCLI(t, "open", "--data-dir", l.up.DataDir, "--backend", "runc", "--secret", "forge", "--egress", l.host, "--egress", l.mirror()).exits(t, 0).stdout
+	id := rigCLI(t, "open", "--data-dir", l.up.DataDir, "--backend", "runc", "--secret", "forge", "--egress", l.host, "--egress", l.mirror(), "--egress", at("mirror.test", l.tools)).exits(t, 0).stdout
 	l.machine = machine{must(l.up.Admin.Rig(t.Context(), strings.TrimSpace(id))).in(t), l.up.Admin}
 
 	t.Run("git clones and pushes with no set-up", l.testGit)
 	t.Run("curl", l.testCurl)
 	t.Run("pip", l.testPip)
+	t.Run("npm", l.testNpm)
 	t.Run("the token is nowhere in the clear", func(t *testing.T) { l.wantTokenHidden(t, l.up, l.machine) })
 	t.Run("only those granted a secret use it", l.testGrants)
 	t.Run("bad secrets are refused by field", l.testRefusals)
@@ -52,14 +59,17 @@ func (l *lending) cli(t *testing.T, args ...string) *command {
 	return rigCLI(t, append([]string{"--data-dir", l.up.DataDir, "secret"}, args...)...)
 }
 
-// tunnel is a proxy that leads only to the forge.
+// tunnel is a proxy that leads only to the fixtures.
 func (l *lending) tunnel(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodConnect || r.Host != l.host && r.Host != l.mirror() {
+	to := map[string]*server{l.host: l.server, l.mirror(): l.server, at("mirror.test", l.tools): l.tools}[r.Host]
+	if r.Method != http.MethodConnect || to == nil {
 		w.WriteHeader(http.StatusForbidden)
 		return
 	}
-	l.tunnels.Add(1)
-	server, err := net.Dial("tcp", at(granted.String(), l.server))
+	if to == l.server {
+		l.tunnels.Add(1)
+	}
+	server, err := net.Dial("tcp", at(granted.String(), to))
 	if err != nil {
 		return
 	}
@@ -120,6 +130,34 @@ func (l *lending) testPip(t *testing.T) {
 		}
 	})
 	wantText(t, l.run(t, "pip install -q --disable-pip-version-check -i https://__token__:$FORGE_TOKEN@"+l.host+"/simple lent && python -m lent"), "installed")
+}
+
+// serveNpm offers this machine's Node, and its npm with the modules beside it.
+func serveNpm(t *testing.T) *server {
+	cli := must(filepath.EvalSymlinks(must(exec.LookPath("npm")).in(t))).in(t)
+	modules, names := filepath.Join(cli, "../../.."), "npm"
+	if modules == "/usr/share/nodejs" {
+		names = "." // Debian's npm bundles nothing.
+	}
+	site := nodeSite(t)
+	site.Handle("/npm", serveTar("--dereference", "--ignore-failed-read", "--directory", modules, names))
+	return serve(t, "127.0.0.1:0", site, nil)
+}
+
+func (l *lending) testNpm(t *testing.T) {
+	source, tools := t.TempDir(), at("mirror.test", l.tools)
+	check(t, os.CopyFS(source, fstest.MapFS{
+		"package/package.json": {Data: []byte(`{"name":"lent","version":"1.0.0"}`)}, "package/index.js": {Data: []byte(`console.log("installed")`)},
+	}))
+	l.site.Handle("/npm/lent.tgz", serveTar("--gzip", "--directory", source, "package"))
+	l.site.HandleFunc("/npm/lent", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"name":"lent","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"lent","version":"1.0.0","dist":{"tarball":"https://%s/npm/lent.tgz"}}}}`, l.host)
+	})
+	installNode(t, l.machine, tools)
+	wantText(t, l.run(t, `set -eo pipefail; mkdir -p /var/tmp/node_modules app; curl -fsS http://`+tools+`/npm | tar -x -C /var/tmp/node_modules
+		cd app; echo {} >package.json; echo '//`+l.host+`/npm/:_authToken=${FORGE_TOKEN}' >.npmrc
+		node /var/tmp/node_modules/npm/bin/npm-cli.js install --no-audit --no-update-notifier --registry https://`+l.host+`/npm/ lent
+		node --require lent --eval 0`), "installed")
 }
 
 func (l *lending) testGrants(t *testing.T) {
