@@ -65,14 +65,14 @@ func TestDevDomainsAcrossHosts(t *testing.T) {
 	}
 	browser.wantUnreached(t, "http://localhost:8000", "nothing accepts connections on port 8000")
 	browser.wantUnreached(t, "https://app.test", "no port of the conversation's terminal has this dev domain")
-	browser.wantUnreached(t, "http://localhost:7911", "did not load")
+	browser.wantUnreached(t, "http://localhost:7911", "port 7911 is reserved")
 
 	terminal.serveTitle(t, 8000, "first")
 	terminal.serveTitle(t, 8001, "second")
 	wantText(t, browser.visit(t, "http://localhost:8000"), "title: first")
 	terminal.setDomain(t, 8000, "app.test")
 	wantText(t, browser.visit(t, "https://app.test/?1"), "title: first")
-	browser.wantUnreached(t, "http://app.test:7911", "port 7911 is reserved")
+	browser.wantUnreached(t, "http://app.test:9222", "port 9222 is reserved")
 	terminal.setDomain(t, 8001, "app.test")
 	terminal.setDomain(t, 8000, "app.localhost")
 	wantText(t, browser.visit(t, "https://app.test/?2"), "title: second")

@@ -35,6 +35,14 @@ var errSlow = fmt.Errorf("the terminal did not answer in %v", reachLimit)
 // reserved are the guest agent's port and the automation ports.
 var reserved = []uint16{guest.Port, 9222, 9223}
 
+// CheckPort refuses the ports that no page may reach, in either machine.
+func CheckPort(port uint16) error {
+	if slices.Contains(reserved, port) {
+		return fmt.Errorf("port %d is reserved; serve on another", port)
+	}
+	return nil
+}
+
 // OpenAuthority loads a data directory's authority for dev domains, creating it
 // on first use.
 func OpenAuthority(dataDir string) (*certs.SiteAuthority, error) {
@@ -111,8 +119,8 @@ func (s *Sites) find(ctx context.Context, domain string) (uint16, error) {
 }
 
 func (s *Sites) dial(ctx context.Context, port uint16) (Conn, error) {
-	if slices.Contains(reserved, port) {
-		return nil, fmt.Errorf("port %d is reserved; serve on another", port)
+	if err := CheckPort(port); err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, reachLimit, errSlow)
 	defer cancel()

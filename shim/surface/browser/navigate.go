@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 
+	"github.com/rigs/rigs/shim/devdomain"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
@@ -56,13 +58,17 @@ func (a *action) awaitLoad(ctx context.Context, wait func(context.Context) error
 	if !ok {
 		return err
 	}
-	host := ""
+	host, port := "", uint64(0)
 	if parsed, err := url.Parse(failed.URL); err == nil {
 		host = strings.TrimSuffix(strings.ToLower(parsed.Hostname()), ".")
+		port, _ = strconv.ParseUint(parsed.Port(), 10, 16)
 	}
 	missed := a.misses(host)
 	if missed != "" {
 		missed = "\nThe browser did not reach the conversation's terminal:\n" + missed
+	} else if err := devdomain.CheckPort(uint16(port)); err != nil {
+		// The guest's own kernel refuses some, so the shim never sees them.
+		missed = "\n" + err.Error()
 	}
 	if refused := a.refusals(host); refused != "" {
 		return rig.Errorf(rig.ActionFailed, "the navigation was blocked by the rig's egress allowlist:\n%s%s", refused, missed)
