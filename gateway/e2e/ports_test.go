@@ -190,7 +190,9 @@ func testPortsAndParking(t *testing.T, admin *client.Client) {
 	must(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: idleS}})).in(t)
 	m := open(t, admin, schema.OpenRequest{Backend: "runc"})
 	port := unusedPort(t)
-	found := m.startServer(t, port, fmt.Sprintf("socat TCP-LISTEN:%d,fork EXEC:cat", port))
+	// A background process would keep the rig awake.
+	m.run(t, fmt.Sprintf("socat TCP-LISTEN:%[1]d,fork EXEC:cat & until ss -Hltn | grep -q :%[1]d; do sleep 0.05; done", port))
+	found := m.port(t, port)
 	parked := func() bool { return must(admin.Rig(t.Context(), m.ID)).in(t).Phase == rig.Parked }
 	eventually(t, "the rig parks though its ports are listed", func() bool { return m.port(t, port).Listening && parked() })
 	wantSame(t, m.port(t, port), found)
