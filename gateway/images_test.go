@@ -111,7 +111,7 @@ func TestADesktopLandsOnAHostThatHasOrCanGetItsImage(t *testing.T) {
 	image := as[schema.DesktopImage](w.admin.do(route, content), 200)
 	same(t, receive(t, told), "import true")
 	same(t, image.SHA256, fmt.Sprintf("%x", sha256.Sum256([]byte(content))))
-	same(t, as[schema.Settings](w.admin.do("PUT /v1/settings", "{}"), 200).DesktopImage, &image)
+	same(t, as[schema.Settings](w.admin.do("PUT /v1/settings", w.admin.do("GET /v1/settings", "").body), 200).DesktopImage, &image)
 
 	w.diskHost("roomier", 900_000, told)
 	lands := func(u user) string { return as[rig.Rig](u.do("POST /v1/rigs", desktop), 201).Host }

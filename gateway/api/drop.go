@@ -30,6 +30,10 @@ const (
 	// stallTimeout is how long a failed drop waits for a read that is under way.
 	stallTimeout  = time.Second
 	lingerTimeout = 10 * time.Second
+	// drainedBytes is a body that the server skips by itself, keeping the connection.
+	drainedBytes = 64 << 10
+	// chunkedLength is the ContentLength of a body that states none.
+	chunkedLength = -1
 )
 
 var errDropTooLarge = rig.Errorf(rig.TooLarge, "a drop takes at most %d MiB", rig.MaxDropBytes>>20)
@@ -39,6 +43,9 @@ var errDropTooLarge = rig.Errorf(rig.TooLarge, "a drop takes at most %d MiB", ri
 func lingering(handle fiber.Handler) fiber.Handler {
 	return func(c *fiber.Ctx) error {
 		err := handle(c)
+		if length := c.Request().Header.ContentLength(); length != chunkedLength && length <= drainedBytes {
+			return err
+		}
 		if conn, ok := c.Context().Conn().(interface{ CloseWrite() error }); ok && err != nil {
 			c.Context().Hijack(func(rest net.Conn) {
 				if conn.CloseWrite() == nil && rest.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {

@@ -56,7 +56,14 @@ type SettingsChange struct {
 	ExecImage       *string          `json:"exec_image,omitzero" max:"512"`
 	BrowserImage    *string          `json:"browser_image,omitzero" max:"512"`
 	AllowedImages   []string         `json:"allowed_images,omitzero" max:"256"`
+	DesktopImage    ReadOnly         `json:"desktop_image,omitzero"`
 }
+
+// ReadOnly is a setting that a change ignores, so that what was read can be sent back.
+type ReadOnly bool
+
+// DecodeLoose implements rig.Loose.
+func (*ReadOnly) DecodeLoose(any) error { return nil }
 
 // Offer is one model of rig that a host can run on one backend.
 type Offer struct {
