@@ -21,7 +21,7 @@ type packFlags struct {
 type machineFlags struct {
 	packFlags
 	AllowBackend []string `placeholder:"NAME" help:"Opt in to a backend that is never chosen unasked, such as qemu-tcg (emulation)."`
-	Images       string   `default:"apt" enum:"apt,registry" help:"Where packs come from: apt or registry."`
+	Images       string   `default:"registry" enum:"apt,registry" help:"Where packs come from: apt or registry."`
 	GuestBinary  string   `type:"path" placeholder:"FILE" help:"The guest agent. By default, rig-guest beside this program."`
 }
 
