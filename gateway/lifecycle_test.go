@@ -74,6 +74,10 @@ func TestARigEndsWithItsLastMember(t *testing.T) {
 	const open, gone = "ready ", "closing workspaceGone"
 	brief := w.admin.mint(`{"name":"brief","kind":"agent","ttl_s":3}`)
 	outlived := brief.open("")
+	_, code := w.admin.signin("")
+	session := w.admin.with(as[schema.NewToken](w.admin.trade(code), 201).Secret)
+	signedOut := session.open("")
+	session.do("DELETE /v1/sessions", "").is(204)
 	heir := w.admin.mint(`{"name":"heir","kind":"agent"}`)
 	own, inherited, held, lent := w.agent.open(""), w.agent.open(""), w.agent.open(""), w.admin.open("")
 	w.agent.act(own, execTrue).is(200)
@@ -86,7 +90,7 @@ func TestARigEndsWithItsLastMember(t *testing.T) {
 	revoke(heir)
 	w.admin.release(held).is(200)
 	eventually(t, "the token expires", func() bool { return brief.do("GET /v1/me", "").status == 401 })
-	same(t, states(inherited, held, lent, outlived), []string{gone, gone, open, open})
+	same(t, states(inherited, held, lent, outlived, signedOut), []string{gone, gone, open, open, open})
 }
 
 func TestTimersAndSizesAreSettings(t *testing.T) {

@@ -162,6 +162,10 @@ func (l *launching) assign(ctx context.Context, at site, due time.Time) (wanted 
 	if !l.written {
 		l.existing, err = l.store.Claim(ctx, row, l.Egress)
 		l.Row, l.written = row, err == nil && l.existing == ""
+		if rig.HasCode(err, rig.RateLimited) {
+			// A flood of refused opens must not burden each roll call.
+			err = errors.Join(err, l.store.RemovePlacement(ctx, row.Host, row.Ref()))
+		}
 		return l.written, err
 	}
 	if wanted, err = l.store.Move(ctx, row); err != nil {

@@ -4,7 +4,7 @@ local id = ARGV[1]
 
 local phase, slot, memory_mb = unpack(redis.call('HMGET', row, 'phase', 'slot', 'memory_mb'))
 if phase ~= 'provisioning' then return 0 end
-redis.call('HINCRBY', workspace, 'memory_mb', -memory_mb)
+redis.call('HINCRBY', workspace, 'memory_mb', 0 - memory_mb)
 if redis.call('HGET', slots, slot) == id then redis.call('HDEL', slots, slot) end
 redis.call('DEL', row, egress, log)
 for _, index in ipairs({sessions, live, conversation}) do

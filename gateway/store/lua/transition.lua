@@ -29,7 +29,7 @@ if ended(phase) then
   redis.call('UNLINK', retries)
   end_control(row)
   local final, driver, facts, memory_mb = unpack(redis.call('HMGET', row, 'close_reason', 'driver', 'facts', 'memory_mb'))
-  if memory_mb then redis.call('HINCRBY', workspace, 'memory_mb', -memory_mb) end
+  if memory_mb then redis.call('HINCRBY', workspace, 'memory_mb', 0 - memory_mb) end
   local cause = ({idleTimeout = evicted == '1' and 'memory' or 'idle', ttlExpired = 'ttl'})[final]
   if cause then
     local agent = driver or (cjson.decode(facts).opener or {}).agent

@@ -1,0 +1,129 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+func (m machine) wantPhase(t *testing.T, phase rig.Phase) {
+	t.Helper()
+	if now := must(m.api.Rig(t.Context(), m.ID)).in(t); now.Phase != phase {
+		t.Errorf("rig %s is %s (%s: %s), want %s", m.ID, now.Phase, now.CloseReason, now.Detail, phase)
+	}
+}
+
+func (m machine) startJob(t *testing.T, command string) {
+	t.Helper()
+	must(m.act(t, "exec", map[string]any{"command": command, "background": true})).in(t)
+}
+
+func setIdle(t *testing.T, admin *client.Client, seconds int) {
+	t.Helper()
+	must(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: seconds}})).in(t)
+}
+
+func TestParkingStopsTheProcessors(t *testing.T) {
+	t.Parallel()
+	const idleS, span = 5, time.Second
+	up := startUp(t, t.TempDir())
+	setIdle(t, up.Admin, idleS)
+	m := open(t, up.Admin, schema.OpenRequest{})
+	qemu := must(procfs.NewProc(machinesOf(t, up.Daemon)[0].PID)).in(t)
+	used := func() float64 { return must(qemu.Stat()).in(t).CPUTime() }
+	m.run(t, "(while :; do :; done) &")
+	m.await(t, rig.Parked)
+	before := used()
+	time.Sleep(span) // Nothing is to happen.
+	if spent := used() - before; spent > 0.025 {
+		t.Errorf("a parked machine used %.2f s of processor time in %v", spent, span)
+	}
+	m.run(t, "true")
+	before = used()
+	eventually(t, "the loop runs again", func() bool { return used()-before > 0.2 })
+}
+
+func TestAHaltedGuestSaysSoAndFails(t *testing.T) {
+	t.Parallel()
+	m := open(t, shared.Agent, schema.OpenRequest{})
+	halting := make(chan error, 1)
+	go func() {
+		_, err := m.api.Exec(t.Context(), m.ID, rig.ExecArgs{Command: `sudo python3 -c 'import ctypes; ctypes.CDLL(None).reboot(0xcdef0123)'`})
+		halting <- err
+	}()
+	eventually(t, "the rig says that it is not answering", func() bool {
+		return must(m.api.Rig(t.Context(), m.ID)).in(t).Detail != ""
+	})
+	_, err := m.act(t, "exec", map[string]any{"command": "true"})
+	wantCode(t, err, rig.Unavailable)
+	wantText(t, m.await(t, rig.Failed).Detail, "did not answer for 30 seconds")
+	wantCode(t, <-halting, rig.RigClosed)
+}
+
+func TestPinsAndEviction(t *testing.T) {
+	t.Parallel()
+	up := startUp(t, t.TempDir(), "--allow-backend", "runc", "--memory-budget", "600MiB")
+	request := schema.OpenRequest{Surface: schema.SurfaceTerminal, Backend: "runc"}
+	next := func(t *testing.T) machine { return open(t, up.Admin, request) }
+
+	t.Run("pins", func(t *testing.T) {
+		setIdle(t, up.Admin, 3)
+		working := next(t)
+		working.startJob(t, "until [ -e stop ]; do sleep 0.1; done")
+		held := next(t)
+		held.take(t, false)
+		watched := next(t)
+		viewer := must(up.Admin.Watch(t.Context(), watched.ID, schema.LinkRequest{Lane: schema.LaneWatch})).in(t)
+		typing := next(t)
+		shell := must(up.Admin.Terminal(t.Context(), typing.ID, 80, 24)).in(t)
+		next(t).await(t, rig.Closed)
+		pinned := []machine{working, held, watched, typing}
+		for _, m := range pinned {
+			m.wantPhase(t, rig.Ready)
+		}
+		working.run(t, "touch stop")
+		held.handBack(t)
+		_, _ = viewer.Close(), shell.Close()
+		for _, m := range pinned {
+			wantSame(t, m.await(t, rig.Closed).CloseReason, rig.IdleTimeout)
+		}
+	})
+
+	t.Run("eviction", func(t *testing.T) {
+		setIdle(t, up.Admin, 3600)
+		operator := up.Admin.WithToken(up.Credentials.OperatorToken)
+		hold := func(m machine, mb int) machine {
+			m.run(t, fmt.Sprintf("head -c %dM /dev/zero >>/dev/shm/ballast", mb))
+			return m
+		}
+		awaitFull := func() {
+			// A new terminal counts as 85 MB, and so one that is not yet measured too.
+			eventually(t, "the budget is nearly used", func() bool { return must(operator.Hosts(t.Context())).in(t).Hosts[0].FreeMemoryMB < 80 })
+		}
+		working, older, newer := next(t), next(t), next(t)
+		hold(working, 145).startJob(t, "sleep 600")
+		hold(newer, 190)
+		hold(older, 190)
+		newer.run(t, "true")
+		awaitFull()
+		newest := next(t)
+		wantText(t, older.await(t, rig.Closed).Detail, "evicted for memory", "a new rig needed room")
+		newer.take(t, false)
+		hold(newest, 190).take(t, false)
+		awaitFull()
+		_, err := up.Admin.Open(t.Context(), request, 0)
+		wantCode(t, err, rig.NoCapacity)
+
+		newest.handBack(t)
+		hold(working, 100)
+		wantText(t, newest.await(t, rig.Closed).Detail, "rigs had grown past")
+		working.wantPhase(t, rig.Ready)
+		newer.wantPhase(t, rig.Ready)
+	})
+}
