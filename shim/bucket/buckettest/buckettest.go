@@ -1,0 +1,141 @@
+// Package buckettest runs SeaweedFS, a real S3-compatible server, for a test.
+package buckettest
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/rigs/rigs/shim/bucket"
+)
+
+const (
+	// Name is that of the server's one bucket.
+	Name = "rigs"
+
+	region, keyID, secret = "us-east-1", "fixture", "fixture-secret"
+	startTimeout          = 2 * time.Minute
+	startPoll             = 100 * time.Millisecond
+)
+
+// Server listens on loopback only, and reports to nobody.
+type Server struct{ url *url.URL }
+
+// Start runs a server until the test ends. That takes seconds, so subtests
+// should share one.
+func Start(t testing.TB) *Server {
+	t.Helper()
+	dir := t.TempDir()
+	identities := fmt.Sprintf(`{"identities":[{"name":"test","credentials":[{"accessKey":%q,"secretKey":%q}],"actions":["Admin"]}]}`, keyID, secret)
+	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ports := freePorts(t, 8)
+	args := []string{
+		"-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
+		"-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0",
+		"-s3", "-s3.ip.bind=127.0.0.1", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock",
+	}
+	for i, part := range []string{"s3", "master", "volume", "filer"} {
+		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+	}
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		t.Fatalf("find go.mod: %v", err)
+	}
+	var output strings.Builder
+	process := exec.Command(filepath.Join(filepath.Dir(string(module)), ".tools/seaweedfs/bin/weed"), args...)
+	process.Dir, process.Env, process.Stderr = dir, []string{"HOME=" + dir}, &output
+	if err := process.Start(); err != nil {
+		t.Fatalf("start SeaweedFS (`make seaweedfs` installs it): %v", err)
+	}
+	stop := func() { _, _ = process.Process.Kill(), process.Wait() }
+	t.Cleanup(stop)
+	s := &Server{&url.URL{Scheme: "http", Host: fmt.Sprintf("127.0.0.1:%d", ports[0])}}
+	if err := s.await(t.Context()); err != nil {
+		stop()
+		t.Fatalf("wait for SeaweedFS: %v\n%s", err, &output)
+	}
+	return s
+}
+
+func freePorts(t testing.TB, count int) (ports []int) {
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+	}
+	return ports
+}
+
+// await returns once the server stores an object, which is later than it answers.
+func (s *Server) await(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	direct := settings(s.url.String())
+	for ; ; time.Sleep(startPoll) {
+		_, _ = s3.NewFromConfig(direct).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(Name)})
+		if err := bucket.NewS3(direct, Name, "").Put(ctx, "ready", strings.NewReader("yes")); err == nil || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+// settings are complete, so that the SDK looks for none elsewhere.
+func settings(endpoint string) aws.Config {
+	return aws.Config{
+		Region: region, BaseEndpoint: &endpoint, Credentials: credentials.NewStaticCredentialsProvider(keyID, secret, ""), RetryMaxAttempts: 1,
+	}
+}
+
+// Env gives the variables with which bucket.OpenS3 reaches the server, and
+// never the instance metadata service.
+func (s *Server) Env() map[string]string {
+	return map[string]string{
+		"AWS_ENDPOINT_URL_S3": s.url.String(), "AWS_REGION": region, "AWS_ACCESS_KEY_ID": keyID, "AWS_SECRET_ACCESS_KEY": secret,
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+	}
+}
+
+// Bucket is an empty prefix of the server, behind a switch.
+type Bucket struct {
+	*bucket.S3
+	// Down makes every request fail, and Refused counts those that did.
+	Down    atomic.Bool
+	Refused atomic.Int64
+}
+
+// Bucket gives a new one.
+func (s *Server) Bucket(t testing.TB) *Bucket {
+	b, proxy := &Bucket{}, httputil.NewSingleHostReverseProxy(s.url)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !b.Down.Load() {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		b.Refused.Add(1)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	t.Cleanup(front.Close)
+	b.S3 = bucket.NewS3(settings(front.URL), Name, rand.Text())
+	return b
+}
