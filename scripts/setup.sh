@@ -34,6 +34,8 @@ command -v npm >/dev/null || packages+=(npm)
 if [[ ${1-} == --bench ]]; then
 	packages+=(scrot slirp4netns tigervnc-standalone-server x11vnc xdotool)
 fi
+# The fault test's load balancer.
+[[ ${1-} == --no-tests ]] || packages+=(haproxy)
 # The console's tests drive a browser.
 if [[ ${1-} != --no-tests ]] && ! command -v chromium >/dev/null; then
 	packages+=(chromium fonts-dejavu-core)
@@ -70,13 +72,13 @@ check_node() {
 		fail "Node $have is too old; install Node $want or later from https://nodejs.org and put its bin folder on PATH"
 }
 
-# The package starts a Redis service. `rig up` runs a private one instead.
-disable_redis_service() {
+# Some packages start a service. Rigs runs private copies instead.
+disable_service() {
 	if [[ -d /run/systemd/system ]]; then
-		as_root systemctl disable --now redis-server.service
+		as_root systemctl disable --now "$1.service"
 	else
-		as_root invoke-rc.d --quiet redis-server stop
-		as_root update-rc.d redis-server disable
+		as_root invoke-rc.d --quiet "$1" stop
+		as_root update-rc.d "$1" disable
 	fi
 }
 
@@ -93,9 +95,11 @@ install_packages() {
 	# One broken source fails the update, though the others may hold all we need.
 	as_root apt-get update -qq || echo "setup: some package lists are out of date" >&2
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
-	if [[ " ${missing[*]} " == *" redis-server "* ]]; then
-		disable_redis_service || echo "setup: could not turn off the system's redis-server service, which Rigs does not use" >&2
-	fi
+	for package in "${missing[@]}"; do
+		if [[ $package == redis-server || $package == haproxy ]]; then
+			disable_service "$package" || echo "setup: could not turn off the system's $package service, which Rigs does not use" >&2
+		fi
+	done
 }
 
 # mmdebstrap builds packs in a user namespace, which needs ids to map.
