@@ -30,7 +30,11 @@ func (s *Store) Egress(ctx context.Context, ref link.Ref) (Egress, error) {
 	var egress Egress
 	stored, err := s.redis.Get(ctx, egressKey(ref)).Result()
 	if errors.Is(err, redis.Nil) {
-		return egress, ErrNoRig
+		record, err := s.record(ctx, ref)
+		if err != nil {
+			return egress, err
+		}
+		stored = record.Egress
 	} else if err != nil {
 		return egress, failure(err)
 	}

@@ -21,9 +21,24 @@ type Page struct {
 	Limit  int
 }
 
+// loader gives the hashes of ids, or of as many of the first as it likes. A
+// missing one is empty.
+type loader func(ctx context.Context, ids []string) ([]map[string]string, error)
+
+// byKey loads each id's hash from the key that is named for it.
+func (s *Store) byKey(key func(id string) string) loader {
+	return func(ctx context.Context, ids []string) ([]map[string]string, error) {
+		keys := make([]string, len(ids))
+		for i, id := range ids {
+			keys[i] = key(id)
+		}
+		return s.hashes(ctx, keys)
+	}
+}
+
 // list walks an index from its newest id, and gives each id's hash to parse,
 // which says whether to keep the item.
-func list[T any](ctx context.Context, s *Store, index string, page Page, key func(id string) string,
+func list[T any](ctx context.Context, s *Store, index string, page Page, load loader,
 	parse func(fields map[string]string) (T, bool, error),
 ) (items []T, next int64, err error) {
 	next = page.Cursor
@@ -32,11 +47,11 @@ func list[T any](ctx context.Context, s *Store, index string, page Page, key fun
 		if err != nil {
 			return nil, 0, err
 		}
-		keys := make([]string, len(members))
+		ids := make([]string, len(members))
 		for i, member := range members {
-			keys[i] = key(member.Member.(string))
+			ids[i] = member.Member.(string)
 		}
-		hashes, err := s.hashes(ctx, keys)
+		hashes, err := load(ctx, ids)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -50,7 +65,7 @@ func list[T any](ctx context.Context, s *Store, index string, page Page, key fun
 			}
 			next = int64(members[i].Score)
 		}
-		if len(members) < scanChunk {
+		if len(members) < scanChunk && len(hashes) == len(members) {
 			return items, 0, nil
 		}
 	}

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,7 +20,7 @@ const (
 
 var (
 	appendScript   = script("shared", "append")
-	outcomesScript = script("outcomes")
+	outcomesScript = script("settle", "outcomes")
 )
 
 // ErrStale means that an Entry rests on something that has since changed.
@@ -101,6 +100,7 @@ func (s *Store) Append(ctx context.Context, entry Entry) (Admission, error) {
 		return Admission{}, tooFast("actions", reply[1].(int64), reply[2].(int64))
 	}
 	admission, err := s.admission(ctx, ref, reply)
+	s.noteLogLength(ctx, ref, admission.Seq)
 	admission.Shared = len(reply) > 3 && reply[3] == int64(1)
 	return admission, err
 }
@@ -123,9 +123,13 @@ func (s *Store) RecordOutcomes(ctx context.Context, host string, outcomes ...lin
 		byRig[outcome.Ref] = append(byRig[outcome.Ref], outcome.Seq, outcome.Outcome)
 	}
 	for ref, pairs := range byRig {
-		keys := []string{rowKey(ref), logKey(ref)}
-		if err := outcomesScript.Run(ctx, s.redis, keys, append([]any{host}, pairs...)...).Err(); err != nil {
-			return failure(err)
+		keys := []string{rowKey(ref), logKey(ref), keyspace(ref.Workspace).stubs()}
+		archived, err := outcomesScript.Run(ctx, s.redis, keys, append([]any{ref.ID, host}, pairs...)...).Bool()
+		if err = failure(err); archived {
+			err = s.queueForArchive(ctx, ref, time.Unix(0, 0))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -135,21 +139,16 @@ func (s *Store) RecordOutcomes(ctx context.Context, host string, outcomes ...lin
 func (s *Store) Log(ctx context.Context, row Rig, page Page) (entries []schema.LogEntry, next int64, err error) {
 	size := 0
 	for first := page.Cursor + 1; ; first += logChunk {
-		fields := make([]string, 0, 2*logChunk)
-		for seq := first; seq < first+logChunk; seq++ {
-			number := strconv.FormatInt(seq, 10)
-			fields = append(fields, number, "o"+number)
-		}
-		values, err := s.redis.HMGet(ctx, logKey(row.Ref()), fields...).Result()
+		chunk, err := s.readLog(ctx, row.Ref(), first)
 		if err != nil {
-			return nil, 0, failure(err)
+			return nil, 0, err
 		}
-		for i := range logChunk {
-			stored, ok := values[2*i].(string)
-			if !ok {
+		for _, found := range chunk {
+			stored := string(found.Row)
+			if stored == "" {
 				return entries, 0, nil
 			}
-			entry := schema.LogEntry{Seq: first + int64(i), Outcome: values[2*i+1].(string)}
+			entry := schema.LogEntry{Seq: found.Seq, Outcome: found.Outcome}
 			if len(entries) == page.Limit || size > maxLogPageBytes {
 				return entries, entry.Seq - 1, nil
 			}

@@ -58,7 +58,7 @@ func (s *Store) Abandoned(ctx context.Context, rows []Rig) (map[link.Ref]bool, e
 		opener, driver := k.token(row.Opener.TokenID), k.token(row.driverToken)
 		// A token that expires leaves nothing behind, and one that is revoked its info.
 		revoked := !has(opener, 0) && has(opener, 1)
-		abandoned[row.Ref()] = has(k.workspace(), 0) || revoked && !has(driver, 0) && row.Control.Holder == ""
+		abandoned[row.Ref()] = !row.Over() && (has(k.workspace(), 0) || revoked && !has(driver, 0) && row.Control.Holder == "")
 	}
 	return abandoned, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -92,16 +93,20 @@ func counter(field string) int64 {
 	return n
 }
 
-// Rig reads a row, or gives ErrNoRig.
+// Rig reads a row, from the archive if need be, or gives ErrNoRig.
 func (s *Store) Rig(ctx context.Context, ref link.Ref) (Rig, error) {
 	fields, err := s.redis.HGetAll(ctx, rowKey(ref)).Result()
 	if err != nil {
 		return Rig{}, failure(err)
 	}
+	if fields["facts"] == "" {
+		return s.archivedRig(ctx, ref)
+	}
 	return parseRig(fields)
 }
 
-// Known reads the rows that exist among refs.
+// Known reads the rows that exist among refs. It never needs the archive, and so
+// tells only where an archived rig was and how it ended.
 func (s *Store) Known(ctx context.Context, refs []link.Ref) ([]Rig, error) {
 	keys := make([]string, len(refs))
 	for i, ref := range refs {
@@ -112,8 +117,12 @@ func (s *Store) Known(ctx context.Context, refs []link.Ref) ([]Rig, error) {
 		return nil, err
 	}
 	var rows []Rig
-	for _, fields := range hashes {
-		if row, err := parseRig(fields); err == nil {
+	for i, fields := range hashes {
+		row, err := parseRig(fields)
+		if errors.Is(err, ErrNoRig) {
+			row, err = s.remains(ctx, refs[i])
+		}
+		if err == nil {
 			rows = append(rows, row)
 		} else if !errors.Is(err, ErrNoRig) {
 			return nil, err
@@ -127,7 +136,12 @@ func (s *Store) Known(ctx context.Context, refs []link.Ref) ([]Rig, error) {
 type Filter struct {
 	Conversation string
 	// Live says that Match takes no rig that has ended.
-	Live  bool
+	Live bool
+	// These, if set, are what Match asks for too. They spare reads of the archive.
+	Phases []rig.Phase
+	Space  string
+	Labels map[string]string
+
 	Match func(Rig) bool
 }
 
@@ -140,8 +154,7 @@ func (s *Store) Rigs(ctx context.Context, workspace string, page Page, filter Fi
 	} else if filter.Live {
 		index = k.live()
 	}
-	key := func(id string) string { return rowKey(link.Ref{Workspace: workspace, ID: id}) }
-	return list(ctx, s, index, page, key, func(fields map[string]string) (Rig, bool, error) {
+	return list(ctx, s, index, page, s.rigRows(workspace, filter, page.Limit+1), func(fields map[string]string) (Rig, bool, error) {
 		row, err := parseRig(fields)
 		if errors.Is(err, ErrNoRig) {
 			return row, false, nil
@@ -154,13 +167,13 @@ func (s *Store) Rigs(ctx context.Context, workspace string, page Page, filter Fi
 // itself, or its conversation's open rig of the same model. It is empty if
 // there is none.
 func (s *Store) Existing(ctx context.Context, wanted Rig) (string, error) {
-	var made *redis.BoolCmd
+	var order *redis.FloatCmd
 	var holder *redis.StringCmd
 	err := s.batch(ctx, func(pipe redis.Pipeliner) {
-		made = pipe.HExists(ctx, rowKey(wanted.Ref()), "facts")
+		order = pipe.ZScore(ctx, keyspace(wanted.WorkspaceID).sessions(), wanted.ID)
 		holder = pipe.HGet(ctx, keyspace(wanted.WorkspaceID).slots(), wanted.slot())
 	})
-	if made.Val() {
+	if order.Val() > 0 {
 		return wanted.ID, err
 	}
 	return holder.Val(), err
@@ -251,5 +264,9 @@ func (s *Store) transition(ctx context.Context, host string, anyHost bool, statu
 	for i := 0; i < len(pairs); i += 2 {
 		fields[pairs[i]] = pairs[i+1]
 	}
-	return parseRig(fields)
+	row, err := parseRig(fields)
+	if err == nil && row.Phase.Ended() {
+		err = s.queueForArchive(ctx, status.Ref, time.Now())
+	}
+	return row, err
 }

@@ -88,7 +88,7 @@ func (s *Store) RevokeToken(ctx context.Context, workspace, id string) error {
 // Tokens lists the working tokens that match, newest first.
 func (s *Store) Tokens(ctx context.Context, workspace string, page Page, match func(schema.Token) bool) ([]schema.Token, int64, error) {
 	k := keyspace(workspace)
-	return list(ctx, s, k.tokens(), page, k.token, func(fields map[string]string) (schema.Token, bool, error) {
+	return list(ctx, s, k.tokens(), page, s.byKey(k.token), func(fields map[string]string) (schema.Token, bool, error) {
 		var token schema.Token
 		if fields["hash"] == "" {
 			return token, false, nil

@@ -6,7 +6,7 @@ local id, slot, host, facts, detail, display, allowlist, memory_mb, default_rate
 local gone, max_rigs, max_mb, used_mb, rate, full_at = unpack(redis.call('HMGET', workspace,
   'gone', 'max_rigs', 'max_memory_mb', 'memory_mb', 'opens_per_minute', 'opens_full_at'))
 if gone then return nil end
-if redis.call('HEXISTS', row, 'facts') == 1 then return {'old', id} end
+if redis.call('ZSCORE', sessions, id) then return {'old', id} end
 local holder = redis.call('HGET', slots, slot)
 if holder then return {'old', holder} end
 

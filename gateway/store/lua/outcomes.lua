@@ -1,17 +1,12 @@
--- Records outcomes, given as a host and then pairs of number and outcome.
-local row, log = unpack(KEYS)
+-- Records outcomes, given as a rig, a host and then pairs of number and outcome.
+-- Those of an archived rig wait in its log for thaw.lua, and the answer is 1.
+local row, log, stubs = unpack(KEYS)
+local id, speaker = ARGV[1], ARGV[2]
 
--- An outcome gives way only to a more certain one. A refusal that ran nothing
--- is open to a retry, which keeps the row.
-local certainty = {pending = 0, unavailable = 1, rate_limited = 1, provisioning = 1, outcome_unknown = 2}
-local final = 3
-
-if redis.call('HGET', row, 'host') ~= ARGV[1] then return 0 end
-for i = 2, #ARGV, 2 do
-  local field, new = 'o' .. ARGV[i], ARGV[i + 1]
-  local old = redis.call('HGET', log, field)
-  if old and (certainty[new] or final) > (certainty[old] or final) then
-    redis.call('HSET', log, field, new)
-  end
+local host = redis.call('HGET', row, 'host')
+local stub = not host and redis.call('HGET', stubs, id)
+if (stub and cjson.decode(stub).host or host) ~= speaker then return 0 end
+for i = 3, #ARGV, 2 do
+  settle(log, 'o' .. ARGV[i], ARGV[i + 1], stub and 'pending')
 end
-return 1
+return stub and 1 or 0
