@@ -3,6 +3,7 @@ package shim
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,25 +20,33 @@ func (s *Shim) act(ctx context.Context, request link.ActRequest, stream *wire.St
 	if err != nil {
 		return link.ActReply{}, err
 	}
+	if err := in.witnessAct(request); err != nil {
+		return link.ActReply{}, err
+	}
 	if request.Extends && request.Key == "" {
 		result, err := in.perform(ctx, request, stream)
 		return link.ActReply{Result: result}, err
 	}
-	result, err := in.ledger.once(ctx, request, func() ([]byte, error) {
-		result, err := in.perform(ctx, request, stream)
-		// The gateway records this too, unless it has died meanwhile.
-		s.outbox.addOutcome(link.Outcome{Ref: request.Ref, Seq: request.Seq, Outcome: rig.Outcome(err)})
-		return result, err
-	})
+	result, err := in.ledger.once(ctx, request, func() ([]byte, error) { return s.performAndReport(ctx, in, request, stream) })
 	return link.ActReply{Result: result}, err
 }
 
+func (s *Shim) performAndReport(ctx context.Context, in *instance, request link.ActRequest, stream *wire.Stream) ([]byte, error) {
+	result, err := in.perform(ctx, request, stream)
+	outcome := link.Outcome{Ref: request.Ref, Seq: request.Seq, Outcome: rig.Outcome(err)}
+	in.journal.addOutcome(outcome)
+	// A gateway that is waiting records this too, unless it has died meanwhile.
+	s.outbox.addOutcome(outcome)
+	return result, err
+}
+
 // perform runs an action and gives its result as JSON.
-func (in *instance) perform(ctx context.Context, request link.ActRequest, stream *wire.Stream) ([]byte, error) {
+func (in *instance) perform(ctx context.Context, request link.ActRequest, stream *wire.Stream) (_ []byte, err error) {
 	verb, err := rig.FindVerb(in.request.Model.Kind, request.Verb)
 	if err != nil {
 		return nil, err
 	}
+	defer countAction(in.request.Model.Kind, verb.Name, time.Now(), &err)
 	if request.Live && request.Actor.Control.Holder != request.Actor.ID {
 		return nil, rig.Errorf(rig.Forbidden, "your control has ended; take it again before sending input")
 	}

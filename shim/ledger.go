@@ -26,6 +26,8 @@ type ledger struct {
 	// seen has a bit for each sequence number that has run.
 	seen    map[int64]uint64
 	entries map[string]*entry
+	// detached holds, by sequence number, the entries that answered before they ended.
+	detached map[int64]collectable
 	// kept lists the entries that hold a result, oldest first.
 	kept      []*entry
 	keptBytes int
@@ -47,9 +49,11 @@ func (e *entry) size() int {
 	return len(e.result)
 }
 
-var errResultDropped = rig.Errorf(rig.OutcomeUnknown, "an action with this Idempotency-Key has run, and its result is no longer kept; see the rig's log")
+var errResultDropped = rig.Errorf(rig.OutcomeUnknown, "this action has run, and its result is no longer kept; see the rig's log")
 
-func newLedger() *ledger { return &ledger{seen: map[int64]uint64{}, entries: map[string]*entry{}} }
+func newLedger() *ledger {
+	return &ledger{seen: map[int64]uint64{}, entries: map[string]*entry{}, detached: map[int64]collectable{}}
+}
 
 // once calls run, unless the request repeats an earlier one, whose outcome it
 // then waits for and gives.
@@ -59,15 +63,24 @@ func (l *ledger) once(ctx context.Context, request link.ActRequest, run func() (
 		return nil, err
 	}
 	if first {
-		result, err := run()
-		if rig.HasCode(err, rig.RateLimited) || rig.HasCode(err, rig.StillProvisioning) || errors.Is(err, errSilent) {
-			l.forget(request)
-		}
-		if e != nil {
-			l.settle(e, result, err)
-		}
-		return result, err
+		return l.execute(request, e, run)
 	}
+	return l.await(ctx, e)
+}
+
+// execute runs a request that begin found to be the first.
+func (l *ledger) execute(request link.ActRequest, e *entry, run func() ([]byte, error)) ([]byte, error) {
+	result, err := run()
+	if rig.HasCode(err, rig.RateLimited) || rig.HasCode(err, rig.StillProvisioning) || errors.Is(err, errSilent) {
+		l.forget(request)
+	}
+	if e != nil {
+		l.settle(e, result, err)
+	}
+	return result, err
+}
+
+func (l *ledger) await(ctx context.Context, e *entry) ([]byte, error) {
 	select {
 	case <-e.done:
 	case <-ctx.Done():

@@ -20,6 +20,7 @@ type outbox struct {
 	mu       sync.Mutex
 	statuses map[link.Ref]link.Status
 	outcomes []link.Outcome
+	notices  int64
 }
 
 func newOutbox() *outbox {
@@ -46,6 +47,16 @@ func (o *outbox) addOutcome(outcome link.Outcome) {
 	if o.outcomes = append(o.outcomes, outcome); len(o.outcomes) == maxReportOutcomes {
 		o.hurry()
 	}
+}
+
+// addNotice queues the outcome of a detached action, for which someone waits.
+func (o *outbox) addNotice(outcome link.Outcome) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.notices++
+	outcome.Notice = o.notices
+	o.outcomes = append(o.outcomes, outcome)
+	o.hurry()
 }
 
 // fill puts what is waiting into a report.

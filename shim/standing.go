@@ -19,6 +19,7 @@ func (r *reporter) describe(leaving bool) link.Host {
 		FreeMemoryMB: int(free >> 20), MemoryMB: int(total >> 20), Leaving: leaving,
 	}
 	host.Rigs, host.DrainBy = r.shim.rigs.load()
+	r.shim.measure(host)
 	return host
 }
 

@@ -31,6 +31,9 @@ func (s *Server) act(c *fiber.Ctx) error {
 	if err != nil {
 		return err
 	}
+	if !plan.Batch && prefersAsync(c) {
+		return s.actAsync(c, plan)
+	}
 	if !plan.Batch && strings.Contains(strings.ToLower(c.Get(fiber.HeaderAccept)), schema.NDJSON) {
 		return s.stream(c, plan)
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"bufio"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -37,23 +38,20 @@ func (s *Server) streamEvents(c *fiber.Ctx, caller auth.Caller) error {
 	if err != nil {
 		return err
 	}
-	conn := c.Context().Conn()
+	conn, public := c.Context().Conn(), s.publicURL(c)
 	c.Response().Header.SetContentType(schema.EventStream)
 	c.Set("X-Accel-Buffering", "no")
 	c.Response().SetBodyStreamWriter(func(w *bufio.Writer) {
 		defer subscription.Close()
 		// Whatever ends the stream, the client's part is to ask again.
-		_ = s.relayEvents(caller, subscription, &lineWriter{w: w, conn: conn})
+		_ = s.relayEvents(caller, subscription, public, &lineWriter{w: w, conn: conn})
 	})
 	return nil
 }
 
-func (s *Server) relayEvents(caller auth.Caller, subscription *events.Subscription, out *lineWriter) error {
+func (s *Server) relayEvents(caller auth.Caller, subscription *events.Subscription, public url.URL, out *lineWriter) error {
 	// The id lets a client resume before its first event has come.
 	err := out.line(fmt.Appendf(nil, ": listening\nid: %s\n", subscription.Place))
-	if err == nil && subscription.Missed {
-		err = out.event(schema.Event{ID: subscription.Place.String(), Type: schema.EventsMissed, At: time.Now().UTC()})
-	}
 	heartbeat := time.NewTicker(eventHeartbeat)
 	defer heartbeat.Stop()
 	for err == nil {
@@ -66,8 +64,8 @@ func (s *Server) relayEvents(caller auth.Caller, subscription *events.Subscripti
 			err = out.line([]byte(":\n"))
 		}
 		for _, event := range news {
-			if err == nil && caller.Reaches(event.Space, event.ConversationID) {
-				err = out.event(event.Event)
+			if err == nil && (event.Type == schema.EventsMissed || caller.Reaches(event.Space, event.ConversationID)) {
+				err = out.event(event.Under(public))
 			}
 		}
 	}

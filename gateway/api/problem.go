@@ -61,12 +61,15 @@ func classify(err error) (*rig.Error, int) {
 		// The parser's own message quotes the request, token and all.
 		return rig.Errorf(rig.Invalid, "the request is not valid HTTP/1.1"), http.StatusBadRequest
 	}
-	slog.Error("answer request", "error", err)
 	return rig.Errorf(rig.Unavailable, "the gateway failed; its log has the cause"), http.StatusInternalServerError
 }
 
 func writeProblem(request *fasthttp.RequestCtx, err error) {
 	failure, status := classify(err)
+	id := requestID(request)
+	if _, known := errors.AsType[*rig.Error](err); !known && status == http.StatusInternalServerError {
+		slog.Error("answer request", "request_id", id, "error", err)
+	}
 	if failure.Code == rig.Unauthenticated {
 		request.Response.Header.Set(fiber.HeaderWWWAuthenticate, "Bearer")
 	}
@@ -74,7 +77,7 @@ func writeProblem(request *fasthttp.RequestCtx, err error) {
 		request.Response.Header.Set(fiber.HeaderRetryAfter, strconv.Itoa(max(failure.RetryAfterS, 1)))
 	}
 	body, _ := marshal(schema.Problem{ // Strings and a number always encode.
-		Title: http.StatusText(status), Status: status,
+		Title: http.StatusText(status), Status: status, RequestID: id,
 		Code: failure.Code, Detail: failure.Detail, Field: failure.Field, CloseReason: failure.CloseReason, RetryAfterS: failure.RetryAfterS,
 	})
 	request.SetStatusCode(status)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 )
 
@@ -42,8 +43,6 @@ func New(db *store.Store) *Hub { return &Hub{store: db, feeds: map[string]*feed{
 type Subscription struct {
 	// Place is that of the last event given.
 	Place store.EventID
-	// Missed is set if the event to resume from is no longer kept.
-	Missed bool
 
 	hub       *Hub
 	workspace string
@@ -52,13 +51,13 @@ type Subscription struct {
 
 // Subscribe listens for events after a place, or if that is nil from now on.
 func (h *Hub) Subscribe(ctx context.Context, workspace string, after *store.EventID) (*Subscription, error) {
-	oldest, newest, err := h.store.EventSpan(ctx, workspace)
+	_, newest, err := h.store.EventSpan(ctx, workspace)
 	if err != nil {
 		return nil, err
 	}
 	s := &Subscription{Place: newest, hub: h, workspace: workspace}
 	if after != nil && after.Before(newest) {
-		s.Place, s.Missed = *after, *after != store.EventID{} && after.Before(oldest)
+		s.Place = *after
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -97,16 +96,15 @@ func (h *Hub) publish(f *feed, events []store.Event) {
 }
 
 // Next gives the following events, which must not be changed. It gives none if
-// tick comes first.
+// tick comes first. A schema.EventsMissed stands for those no longer kept.
 func (s *Subscription) Next(ctx context.Context, tick <-chan time.Time) ([]store.Event, error) {
 	for {
 		s.hub.mu.Lock()
 		floor, events, grown := s.feed.floor, s.feed.recent, s.feed.grown
 		s.hub.mu.Unlock()
 		if s.Place.Before(floor) {
-			var err error
-			if events, err = s.hub.store.Events(ctx, s.workspace, s.Place); err != nil {
-				return nil, err
+			if older, err := s.catchUp(ctx); err != nil || len(older) > 0 {
+				return older, err
 			}
 		}
 		if i := slices.IndexFunc(events, func(e store.Event) bool { return s.Place.Before(e.Place) }); i >= 0 {
@@ -121,6 +119,25 @@ func (s *Subscription) Next(ctx context.Context, tick <-chan time.Time) ([]store
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// catchUp reads Redis for a listener that is behind the shared reader.
+func (s *Subscription) catchUp(ctx context.Context) ([]store.Event, error) {
+	events, err := s.hub.store.Events(ctx, s.workspace, s.Place)
+	if err != nil || len(events) == 0 {
+		return nil, err
+	}
+	// Asking after the read also catches events that were dropped during it.
+	oldest, _, err := s.hub.store.EventSpan(ctx, s.workspace)
+	if err != nil {
+		return nil, err
+	}
+	if s.Place != (store.EventID{}) && s.Place.Before(oldest) {
+		gap := schema.Event{ID: s.Place.String(), Type: schema.EventsMissed, At: events[0].At}
+		events = slices.Insert(events, 0, store.Event{Event: gap, Place: s.Place})
+	}
+	s.Place = events[len(events)-1].Place
+	return events, nil
 }
 
 // Close stops listening.

@@ -86,6 +86,7 @@ func (p *Plan) step(ctx context.Context, action rig.Action, admission store.Admi
 	return &Step{service: p.service, caller: p.caller, row: p.row, action: action, session: session, request: link.ActRequest{
 		Ref: p.row.Ref(), Seq: admission.Seq, Verb: action.Verb.Name, Args: args,
 		Key: retry.Key, Fingerprint: retry.Fingerprint, Actor: actor(p.caller, admission), Extends: admission.Shared,
+		Lineage: admission.Lineage, Entry: admission.Entry,
 	}}, nil
 }
 
@@ -101,7 +102,7 @@ func (p *Plan) append(ctx context.Context, action rig.Action, retry store.Retry)
 			at := entry.At.UTC()
 			entry.ControlRequest = &rig.ControlRequest{Reason: asked.Reason, By: entry.Principal, At: at, ExpiresAt: at.Add(rig.Seconds(asked.TimeoutS))}
 		}
-		if admission, err := p.service.store.Append(ctx, entry); !errors.Is(err, store.ErrStale) {
+		if admission, err := p.service.append(ctx, p.row, entry); !errors.Is(err, store.ErrStale) {
 			return admission, err
 		}
 		if p.caller, err = p.service.auth.Refresh(ctx, p.caller); err != nil {
@@ -121,6 +122,11 @@ func (s *Step) Run(ctx context.Context, sink wire.Sink) ([]byte, error) {
 		s.request.Stream = sink != nil
 		reply, err = link.Act.Receive(ctx, s.session, s.request, sink)
 	}
+	return reply.Result, s.conclude(ctx, err)
+}
+
+// conclude records how the call ended, and words its error for the caller.
+func (s *Step) conclude(ctx context.Context, err error) error {
 	err = explain(err)
 	if rig.HasCode(err, rig.NotFound) {
 		// The rig may have ended since the row was written.
@@ -131,7 +137,7 @@ func (s *Step) Run(ctx context.Context, sink wire.Sink) ([]byte, error) {
 	if !s.request.Extends {
 		s.service.record(ctx, s.row, s.request.Seq, err)
 	}
-	return reply.Result, err
+	return err
 }
 
 // explain turns a call that got no answer into an error for the caller.

@@ -22,6 +22,7 @@ type Problem struct {
 	Field       string          `json:"field,omitzero"`
 	CloseReason rig.CloseReason `json:"close_reason,omitzero"`
 	RetryAfterS int             `json:"retry_after_s,omitzero"`
+	RequestID   string          `json:"request_id,omitzero"`
 }
 
 // Step is one element of a batch's results: a result, or for the step that

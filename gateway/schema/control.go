@@ -27,7 +27,9 @@ const (
 	RigClosedEvent      EventType = "RigClosedEvent"
 	// RigReaped comes just before the RigClosedEvent of a rig that ran out of time or was evicted.
 	RigReaped EventType = "RigReaped"
-	// EventsMissed opens a stream that resumes from an event no longer kept.
+	// RigActionFinished says that an action which answered 202 has ended.
+	RigActionFinished EventType = "RigActionFinished"
+	// EventsMissed stands for events that a listener lacks and that are no longer kept.
 	EventsMissed EventType = "EventsMissed"
 )
 
@@ -52,6 +54,10 @@ type Event struct {
 	// that acted on the rig or opened it, if any did.
 	Cause string `json:"cause,omitzero"`
 	Agent string `json:"agent,omitzero"`
+	// These are set on RigActionFinished.
+	Seq       int64  `json:"seq,omitzero"`
+	Outcome   string `json:"outcome,omitzero"`
+	ResultURL string `json:"result_url,omitzero"`
 }
 
 // SigninRequest is the body of POST /v1/signins.

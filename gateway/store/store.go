@@ -9,28 +9,25 @@ package store
 
 import (
 	"context"
+	"crypto/x509"
 	"embed"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
-	"github.com/redis/go-redis/v9/maintnotifications"
 	"golang.org/x/time/rate"
 
+	"github.com/rigs/rigs/gateway/archive"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 // format is the version of the keyspace.
 const format = 1
-
-const (
-	dialTimeout  = time.Second
-	replyTimeout = 2 * time.Second
-)
 
 //go:embed lua
 var scripts embed.FS
@@ -51,34 +48,31 @@ func script(names ...string) *redis.Script {
 // The client would print a line for every failed dial.
 func init() { logging.Disable() }
 
-// Store is a connection pool to one Redis.
+// Store is a connection pool to one Redis, or to a cluster.
 type Store struct {
-	redis *redis.Client
+	// Archive, if set, takes closed rigs and long logs. Set it before any other call.
+	Archive *archive.Archive
+
+	redis redis.UniversalClient
 	// readers is for calls that block, which would starve the others.
-	readers *redis.Client
+	readers redis.UniversalClient
 }
 
-// Open connects, and refuses a keyspace that a newer gateway wrote.
-func Open(ctx context.Context, redisURL string) (*Store, error) {
-	options, err := redis.ParseURL(redisURL)
+// Open connects, and refuses a keyspace that a newer gateway wrote. Any
+// authorities take the place of the system's.
+func Open(ctx context.Context, redisURL string, authorities ...*x509.Certificate) (*Store, error) {
+	options, err := parseOptions(redisURL, authorities)
 	if err != nil {
-		if quoting, ok := errors.AsType[*url.Error](err); ok {
-			err = quoting.Err // The rest repeats the password.
+		return nil, err
+	}
+	s, err := connect(ctx, *options)
+	if err == nil {
+		if err = s.stamp(ctx); err == nil {
+			return s, nil
 		}
-		return nil, fmt.Errorf("parse Redis URL: %w", err)
+		err = errors.Join(err, s.Close())
 	}
-	// A script whose reply was lost may have run, so none is sent again.
-	options.MaxRetries, options.DialerRetries = -1, 1
-	options.DialTimeout, options.PoolTimeout = dialTimeout, replyTimeout
-	options.ReadTimeout, options.WriteTimeout = replyTimeout, replyTimeout
-	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	blocking := *options
-	blocking.PoolSize = maxEventReaders
-	s := &Store{redis: redis.NewClient(options), readers: redis.NewClient(&blocking)}
-	if err := s.stamp(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open Redis at %s: %w", options.Addr, err), s.Close())
-	}
-	return s, nil
+	return nil, fmt.Errorf("open Redis at %s: %w", options.Addr, err)
 }
 
 func (s *Store) stamp(ctx context.Context) error {
@@ -98,7 +92,10 @@ func (s *Store) Close() error { return errors.Join(s.redis.Close(), s.readers.Cl
 // Ping checks that Redis answers.
 func (s *Store) Ping(ctx context.Context) error { return failure(s.redis.Ping(ctx).Err()) }
 
-var outageLog = rate.Sometimes{Interval: 10 * time.Second}
+var (
+	outageLog = rate.Sometimes{Interval: 10 * time.Second}
+	failures  = promauto.NewCounter(prometheus.CounterOpts{Name: "rigs_gateway_redis_errors_total", Help: "Calls to Redis that failed."})
+)
 
 // failure logs the cause, which names addresses that callers should not see.
 func failure(err error) error {
@@ -106,6 +103,7 @@ func failure(err error) error {
 		return nil
 	}
 	if !errors.Is(err, context.Canceled) {
+		failures.Inc()
 		outageLog.Do(func() { slog.Error("call Redis", "error", err) })
 	}
 	if redis.HasErrorPrefix(err, "MISCONF") || redis.HasErrorPrefix(err, "OOM") {

@@ -21,9 +21,9 @@ func TestASealOpensOnlyAsItWasMade(t *testing.T) {
 		"length":    func(_ *Vault, _ *string, s *store.Secret) { s.Sealed = s.Sealed[:3] },
 	} {
 		v, workspace := &Vault{Keys: new(auth.Keys)}, "ws_one"
-		secret, err := v.seal(workspace, schema.Secret{Name: "forge", Hosts: []string{"forge.test"}, Header: "Authorization"}, value)
-		if err != nil || bytes.Contains(secret.Sealed, []byte(value)) {
-			t.Fatalf("sealed as %+v: %v", secret, err)
+		secret := v.seal(workspace, schema.Secret{Name: "forge", Hosts: []string{"forge.test"}, Header: "Authorization"}, value)
+		if bytes.Contains(secret.Sealed, []byte(value)) {
+			t.Fatalf("sealed as %+v", secret)
 		}
 		if got, err := v.unseal(workspace, *secret); got != value {
 			t.Fatalf("unsealed as %q: %v", got, err)

@@ -57,7 +57,7 @@ func (v *Vault) Put(ctx context.Context, caller auth.Caller, request schema.Secr
 	secret.UpdatedAt = ticket.At
 	err = v.Store.ChangeSecret(ctx, caller.WorkspaceID, secret.Name, func(current *store.Secret) (*store.Secret, error) {
 		created = current == nil
-		return v.seal(caller.WorkspaceID, secret, value)
+		return v.seal(caller.WorkspaceID, secret, value), nil
 	})
 	return secret, created, err
 }
@@ -90,7 +90,7 @@ func (v *Vault) Change(ctx context.Context, caller auth.Caller, name string, cha
 			secret.Tokens = change.Tokens
 		}
 		secret.UpdatedAt = time.Now().UTC().Truncate(time.Millisecond)
-		return v.seal(caller.WorkspaceID, secret, value)
+		return v.seal(caller.WorkspaceID, secret, value), nil
 	})
 	return secret, err
 }
