@@ -17,7 +17,7 @@ NPM_PACKAGES := $(WEB)/node_modules/.package-lock.json
 PEERS := scripts/bench/node_modules/.package-lock.json
 VITE := gateway/e2e/testdata/vite/node_modules/.package-lock.json
 
-.PHONY: build setup run test lint bench install dist
+.PHONY: build setup seaweedfs run test lint bench install dist
 .NOTPARALLEL:
 
 # RACE=1 builds rig with the race detector, which needs cgo.
@@ -35,14 +35,18 @@ $(NPM_PACKAGES) $(PEERS) $(VITE): %/node_modules/.package-lock.json: %/package-l
 setup:
 	@scripts/setup.sh $(SETUP_FLAGS)
 
+# The S3-compatible server that tests archive to.
+seaweedfs:
+	@scripts/conda-tools.sh seaweedfs seaweedfs=4.18 >/dev/null
+
 run: SETUP_FLAGS := --no-tests
 run: setup build
 	@exec $(if $(filter runc,$(BACKENDS)),scripts/as-root.sh) scripts/run.sh '$(BIN)/rig' $(BACKENDS)
 
 # One package at a time: their virtual machines would starve each other on two cores.
-test: setup build $(VITE)
+test: setup build seaweedfs $(VITE)
 	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg --images apt
-	scripts/as-root.sh go test -race -count=1 -p 1 -timeout 30m ./...
+	scripts/as-root.sh go test -trimpath -race -count=1 -p 1 -timeout 30m ./...
 
 lint: setup $(GOLANGCI) $(NPM_PACKAGES)
 	$(GOLANGCI) run ./...

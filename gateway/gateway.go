@@ -5,6 +5,7 @@ package gateway
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -15,7 +16,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rigs/rigs/certs"
+	"github.com/rigs/rigs/egressdns"
 	"github.com/rigs/rigs/gateway/api"
+	"github.com/rigs/rigs/gateway/archive"
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/fleet"
 	"github.com/rigs/rigs/gateway/live"
@@ -23,13 +26,24 @@ import (
 	"github.com/rigs/rigs/gateway/rigs"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/gateway/vault"
+	"github.com/rigs/rigs/gateway/webhook"
 	"github.com/rigs/rigs/gateway/workspace"
+	"github.com/rigs/rigs/shim/bucket"
 )
 
 // Config is what a gateway needs to run.
 type Config struct {
 	// RedisURL is a redis://, rediss:// or unix:// URL.
 	RedisURL string
+	// RedisAuthorities, if any, are trusted for it in place of the system's.
+	RedisAuthorities []*x509.Certificate
+	// Egress guards the connections to webhooks.
+	Egress egressdns.Config
+	// ShutdownGrace bounds a stop. Zero means a short one with no notice.
+	ShutdownGrace time.Duration
+	// Archive, if set, takes each rig that has been over for ArchiveAfter.
+	Archive      bucket.Bucket
+	ArchiveAfter time.Duration
 	// Secret is shared by all gateways, and at least 32 bytes. Links, audit
 	// hashes, idempotency and the fleet's authority each use a subkey of it.
 	Secret []byte
@@ -60,11 +74,14 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	// Redis has its own short time-outs, and a stop during start-up is no failure.
-	db, err := store.Open(context.WithoutCancel(ctx), config.RedisURL)
+	db, err := store.Open(context.WithoutCancel(ctx), config.RedisURL, config.RedisAuthorities...)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
+	if config.Archive != nil {
+		db.Archive = archive.New(config.Archive)
+	}
 	server, err := config.assemble(db)
 	if err != nil {
 		return err
@@ -76,6 +93,14 @@ func Run(ctx context.Context, config Config) error {
 	tasks.Go(func() error { return server.Fleet.Serve(ctx, config.LinkListener) })
 	tasks.Go(func() error {
 		server.Fleet.KeepLeases(ctx)
+		return nil
+	})
+	tasks.Go(func() error {
+		db.KeepArchive(ctx, config.ArchiveAfter)
+		return nil
+	})
+	tasks.Go(func() error {
+		server.Webhooks.Dispatch(ctx)
 		return nil
 	})
 	return tasks.Wait()
@@ -103,6 +128,7 @@ func (c Config) assemble(db *store.Store) (*api.Server, error) {
 		return nil, err
 	}
 	hosts.Vault = &vault.Vault{Store: db, Keys: keys}
+	hosts.Disks = c.Archive
 	service, err := rigs.New(db, authenticator, hosts)
 	if err != nil {
 		return nil, err
@@ -112,7 +138,8 @@ func (c Config) assemble(db *store.Store) (*api.Server, error) {
 		return nil, err
 	}
 	return &api.Server{
-		Previews: previews,
+		Previews: previews, ShutdownGrace: c.ShutdownGrace,
+		Webhooks: webhook.New(db, keys, egressdns.NewGuard(c.Egress), public),
 		Store:    db, Auth: authenticator, Fleet: hosts, Rigs: service, PublicURL: public,
 		Workspaces: &workspace.Service{Store: db, Fleet: hosts, Auth: authenticator, Rigs: service},
 		Lanes:      &live.Lanes{Auth: authenticator, Rigs: service, Fleet: hosts},

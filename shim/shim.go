@@ -12,6 +12,7 @@ import (
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/egressdns"
 	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/bucket"
 	"github.com/rigs/rigs/shim/devdomain"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
@@ -22,6 +23,8 @@ type Options struct {
 	DataDir string
 	// PackDir is pack.DefaultDir if empty.
 	PackDir string
+	// Archive, if set, is where hosts share root disks.
+	Archive bucket.Bucket
 	// AllowBackends opts in to backends that are slow or less isolated.
 	AllowBackends []string
 	// Images is where packs come from.

@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/url"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -24,6 +24,7 @@ import (
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/gateway/web"
+	"github.com/rigs/rigs/gateway/webhook"
 	"github.com/rigs/rigs/gateway/workspace"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -37,10 +38,6 @@ const (
 	// transferTimeout bounds reading a body and writing an answer, but not the
 	// action between them.
 	transferTimeout = 5 * time.Minute
-	// When stopping, requests get stopGrace to finish, and then stopFlush to
-	// say that they were cut short.
-	stopGrace = 2 * time.Second
-	stopFlush = time.Second
 )
 
 // Server serves the public API. Set its exported fields, then call Serve once.
@@ -52,10 +49,14 @@ type Server struct {
 	Workspaces *workspace.Service
 	Lanes      *live.Lanes
 	Previews   *preview.Server
+	Webhooks   *webhook.Service
+	// ShutdownGrace bounds a stop. Zero means a short one with no notice.
+	ShutdownGrace time.Duration
 	// PublicURL has no Host if clients' own Host header should stand in.
 	PublicURL url.URL
 
 	loopback bool
+	stopping atomic.Bool
 	// Fiber gives a request no context that ends. The work of all requests ends
 	// with work, and all sockets with sockets.
 	work, sockets context.Context
@@ -78,14 +79,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	case <-ctx.Done():
 	}
 
-	stopSockets(live.ErrStopping)
 	defer stopWork(live.ErrStopping)
-	defer time.AfterFunc(stopGrace, func() { stopWork(live.ErrStopping) }).Stop()
-	flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace+stopFlush)
-	defer cancel()
-	if errors.Is(server.ShutdownWithContext(flush), context.DeadlineExceeded) {
-		slog.Warn("stopped with requests unfinished")
-	}
+	s.stop(server, stopSockets, stopWork)
 	_ = listener.Close() // Shutdown misses a listener that Serve had not yet taken.
 	s.Lanes.Wait()
 	return err
@@ -106,8 +101,8 @@ func (s *Server) httpServer() *fasthttp.Server {
 			return nil
 		},
 	})
-	app.Use(s.guard)
-	s.route(app)
+	app.Use(observe, s.guard)
+	s.Route(app)
 	server, routed := app.Server(), app.Handler()
 	server.CloseOnShutdown = true
 	server.Handler = func(request *fasthttp.RequestCtx) {
@@ -122,10 +117,12 @@ func (s *Server) httpServer() *fasthttp.Server {
 	return server
 }
 
-func (s *Server) route(app *fiber.App) {
+// Route adds every route. Each needs an entry in the table of gateway/routes_test.go.
+func (s *Server) Route(app *fiber.App) {
 	web.Route(app)
 	app.Get("/healthz", healthy)
 	app.Get("/readyz", s.ready)
+	app.Get("/metrics", s.operator(serveMetrics))
 
 	app.Post("/v1/workspaces", s.operator(s.createWorkspace))
 	app.Patch("/v1/workspaces/:id", s.operator(s.changeWorkspace))
@@ -149,6 +146,10 @@ func (s *Server) route(app *fiber.App) {
 	app.Post("/v1/secrets", s.member(s.putSecret))
 	app.Patch("/v1/secrets/:name", s.member(s.changeSecret))
 	app.Delete("/v1/secrets/:name", s.member(s.deleteSecret))
+	app.Post("/v1/webhooks", s.member(s.createWebhook))
+	app.Get("/v1/webhooks", s.member(s.listWebhooks))
+	app.Delete("/v1/webhooks/:id", s.member(s.deleteWebhook))
+	app.Get("/v1/webhooks/:id/deliveries", s.member(s.listDeliveries))
 	app.Post("/v1/signins", s.member(s.createSignin))
 	app.Post("/v1/sessions", s.createSession)
 	app.Delete("/v1/sessions", s.member(s.endSession))
@@ -164,6 +165,7 @@ func (s *Server) route(app *fiber.App) {
 	app.Delete("/v1/rigs/:id", s.member(s.closeRig))
 	app.Delete("/v1/conversations/:id", s.member(s.endConversation))
 	app.Post("/v1/rigs/:id/actions", s.act)
+	app.Get("/v1/rigs/:id/actions/:seq", s.member(s.getResult))
 	app.Get("/v1/rigs/:id/log", s.member(s.getLog))
 	app.Get("/v1/rigs/:id/egress", s.member(s.getEgress))
 	app.Put("/v1/rigs/:id/egress", s.member(s.putEgress))
@@ -181,7 +183,7 @@ func (s *Server) route(app *fiber.App) {
 	app.Get("/rig/stream/:id", s.openStream)
 
 	app.Get("/rig/clipboard/:id", s.linked(schema.LaneFiles, s.readClipboard))
-	app.Post("/rig/clipboard/:id", s.linked(schema.LaneFiles, s.writeClipboard))
+	app.Post("/rig/clipboard/:id", lingering(s.linked(schema.LaneFiles, s.writeClipboard)))
 	app.Get("/rig/clipboard/:id/permission", s.linked(schema.LaneFiles, s.getClipboardPermission))
 	app.Patch("/rig/clipboard/:id/permission", s.linked(schema.LaneFiles, s.changeClipboardPermission))
 	app.Add(fiber.MethodGet, "/rig/files/:id", s.linked(schema.LaneFiles, s.getFiles))
@@ -209,6 +211,9 @@ func (s *Server) guard(c *fiber.Ctx) (err error) {
 func healthy(c *fiber.Ctx) error { return c.JSON(fiber.Map{"status": "ok"}) }
 
 func (s *Server) ready(c *fiber.Ctx) error {
+	if s.stopping.Load() {
+		return live.ErrStopping
+	}
 	if err := s.Store.Ping(s.work); err != nil {
 		return err
 	}

@@ -8,9 +8,12 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/gateway/vault"
+	"github.com/rigs/rigs/shim/bucket"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
@@ -26,6 +29,8 @@ const (
 type Fleet struct {
 	// Vault holds the secrets that shims are sent.
 	Vault *vault.Vault
+	// Disks, if set, is where hosts share root disks.
+	Disks bucket.Bucket
 
 	store     *store.Store
 	authority *certs.Authority
@@ -36,6 +41,7 @@ type Fleet struct {
 	// silences belongs to the goroutine that sweeps.
 	silences map[string]silence
 	roster   roster
+	restores singleflight.Group
 }
 
 // New makes a Fleet.
@@ -92,6 +98,9 @@ func Unanswered(err error) bool {
 // Close ends a rig and gives its row. If its host is out of reach the row stays
 // closing, and the host is told at its next roll call.
 func (f *Fleet) Close(ctx context.Context, row store.Rig, reason rig.CloseReason) (store.Rig, error) {
+	if row.Phase.Ended() {
+		return row, nil // It may have left Redis.
+	}
 	row, err := f.store.BeginClose(ctx, row.Ref(), reason)
 	if err != nil || row.Phase.Ended() {
 		return row, err

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,12 +13,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/gateway"
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim"
+	"github.com/rigs/rigs/shim/bucket"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -28,8 +31,12 @@ type Config struct {
 	Front Front
 	// PreviewDomain is the parent of preview links' host names.
 	PreviewDomain string
+	// ArchiveAfter is when an ended rig moves to Shim.Archive, or else to a folder.
+	ArchiveAfter time.Duration
 	// RedisURL names a running server. Empty means a private one.
 	RedisURL string
+	// RedisAuthorities, if any, are trusted for it in place of the system's.
+	RedisAuthorities []*x509.Certificate
 	// Progress is told each slow step.
 	Progress func(step string)
 	// Serving is called once a rig can be opened, with an address that signs the
@@ -164,11 +171,15 @@ func (m *machine) startGateway(ctx context.Context, public net.Listener) (string
 			OperatorToken: m.secrets.OperatorToken,
 			Listener:      public,
 			LinkListener:  link,
+			Archive:       cmp.Or[bucket.Bucket](m.Shim.Archive, bucket.Folder(filepath.Join(m.dir, "archive"))),
+			ArchiveAfter:  m.ArchiveAfter,
 			PublicURL:     m.Front.PublicURL,
 			PreviewDomain: m.PreviewDomain,
 			TLSCert:       m.Front.TLSCert,
 			TLSKey:        m.Front.TLSKey,
 
+			RedisAuthorities: m.RedisAuthorities,
+			Egress:           m.Shim.Egress,
 			ContainersForAll: true,
 		})
 	})

@@ -101,6 +101,9 @@ func (s *Service) List(ctx context.Context, caller auth.Caller, query Query, pag
 	}
 	return s.store.Rigs(ctx, caller.WorkspaceID, page, store.Filter{
 		Conversation: query.Conversation,
+		Phases:       query.Phases,
+		Space:        caller.Space,
+		Labels:       query.Labels,
 		Live:         len(query.Phases) > 0 && !slices.ContainsFunc(query.Phases, rig.Phase.Ended),
 		Match:        func(row store.Rig) bool { return caller.Reaches(row.Space, row.ConversationID) && query.matches(row) },
 	})
@@ -131,6 +134,7 @@ func (s *Service) EndConversation(ctx context.Context, caller auth.Caller, id st
 	}
 	return s.closeAll(ctx, caller.WorkspaceID, rig.ConversationEnded, store.Filter{
 		Conversation: id,
+		Live:         true,
 		Match: func(row store.Rig) bool {
 			return row.ConversationID == id && row.Space == caller.Space && !row.Phase.Ended()
 		},

@@ -38,6 +38,9 @@ var suites = []suite{
 	{"live", benchLive},
 	{"desktop", benchDesktop},
 	{"desktop-live", benchDesktopLive},
+	{"actions", benchActions},
+	{"fleet", benchFleet},
+	{"density", benchDensity},
 }
 
 // bench is what suites share.
@@ -62,8 +65,8 @@ func main() {
 }
 
 func run(ctx context.Context, names []string, only *regexp.Regexp) error {
-	if slices.Equal(names, []string{broadcastCommand}) {
-		return broadcast(ctx)
+	if len(names) == 1 && children[names[0]] != nil {
+		return children[names[0]](ctx)
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(suites, func(s suite) bool { return s.name == name }) {

@@ -62,6 +62,7 @@ type OpenRequest struct {
 	Secrets   Secrets
 	Egress    Egress
 	ExpiresAt time.Time
+	Keepsake  Keepsake
 	// Idle is how long the rig may go unused before it is parked. It is closed
 	// after twice that.
 	Idle time.Duration
@@ -113,6 +114,9 @@ type ActRequest struct {
 	Actor  Actor
 	// Extends marks an action that shares the row Seq with earlier ones.
 	Extends bool
+	// Lineage and Entry are the row's, for the shim to keep. See Recall.
+	Lineage string
+	Entry   []byte
 	// Live marks a person's input from a live view, whose result nobody reads.
 	Live bool
 }
@@ -176,6 +180,8 @@ type Outcome struct {
 	Seq int64
 	// Outcome is a value of rig.Outcome.
 	Outcome string
+	// Notice is set for a detached action, and rises with each that a shim reports.
+	Notice int64 `cbor:",omitempty"`
 }
 
 // HostReport is sent every ReportInterval, and at once when a Status changes.
@@ -190,6 +196,9 @@ type HostReport struct {
 	Epochs   []Epoch
 	Statuses []Status
 	Outcomes []Outcome
+	// Lineages lists, on a roll, the rigs that are held or ended lately, under the
+	// lineage of Redis that is known to have all of their writes.
+	Lineages map[string][]Ref
 	// Renew asks for a new certificate for the caller's key.
 	Renew bool
 }
@@ -200,6 +209,8 @@ type ReportAck struct {
 	Close []CloseRequest
 	// DrainBy is set once the operator has asked this run of the shim to drain.
 	DrainBy time.Time
+	// Restoration answers a roll.
+	Restoration Restoration
 	// Certificate answers Renew.
 	Certificate []byte
 }

@@ -27,9 +27,12 @@ func (g *globals) announce(addresses map[string]string, line string) {
 }
 
 type upCmd struct {
+	archiverFlags
 	frontFlags
 	previewFlags
 	Redis string `placeholder:"URL" help:"Use this Redis, and start none."`
+	redisFlags
+	opsFlags
 	hostFlags
 }
 
@@ -38,12 +41,21 @@ func (c *upCmd) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
+	if options.Archive, err = c.openArchive(ctx); err != nil {
+		return err
+	}
+	authorities, err := c.redisAuthorities()
+	if err := errors.Join(err, c.monitor()); err != nil {
+		return err
+	}
 	return local.Up(ctx, local.Config{
-		Shim:          options,
-		Front:         local.Front(c.frontFlags),
-		RedisURL:      c.Redis,
-		PreviewDomain: c.PreviewDomain,
-		Progress:      progress,
+		RedisAuthorities: authorities,
+		ArchiveAfter:     c.ArchiveAfter.duration(),
+		Shim:             options,
+		Front:            local.Front(c.frontFlags),
+		RedisURL:         c.Redis,
+		PreviewDomain:    c.PreviewDomain,
+		Progress:         c.step,
 		Serving: func(credentials client.Credentials, console string) {
 			path := client.CredentialsPath(options.DataDir)
 			g.announce(map[string]string{"url": credentials.URL, "credentials": path, "console": console},
@@ -53,6 +65,7 @@ func (c *upCmd) Run(ctx context.Context, g *globals) error {
 }
 
 type gatewayCmd struct {
+	archiverFlags
 	frontFlags
 	previewFlags
 	Redis         string  `required:"" placeholder:"URL" help:"A redis://, rediss:// or unix:// URL."`
@@ -60,9 +73,22 @@ type gatewayCmd struct {
 	LinkListen    string  `default:"127.0.0.1:7901" help:"Where shims report, over mutual TLS."`
 	Secret        string  `required:"" help:"At least 32 random characters, the same for all gateways. Prefer the variable: others can read flags."`
 	OperatorToken string  `required:"" help:"At least 16 random characters; it creates workspaces. Prefer the variable."`
+	ShutdownGrace seconds `default:"10s" help:"How long requests get to finish on a stop. For the first fifth, only /readyz fails."`
+	redisFlags
+	guardFlags
+	opsFlags
 }
 
 func (c *gatewayCmd) Run(ctx context.Context, g *globals) error {
+	archive, err := c.openArchive(ctx)
+	if err != nil {
+		return err
+	}
+	egress, guardErr := c.guard()
+	authorities, redisErr := c.redisAuthorities()
+	if err := errors.Join(guardErr, redisErr, c.monitor()); err != nil {
+		return err
+	}
 	link, err := listenForLink(c.LinkListen)
 	if err != nil {
 		return err
@@ -81,24 +107,38 @@ func (c *gatewayCmd) Run(ctx context.Context, g *globals) error {
 		CertLife:      c.CertLife.duration(),
 		Listener:      public,
 		LinkListener:  link,
+		Archive:       archive,
+		ArchiveAfter:  c.ArchiveAfter.duration(),
 		PublicURL:     c.PublicURL,
 		PreviewDomain: c.PreviewDomain,
 		TLSCert:       c.TLSCert,
 		TLSKey:        c.TLSKey,
+
+		RedisAuthorities: authorities,
+		Egress:           egress,
+		ShutdownGrace:    c.ShutdownGrace.duration(),
 	})
 }
 
 type shimCmd struct {
 	memberFlags
+	archiveFlags
 	Gateway    []string `required:"" placeholder:"HOST:PORT" help:"A gateway's --link-listen address. Any one that answers will do."`
 	LinkListen string   `default:"127.0.0.1:7902" help:"Where gateways call, over mutual TLS."`
 	Advertise  string   `placeholder:"HOST:PORT" help:"Where gateways reach this shim, if not at --link-listen."`
+	opsFlags
 	hostFlags
 }
 
 func (c *shimCmd) Run(ctx context.Context, g *globals) error {
 	options, err := c.options(g)
 	if err != nil {
+		return err
+	}
+	if options.Archive, err = c.openArchive(ctx); err != nil {
+		return err
+	}
+	if err := c.monitor(); err != nil {
 		return err
 	}
 	link, err := c.link()
@@ -113,7 +153,7 @@ func (c *shimCmd) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	defer lock.Close()
-	host, err := shim.New(ctx, options, progress)
+	host, err := shim.New(ctx, options, c.step)
 	if err != nil {
 		return err
 	}

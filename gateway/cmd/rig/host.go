@@ -44,13 +44,18 @@ func (f machineFlags) options(g *globals) (shim.Options, error) {
 // hostFlags add what only a serving shim needs.
 type hostFlags struct {
 	machineFlags
-	MemoryBudget     megabytes      `default:"12GB" help:"The most resident memory that rigs may hold together."`
-	MemoryOvercommit float64        `default:"1" help:"How many times this host's RAM the rigs' configured memory may add up to."`
-	PoolSize         int            `default:"2" help:"Terminals kept restored and ready."`
-	EgressResolver   string         `placeholder:"HOST:PORT" help:"Look up allowed names here, not with the system's resolver."`
-	EgressProxy      string         `placeholder:"URL" help:"Leave through this HTTP proxy. With a password, prefer the variable."`
-	EgressCA         string         `name:"egress-ca" type:"path" placeholder:"FILE" help:"Also trust these PEM certificates, as a proxy that decrypts TLS needs."`
-	EgressAllowCIDR  []netip.Prefix `name:"egress-allow-cidr" placeholder:"CIDR" help:"Let allowed names resolve into this private range."`
+	MemoryBudget     megabytes `default:"12GB" help:"The most resident memory that rigs may hold together."`
+	MemoryOvercommit float64   `default:"1" help:"How many times this host's RAM the rigs' configured memory may add up to."`
+	PoolSize         int       `default:"2" help:"Terminals kept restored and ready."`
+	guardFlags
+}
+
+// guardFlags say how connections leave: a shim's for its rigs, and a gateway's for webhooks.
+type guardFlags struct {
+	EgressResolver  string         `placeholder:"HOST:PORT" help:"Look up allowed names here, not with the system's resolver."`
+	EgressProxy     string         `placeholder:"URL" help:"Leave through this HTTP proxy. With a password, prefer the variable."`
+	EgressCA        string         `name:"egress-ca" type:"path" placeholder:"FILE" help:"Also trust these PEM certificates, as a proxy that decrypts TLS needs."`
+	EgressAllowCIDR []netip.Prefix `name:"egress-allow-cidr" placeholder:"CIDR" help:"Let allowed names resolve into this private range."`
 }
 
 func (f hostFlags) options(g *globals) (shim.Options, error) {
@@ -58,24 +63,29 @@ func (f hostFlags) options(g *globals) (shim.Options, error) {
 	if err != nil {
 		return options, err
 	}
-	if _, _, err := net.SplitHostPort(f.EgressResolver); f.EgressResolver != "" && err != nil {
-		return options, fmt.Errorf("--egress-resolver must be HOST:PORT: %w", err)
-	}
 	if !(f.MemoryOvercommit > 0) || f.PoolSize < 0 {
 		return options, fmt.Errorf("--memory-overcommit (%g) must be above 0, and --pool-size (%d) not below it", f.MemoryOvercommit, f.PoolSize)
 	}
 	options.MemoryBudget = uint64(f.MemoryBudget) * humanize.MiByte
 	options.Overcommit, options.PoolSize = f.MemoryOvercommit, f.PoolSize
-	options.Egress = egressdns.Config{Resolver: f.EgressResolver, AllowCIDRs: f.EgressAllowCIDR}
+	options.Egress, err = f.guard()
+	return options, err
+}
+
+func (f guardFlags) guard() (config egressdns.Config, err error) {
+	if _, _, err := net.SplitHostPort(f.EgressResolver); f.EgressResolver != "" && err != nil {
+		return config, fmt.Errorf("--egress-resolver must be HOST:PORT: %w", err)
+	}
+	config = egressdns.Config{Resolver: f.EgressResolver, AllowCIDRs: f.EgressAllowCIDR}
 	if f.EgressProxy != "" {
-		if options.Egress.Proxy, err = egressdns.ParseProxy(f.EgressProxy); err != nil {
-			return options, fmt.Errorf("--egress-proxy: %w", err)
+		if config.Proxy, err = egressdns.ParseProxy(f.EgressProxy); err != nil {
+			return config, fmt.Errorf("--egress-proxy: %w", err)
 		}
 	}
 	if f.EgressCA != "" {
-		if options.Egress.Authorities, err = egressdns.LoadAuthorities(f.EgressCA); err != nil {
-			return options, fmt.Errorf("--egress-ca: %w", err)
+		if config.Authorities, err = egressdns.LoadAuthorities(f.EgressCA); err != nil {
+			return config, fmt.Errorf("--egress-ca: %w", err)
 		}
 	}
-	return options, nil
+	return config, nil
 }
