@@ -13,6 +13,7 @@ import (
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/surface/browser"
+	"github.com/rigs/rigs/shim/surface/desktop"
 	"github.com/rigs/rigs/shim/tunnel"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -35,11 +36,16 @@ func (d *devDomains) connect(l Link) (disconnect func()) {
 	return d.dialer.Close
 }
 
-// trusting has a browser's surface trust roots, which are in PEM.
-func trusting(s surface.Surface, roots ...[]byte) surface.Surface {
-	if b, ok := s.(browser.Surface); ok {
-		b.Roots = bytes.Join(roots, []byte("\n"))
-		return b
+// trusting has a surface trust the operator's authorities, and a browser's that of
+// dev domains too. Both are in PEM.
+func trusting(s surface.Surface, devRoot, operators []byte) surface.Surface {
+	switch s := s.(type) {
+	case browser.Surface:
+		s.Roots = bytes.Join([][]byte{devRoot, operators}, []byte("\n"))
+		return s
+	case desktop.Surface:
+		s.Roots = operators
+		return s
 	}
 	return s
 }

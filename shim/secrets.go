@@ -11,13 +11,9 @@ import (
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
 	"github.com/rigs/rigs/shim/wire"
 )
-
-const systemRoots = "/etc/ssl/certs/ca-certificates.crt"
-
-// rootVariables lead programs that bring their own roots to the system's.
-var rootVariables = []string{"NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"}
 
 // loan is what a terminal has been lent.
 type loan struct {
@@ -68,15 +64,15 @@ func (in *instance) environment(ctx context.Context, m *machine.Machine) (rig.En
 	}
 	if loan.trusted < len(authorities) {
 		if err := m.Guest.Trust(ctx, authorities[loan.trusted:]); err != nil {
-			return nil, fmt.Errorf("add to %s: %w", systemRoots, err)
+			return nil, fmt.Errorf("add to %s: %w", surface.SystemRoots, err)
 		}
 		in.mu.Lock()
 		in.loan.trusted = max(in.loan.trusted, len(authorities))
 		in.mu.Unlock()
 	}
 	env := placeholders(slices.DeleteFunc(slices.Clone(loan.Lent), func(s link.Secret) bool { return !loan.broker.Usable(s.Placeholder, allowed) }))
-	for _, name := range rootVariables {
-		env[name] = systemRoots
+	for _, name := range surface.RootVariables {
+		env[name] = surface.SystemRoots
 	}
 	maps.Copy(env, in.request.Env)
 	return env, nil

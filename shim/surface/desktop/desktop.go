@@ -19,7 +19,10 @@ import (
 const restartedNote = "The desktop stopped and was started again. Its windows are gone, and its files are kept."
 
 // Surface implements surface.Surface.
-type Surface struct{}
+type Surface struct {
+	// Roots are certificate authorities, in PEM, to trust beside the usual ones.
+	Roots []byte
+}
 
 var (
 	_ surface.Surface  = Surface{}
@@ -29,7 +32,7 @@ var (
 
 // Prepare implements surface.Surface. It leaves the desktop up and at rest.
 func (Surface) Prepare(ctx context.Context, g *guest.Client) error {
-	if err := installSettings(ctx, g); err != nil {
+	if err := installSettings(ctx, g, settings); err != nil {
 		return err
 	}
 	if err := sound.Start(ctx, g); err != nil {
@@ -39,7 +42,13 @@ func (Surface) Prepare(ctx context.Context, g *guest.Client) error {
 }
 
 // Attach implements surface.Surface.
-func (Surface) Attach(_ context.Context, m surface.Machine) (surface.Driver, error) {
+func (s Surface) Attach(ctx context.Context, m surface.Machine) (surface.Driver, error) {
+	// Not in the snapshot, which other data directories share.
+	if len(s.Roots) > 0 {
+		if err := trust(ctx, m.Guest, s.Roots); err != nil {
+			return nil, fmt.Errorf("trust certificate authorities: %w", err)
+		}
+	}
 	return &driver{guest: m.Guest, inject: m.Inject, mirror: newMirror(m.Guest), stills: still.Aim{Screen: "display"}}, nil
 }
 

@@ -54,16 +54,19 @@ var settings = func() []byte {
 	return archive.Bytes()
 }()
 
-func installSettings(ctx context.Context, g *guest.Client) error {
-	extract := []string{"sudo", "tar", "--extract", "--touch", "--no-overwrite-dir", "--directory=/"}
-	result, err := g.Exec(ctx, guest.Command{Argv: extract, Stdin: settings, Timeout: startLimit}, nil)
-	if err == nil && result.Code != 0 {
-		err = fmt.Errorf("exit code %d: %.500q", result.Code, result.Stderr)
-	}
-	if err != nil {
+func installSettings(ctx context.Context, g *guest.Client, archive []byte) error {
+	if err := sudo(ctx, g, archive, "tar", "--extract", "--touch", "--no-overwrite-dir", "--directory=/"); err != nil {
 		return fmt.Errorf("install the desktop's settings: %w", err)
 	}
 	return nil
+}
+
+func sudo(ctx context.Context, g *guest.Client, stdin []byte, argv ...string) error {
+	result, err := g.Exec(ctx, guest.Command{Argv: append([]string{"sudo"}, argv...), Stdin: stdin, Timeout: startLimit}, nil)
+	if err == nil && result.Code != 0 {
+		err = fmt.Errorf("exit code %d: %.500q", result.Code, result.Stderr)
+	}
+	return err
 }
 
 // restingPlace is where the pointer starts.
