@@ -71,6 +71,8 @@ func (p *peer) start() {
 	link.Terminal.Handle(mux, p.terminal)
 	link.Watch.Handle(mux, p.stage.serve)
 	link.SetControl.Handle(mux, p.setControl)
+	link.Witness.Handle(mux, func(context.Context, link.Write, *wire.Stream) (bool, error) { return true, nil })
+	link.Recall.Handle(mux, p.recall)
 	link.Denied.Handle(mux, func(context.Context, link.Ref, *wire.Stream) ([]rig.Denial, error) {
 		return []rig.Denial{{Name: "refused.example", Count: 1}}, nil
 	})
@@ -154,6 +156,16 @@ func (p *peer) setControl(_ context.Context, request link.SetControlRequest, _ *
 		p.stage.SetControl(p.control)
 	}
 	return wire.None{}, nil
+}
+
+// recall remembers nothing but how a rig was opened.
+func (p *peer) recall(_ context.Context, to link.Standing, _ *wire.Stream) (link.Memory, error) {
+	for _, request := range p.opens() {
+		if request.Ref == to.Ref {
+			return link.Memory{Origin: request.Keepsake.Origin, Egress: request.Keepsake.Egress, Status: link.Status{Revision: 2, Phase: rig.Ready}}, nil
+		}
+	}
+	return link.Memory{}, rig.Errorf(rig.NotFound, "no such rig")
 }
 
 func (p *peer) controlled() link.Control { return locked(p, func() link.Control { return p.control }) }

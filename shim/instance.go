@@ -29,6 +29,7 @@ type instance struct {
 	request link.OpenRequest
 	publish func(link.Status)
 	ledger  *ledger
+	journal *journal
 	cast    *cast.Cast
 	fence   *fence
 	domains *devDomains
@@ -42,6 +43,9 @@ type instance struct {
 
 	// unreleased is the machine, while its last release of input has timed out.
 	unreleased atomic.Pointer[machine.Machine]
+
+	// disowned is set while Redis does not know the rig, which nothing then pins.
+	disowned atomic.Bool
 
 	// power is held, before mu, while the machine is parked or woken.
 	power sync.Mutex
@@ -63,7 +67,7 @@ type instance struct {
 
 func newInstance(request link.OpenRequest, publish func(link.Status)) (*instance, error) {
 	in := &instance{
-		request: request, publish: publish, ledger: newLedger(),
+		request: request, publish: publish, ledger: newLedger(), journal: newJournal(request.Keepsake),
 		settled: make(chan struct{}), ended: make(chan struct{}),
 		status: link.Status{Ref: request.Ref, Revision: 1, Phase: rig.Provisioning, Display: request.Model.Defaults().Display},
 	}

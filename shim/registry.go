@@ -16,14 +16,15 @@ type registry struct {
 	// changed is signalled when a rig is forgotten or drainBy moves.
 	changed chan struct{}
 
-	mu      sync.Mutex
-	rigs    map[link.Ref]*instance
-	leaving bool
-	drainBy time.Time
+	mu       sync.Mutex
+	rigs     map[link.Ref]*instance
+	departed map[link.Ref]*departed
+	leaving  bool
+	drainBy  time.Time
 }
 
 func newRegistry() *registry {
-	return &registry{rigs: map[link.Ref]*instance{}, changed: make(chan struct{}, 1)}
+	return &registry{rigs: map[link.Ref]*instance{}, departed: map[link.Ref]*departed{}, changed: make(chan struct{}, 1)}
 }
 
 func (r *registry) add(in *instance) error {
@@ -38,6 +39,7 @@ func (r *registry) add(in *instance) error {
 		return rig.Errorf(rig.Invalid, "the host already holds rig %s", in.request.ID)
 	}
 	r.rigs[in.request.Ref] = in
+	delete(r.departed, in.request.Ref)
 	return nil
 }
 

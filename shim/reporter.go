@@ -78,7 +78,7 @@ func (r *reporter) report(ctx context.Context, roll, leaving bool) (more bool, e
 	s := r.shim
 	report := link.HostReport{Roll: roll, Host: r.describe(leaving), Renew: roll && r.link.Identity.Due()}
 	if roll {
-		report.Live, report.Epochs = s.rigs.refs(), s.rigs.epochs()
+		report.Live, report.Epochs, report.Lineages = s.rigs.refs(), s.rigs.epochs(), s.rigs.lineages()
 	}
 	s.outbox.fill(&report)
 	ack, err := r.send(ctx, report)
@@ -92,7 +92,7 @@ func (r *reporter) report(ctx context.Context, roll, leaving bool) (more bool, e
 	}
 	for _, status := range report.Statuses {
 		if status.Phase.Ended() {
-			s.rigs.forget(status.Ref)
+			s.rigs.retire(status)
 		}
 	}
 	for _, request := range ack.Close {
@@ -100,7 +100,11 @@ func (r *reporter) report(ctx context.Context, roll, leaving bool) (more bool, e
 			in.close(request.Reason)
 		}
 	}
-	return s.outbox.acknowledge(report), nil
+	more = s.outbox.acknowledge(report)
+	if roll {
+		s.heedRestoration(ack.Restoration)
+	}
+	return more, nil
 }
 
 // send tries each gateway once.

@@ -110,7 +110,8 @@ func (in *instance) checkIdle(m *machine.Machine) (time.Duration, error) {
 	in.power.Lock()
 	defer in.power.Unlock()
 	in.mu.Lock()
-	if in.pinnedLocked() {
+	disowned := in.disowned.Load()
+	if in.pinnedLocked() && !disowned {
 		in.lastUsed = time.Now()
 	}
 	window, unused, phase := in.request.Idle, time.Since(in.lastUsed), in.status.Phase
@@ -118,7 +119,7 @@ func (in *instance) checkIdle(m *machine.Machine) (time.Duration, error) {
 		in.close(rig.IdleTimeout)
 	}
 	in.mu.Unlock()
-	if unused < window {
+	if unused < window && !disowned {
 		return window - unused, nil
 	}
 	if phase == rig.Ready && in.life.Err() == nil {

@@ -20,9 +20,12 @@ func (f *Fleet) DeliverControl(ctx context.Context, row store.Rig, control link.
 
 // reviewControl lapses an abandoned control, and brings the shim up to date.
 func (f *Fleet) reviewControl(ctx context.Context, row store.Rig, shimEpoch int64) error {
-	control, err := f.store.ReviewControl(context.WithoutCancel(ctx), row, shimEpoch)
-	if err != nil || control.Epoch == shimEpoch {
+	admission, err := f.store.ReviewControl(context.WithoutCancel(ctx), row, shimEpoch)
+	if err == nil && admission.Seq != 0 {
+		err = f.Witness(ctx, row, admission.Write(row.Ref()))
+	}
+	if err != nil || admission.Control.Epoch == shimEpoch {
 		return err
 	}
-	return f.DeliverControl(ctx, row, control)
+	return f.DeliverControl(ctx, row, admission.Control)
 }

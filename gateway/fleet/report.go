@@ -3,13 +3,15 @@ package fleet
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"net"
+	"slices"
+	"time"
+
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
-	"log/slog"
-	"net"
-	"time"
 )
 
 // redeliveryBudget keeps a host that can report but not be dialled from
@@ -29,7 +31,13 @@ func (f *Fleet) report(ctx context.Context, host string, report link.HostReport)
 	if err := f.store.SaveHost(ctx, store.Host{Host: report.Host, ID: host, SeenAt: time.Now().UTC()}); err != nil {
 		return ack, err
 	}
+	if ack.Restoration, err = f.restoreHost(ctx, host, report); err != nil {
+		return ack, err
+	}
 	if err := f.store.RecordOutcomes(ctx, host, report.Outcomes...); err != nil {
+		return ack, err
+	}
+	if err := f.store.AnnounceResults(ctx, host, report.Outcomes); err != nil {
 		return ack, err
 	}
 	for _, status := range report.Statuses {
@@ -40,11 +48,27 @@ func (f *Fleet) report(ctx context.Context, host string, report link.HostReport)
 	if !report.Roll {
 		return ack, nil
 	}
-	if err := f.failAbsent(ctx, host, report); err != nil {
+	rows, err := f.store.Known(ctx, report.Live)
+	if err != nil {
 		return ack, err
 	}
-	ack.Close, err = f.reviewPresent(ctx, host, report)
+	// Until then, what Redis lacks may only be waiting for its turn.
+	if !ack.Restoration.Unfinished {
+		if err := f.failAbsent(ctx, host, report); err != nil {
+			return ack, err
+		}
+		ack.Restoration.Unknown = append(ack.Restoration.Unknown, withoutRows(report.Live, rows)...)
+	}
+	ack.Close, err = f.reviewPresent(ctx, host, report, rows)
 	return ack, err
+}
+
+func withoutRows(refs []link.Ref, rows []store.Rig) []link.Ref {
+	known := make(map[link.Ref]bool, len(rows))
+	for _, row := range rows {
+		known[row.Ref()] = true
+	}
+	return slices.DeleteFunc(slices.Clone(refs), func(ref link.Ref) bool { return known[ref] })
 }
 
 // failAbsent ends the rigs that a roll call should have listed.
@@ -81,13 +105,8 @@ func (f *Fleet) fail(ctx context.Context, host string, ref link.Ref, cause strin
 	return f.store.RemovePlacement(ctx, host, ref)
 }
 
-// reviewPresent makes up for the calls that a host missed. A rig that Redis
-// does not know is left alone, since Redis may have lost its last writes.
-func (f *Fleet) reviewPresent(ctx context.Context, host string, report link.HostReport) (closes []link.CloseRequest, err error) {
-	rows, err := f.store.Known(ctx, report.Live)
-	if err != nil {
-		return nil, err
-	}
+// reviewPresent makes up for the calls that a host missed.
+func (f *Fleet) reviewPresent(ctx context.Context, host string, report link.HostReport, rows []store.Rig) (closes []link.CloseRequest, err error) {
 	deliveryCtx, cancel := context.WithTimeout(ctx, redeliveryBudget)
 	defer cancel()
 	epochs := make(map[link.Ref]int64, len(report.Epochs))

@@ -130,12 +130,17 @@ func (l *launching) offer(ctx context.Context, at site, session *wire.Session, e
 	if wanted, err := l.assign(ctx, at, due); !wanted || err != nil {
 		return err
 	}
+	keepsake, err := l.keepsake(ctx, l.Row, l.Egress)
+	if err != nil {
+		return err
+	}
 	callCtx, cancel := context.WithDeadline(ctx, due)
 	defer cancel()
 	row := l.Row
 	status, err := link.Open.Call(callCtx, session, link.OpenRequest{
 		Ref: row.Ref(), Model: row.Model(), Backend: row.Backend, Size: row.Size, ExpiresAt: row.ExpiresAt,
 		Image: l.Image, Env: l.Env, Secrets: secrets, Egress: l.Egress.Link(), Idle: l.Idle, Evict: evict, Wait: wait,
+		Keepsake: keepsake,
 	})
 	if err != nil && !Unanswered(err) {
 		return err

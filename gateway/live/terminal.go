@@ -189,7 +189,7 @@ func (t *terminal) forward(ctx context.Context) error {
 
 // enter types keys, or tells the peer why they were refused.
 func (t *terminal) enter(ctx context.Context, keys []byte) error {
-	err := t.Rigs.Logged(ctx, t.pass.Caller, t.row, "terminal_input", &typed{keys}, func(link.Actor) error { return t.shell.Send(wire.Data, keys) })
+	err := t.Rigs.Typed(ctx, t.pass.Caller, t.row, &typed{keys}, func() error { return t.shell.Send(wire.Data, keys) })
 	if !rig.HasCode(err, rig.ControlHeld) && !rig.HasCode(err, rig.RateLimited) {
 		return err
 	}

@@ -67,11 +67,41 @@ func (s *Service) Logged(ctx context.Context, caller auth.Caller, row store.Rig,
 	return s.under(ctx, caller, row, entry, func(actor link.Actor, _ int64) error { return do(actor) })
 }
 
+// Typed is Logged for a terminal's input, whose echo should not wait for the
+// shim to witness its row.
+func (s *Service) Typed(ctx context.Context, caller auth.Caller, row store.Rig, args any, send func() error) error {
+	entry, err := s.entry(caller, row, "terminal_input", rig.Mutate, args, false)
+	if err != nil {
+		return err
+	}
+	admission, err := s.appendAnyway(ctx, row, entry)
+	if err != nil {
+		return err
+	}
+	if err = explain(send()); s.witness(ctx, row, admission) != nil {
+		// Redis may have lost the row.
+		return s.under(ctx, caller, row, entry, func(link.Actor, int64) error { return err })
+	}
+	if !admission.Shared {
+		s.record(ctx, row, admission.Seq, err)
+	}
+	return err
+}
+
+// appendAnyway is for an entry that rests on nothing.
+func (s *Service) appendAnyway(ctx context.Context, row store.Rig, entry store.Entry) (store.Admission, error) {
+	for {
+		if admission, err := s.append(ctx, row, entry); !errors.Is(err, store.ErrStale) {
+			return admission, err
+		}
+	}
+}
+
 // under calls do between writing a row and recording its outcome.
 func (s *Service) under(ctx context.Context, caller auth.Caller, row store.Rig, entry store.Entry, do func(actor link.Actor, seq int64) error) error {
-	admission, err := s.store.Append(ctx, entry)
-	for errors.Is(err, store.ErrStale) {
-		admission, err = s.store.Append(ctx, entry)
+	admission, err := s.appendAnyway(ctx, row, entry)
+	if err == nil {
+		err = s.witness(ctx, row, admission)
 	}
 	if err != nil {
 		return err

@@ -64,9 +64,11 @@ func (s *Service) order(ctx context.Context, caller auth.Caller, id string, orde
 	if caller.Kind != schema.Human {
 		return row, store.Admission{}, rig.Errorf(rig.Forbidden, "only a person takes or hands back control; an agent asks for one with request_control")
 	}
-	admission, err := s.store.ChangeControl(ctx, row.Ref(), order, store.Claimant{
-		Token: caller.Token, Actor: caller.Actor(), Principal: caller.Principal(), Private: private, Lease: lease(caller),
-	})
+	by := store.Claimant{Token: caller.Token, Actor: caller.Actor(), Principal: caller.Principal(), Private: private, Lease: lease(caller)}
+	admission, err := s.admit(ctx, row, func() (store.Admission, error) { return s.store.ChangeControl(ctx, row.Ref(), order, by) })
+	if err == nil && order != store.Renew {
+		err = s.witness(ctx, row, admission)
+	}
 	if rig.HasCode(err, rig.ControlHeld) {
 		err = rig.Errorf(rig.ControlHeld, "%s holds control of this rig; they can hand it back, or an admin can end it", admission.Control.Name)
 	}

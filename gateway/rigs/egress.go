@@ -90,7 +90,12 @@ func (s *Service) changeEgress(ctx context.Context, caller auth.Caller, row stor
 			return next, err
 		}
 		entry.Egress = &next
-		admission, err := s.store.Append(ctx, entry)
+		admission, err := s.append(ctx, row, entry)
+		if err == nil {
+			write := admission.Write(row.Ref())
+			write.Egress = next.Stored()
+			err = s.fleet.Witness(context.WithoutCancel(ctx), row, write)
+		}
 		if err == nil {
 			return next, s.fleet.DeliverEgress(ctx, row, next, admission.Seq)
 		} else if !errors.Is(err, store.ErrStale) {

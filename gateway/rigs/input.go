@@ -71,7 +71,7 @@ func (in *Input) extend(ctx context.Context, action rig.Action, to *rig.Point) (
 		return nil, err
 	}
 	entry.Extends, entry.At = in.moves.seq, in.moves.at
-	admission, err := p.service.store.Append(ctx, entry)
+	admission, err := p.service.append(ctx, p.row, entry)
 	if err != nil {
 		return nil, err
 	}

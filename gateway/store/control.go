@@ -42,6 +42,10 @@ type Admission struct {
 	// Shared is set when the row is that of an earlier action, and has its outcome.
 	Shared  bool
 	Control link.Control
+	// Lineage is Redis's, and Entry the row as stored, unless it is Shared.
+	Lineage string
+	Entry   []byte
+	outcome string
 }
 
 // ChangeControl carries out an order, with its audit row and its event.
@@ -55,9 +59,9 @@ func (s *Store) ChangeControl(ctx context.Context, ref link.Ref, order Order, by
 }
 
 // ReviewControl ends control whose lease or token has ended, and gives the
-// control that the rig's shim should have. If the shim's epoch is the newer,
-// Redis has lost writes, and what it still knows gets an epoch past that.
-func (s *Store) ReviewControl(ctx context.Context, row Rig, shimEpoch int64) (link.Control, error) {
+// control that the rig's shim should have. If the shim's epoch is the newer even
+// after Restore, it is of a change that nobody was told of, and is outbid.
+func (s *Store) ReviewControl(ctx context.Context, row Rig, shimEpoch int64) (Admission, error) {
 	admission := Admission{Control: row.Control}
 	var err error
 	if shimEpoch > row.Control.Epoch {
@@ -67,7 +71,7 @@ func (s *Store) ReviewControl(ctx context.Context, row Rig, shimEpoch int64) (li
 		holder.Token.ID, holder.Token.ParentID = row.controlToken, actorToken(row.Control.Holder)
 		admission, err = s.control(ctx, row.Ref(), "lapse", holder, 0)
 	}
-	return admission.Control, err
+	return admission, err
 }
 
 func (s *Store) control(ctx context.Context, ref link.Ref, order Order, by Claimant, epoch int64) (Admission, error) {
@@ -85,9 +89,12 @@ func (s *Store) control(ctx context.Context, ref link.Ref, order Order, by Claim
 	return s.admission(ctx, ref, reply)
 }
 
-// admission reads a script's verdict, sequence number and control.
+// admission reads what the function of that name in shared.lua gives.
 func (s *Store) admission(ctx context.Context, ref link.Ref, reply []any) (Admission, error) {
-	admission := Admission{Seq: reply[1].(int64), Repeated: reply[0] == "retry"}
+	admission := Admission{
+		Seq: reply[1].(int64), Repeated: reply[0] == "retry", Shared: reply[3] == int64(1),
+		Lineage: reply[4].(string), Entry: []byte(reply[5].(string)), outcome: reply[6].(string),
+	}
 	if stored := reply[2].(string); stored != "" {
 		if err := decode(stored, &admission.Control); err != nil {
 			return Admission{}, err
@@ -100,6 +107,8 @@ func (s *Store) admission(ctx context.Context, ref link.Ref, reply []any) (Admis
 		return Admission{}, s.refusal(ctx, ref)
 	case "reused":
 		return Admission{}, keyReused()
+	case "unrestored":
+		return Admission{}, ErrUnrestored
 	case "stale":
 		return Admission{}, ErrStale
 	case "held":

@@ -101,7 +101,6 @@ func (s *Store) Append(ctx context.Context, entry Entry) (Admission, error) {
 	}
 	admission, err := s.admission(ctx, ref, reply)
 	s.noteLogLength(ctx, ref, admission.Seq)
-	admission.Shared = len(reply) > 3 && reply[3] == int64(1)
 	return admission, err
 }
 

@@ -1,6 +1,5 @@
 -- Admits one action: checks the token, the rig, the rate and who holds it, takes
--- the next sequence number and writes the audit row. Returns a verdict, the
--- number, the rig's control and whether earlier actions have the same row.
+-- the next sequence number and writes the audit row. Returns an admission.
 local workspace, token, parent, row, log, retries, egress, events = unpack(KEYS)
 local token_hash, entry, marker, log_commands, key, fingerprint, egress_revision, allowlist,
   actor, access, extends, request, action, agent, root, default_rate = unpack(ARGV)
@@ -10,12 +9,13 @@ local gone, keeps_commands, rate, full_at =
   unpack(redis.call('HMGET', workspace, 'gone', 'log_commands', 'actions_per_minute', bucket))
 if gone or redis.call('HGET', token, 'hash') ~= token_hash
   or (parent ~= token and redis.call('HEXISTS', parent, 'hash') == 0) then
-  return {'token', 0, ''}
+  return admission(log, 'token')
 end
 
-local phase, known_egress, last, stored, lease_ms, driver =
-  unpack(redis.call('HMGET', row, 'phase', 'egress_revision', 'seq', 'control', 'control_lease', 'driver_token'))
-local function answer(verdict, seq, shared) return {verdict, seq or 0, stored or '', shared and 1 or 0} end
+local phase, known_egress, last, stored, lease_ms, driver, restored_in =
+  unpack(redis.call('HMGET', row, 'phase', 'egress_revision', 'seq', 'control', 'control_lease', 'driver_token', 'lineage'))
+local function answer(verdict, seq, shared) return admission(log, verdict, seq, stored, shared, restored_in) end
+if unrestored(phase, restored_in) then return answer('unrestored') end
 
 local sets_egress = allowlist ~= ''
 if phase ~= 'ready' and phase ~= 'parked' and not (sets_egress and phase == 'provisioning') then

@@ -1,23 +1,27 @@
--- Writes a new rig's row unless it exists or another rig fills its slot.
+-- Writes a new rig's row unless it exists or another rig fills its slot. A
+-- row that Redis lost is written whatever the slot and the limits, with no lineage.
 -- Returns a verdict and what explains it, or nil if the workspace is gone.
 local workspace, row, egress, slots, sessions, live, conversation = unpack(KEYS)
-local id, slot, host, facts, detail, display, allowlist, memory_mb, default_rate = unpack(ARGV)
+local id, slot, host, facts, detail, display, allowlist, memory_mb, default_rate, lost = unpack(ARGV)
 
 local gone, max_rigs, max_mb, used_mb, rate, full_at = unpack(redis.call('HMGET', workspace,
   'gone', 'max_rigs', 'max_memory_mb', 'memory_mb', 'opens_per_minute', 'opens_full_at'))
 if gone then return nil end
 if redis.call('ZSCORE', sessions, id) then return {'old', id} end
-local holder = redis.call('HGET', slots, slot)
-if holder then return {'old', holder} end
 
-max_rigs, max_mb, used_mb = tonumber(max_rigs or 0), tonumber(max_mb or 0), tonumber(used_mb or 0)
-if max_rigs > 0 and redis.call('ZCARD', live) >= max_rigs then return {'rigs', max_rigs} end
-if max_mb > 0 and used_mb + memory_mb > max_mb then return {'memory', max_mb, used_mb} end
-rate = tonumber(rate or default_rate)
-local wait = spend(workspace, 'opens_full_at', full_at, rate)
-if wait then return {'rate', rate, wait} end
+if lost == '0' then
+  local holder = redis.call('HGET', slots, slot)
+  if holder then return {'old', holder} end
+  max_rigs, max_mb, used_mb = tonumber(max_rigs or 0), tonumber(max_mb or 0), tonumber(used_mb or 0)
+  if max_rigs > 0 and redis.call('ZCARD', live) >= max_rigs then return {'rigs', max_rigs} end
+  if max_mb > 0 and used_mb + memory_mb > max_mb then return {'memory', max_mb, used_mb} end
+  rate = tonumber(rate or default_rate)
+  local wait = spend(workspace, 'opens_full_at', full_at, rate)
+  if wait then return {'rate', rate, wait} end
+  redis.call('HSET', row, 'lineage', lineage())
+end
 
-redis.call('HSET', slots, slot, id)
+redis.call('HSETNX', slots, slot, id)
 redis.call('HSET', row, 'facts', facts, 'slot', slot, 'host', host, 'memory_mb', memory_mb,
   'phase', 'provisioning', 'detail', detail, 'display', display,
   'revision', 0, 'egress_revision', 1, 'egress_delivered', 1)

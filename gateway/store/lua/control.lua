@@ -1,15 +1,15 @@
 -- Changes or renews a rig's control, with its audit row and its event. Returns
--- a verdict, the row's number if one was written, and the control afterwards.
+-- an admission.
 local workspace, token, parent, row, log, events = unpack(KEYS)
 local order, token_id, token_hash, actor, principal, private, lease_ms, epoch, at = unpack(ARGV)
 local outage_ms = 10000
 
-local phase, stored, holder_token = unpack(redis.call('HMGET', row, 'phase', 'control', 'control_token'))
+local phase, stored, holder_token, restored_in = unpack(redis.call('HMGET', row, 'phase', 'control', 'control_token', 'lineage'))
 local control, now = read_control(stored), now_ms()
 local works = redis.call('HEXISTS', workspace, 'gone') == 0
   and redis.call('HEXISTS', token, 'hash') == 1 and redis.call('HEXISTS', parent, 'hash') == 1
 
-local function answer(verdict, seq) return {verdict, seq or 0, stored or ''} end
+local function answer(verdict, seq) return admission(log, verdict, seq, stored, false, restored_in) end
 
 local function record(action, args, outcome)
   local seq = redis.call('HINCRBY', row, 'seq', 1)
@@ -51,6 +51,7 @@ local function lease_runs()
   return now < held_until
 end
 
+if unrestored(phase, restored_in) then return answer('unrestored') end
 if phase ~= 'ready' and phase ~= 'parked' then return answer('phase') end
 
 -- These two are the gateway's own, and rest on an earlier read of the row.

@@ -6,6 +6,22 @@ local function now_ms()
   return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
+-- lineage changes whenever writes may have been lost: at a failover or a restart.
+local function lineage()
+  return string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)') or ''
+end
+
+-- unrestored says whether a rig's shim may have writes that its row lacks.
+local function unrestored(phase, restored_in)
+  return (phase == 'provisioning' or phase == 'ready' or phase == 'parked') and restored_in ~= lineage()
+end
+
+-- admission is the answer of a script that writes for a rig.
+local function admission(log, verdict, seq, control, shared, in_lineage)
+  local row = seq and not shared and redis.call('HMGET', log, seq, 'o' .. seq) or {}
+  return {verdict, seq or 0, control or '', shared and 1 or 0, in_lineage or '', row[1] or '', row[2] or ''}
+end
+
 -- read_control takes a row's control field.
 local function read_control(stored)
   return stored and cjson.decode(stored) or {epoch = 0, holder = '', name = '', private = false}

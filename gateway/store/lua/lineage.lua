@@ -1,0 +1,2 @@
+-- Returns the lineage of the server that holds the key.
+return lineage()
