@@ -69,6 +69,9 @@ func TestWorkspaceImagesAndTheirLimits(t *testing.T) {
 	same(t, stranger.open("").Image, "")
 }
 
+// sharedDisk is the upload that a diskHost says it has put in the archive.
+const sharedDisk = "a shared disk"
+
 // diskHost is a peer that runs desktops, and says what it is told to import and drop.
 func (w *world) diskHost(name string, freeMB int, told chan<- string) *peer {
 	p := w.addPeer(name, freeMB)
@@ -80,7 +83,7 @@ func (w *world) diskHost(name string, freeMB int, told chan<- string) *peer {
 		}
 		content, err := io.ReadAll(stream)
 		told <- fmt.Sprint("import ", len(content) > 0 && err == nil)
-		return link.Disk{SHA256: fmt.Sprintf("%x", sha256.Sum256(content)), Bytes: int64(len(content))}, err
+		return link.Disk{SHA256: fmt.Sprintf("%x", sha256.Sum256(content)), Bytes: int64(len(content)), Shared: string(content) == sharedDisk}, err
 	})
 	link.DropDisk.Handle(mux, func(_ context.Context, request link.DiskRequest, _ *wire.Stream) (wire.None, error) {
 		told <- "drop " + request.Disk.SHA256

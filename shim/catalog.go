@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,10 +87,9 @@ func (o Options) candidates() []candidate {
 }
 
 func (o Options) packs() *pack.Store {
-	if o.PackDir == "" {
-		return pack.NewStore(pack.DefaultDir())
-	}
-	return pack.NewStore(o.PackDir)
+	packs := pack.NewStore(cmp.Or(o.PackDir, pack.DefaultDir()))
+	packs.Shared = o.Archive
+	return packs
 }
 
 func (o Options) runDir() string { return filepath.Join(o.DataDir, "rigs", "run") }

@@ -74,18 +74,28 @@ func (s *supply) findImport(ctx context.Context, from origin, progress pack.Prog
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
-	if from.url == "" {
-		return file, errors.New("this host no longer has the workspace's desktop image; import it again")
-	}
 	progress("downloading the desktop image")
 	// The pool that asked for it checks it next.
-	return imports.Fetch(ctx, machine.Transport(s.guard), from.url, from.checksum, func(pack.Import) error { return nil })
+	unchecked := func(pack.Import) error { return nil }
+	if s.packs.Shared != nil {
+		if file, err = imports.FetchShared(ctx, s.packs.Shared, from.checksum, unchecked); err == nil {
+			return file, nil
+		}
+		slog.Warn("fetch a shared desktop image", "workspace", from.workspace, "error", err)
+	}
+	switch {
+	case from.url != "":
+		return imports.Fetch(ctx, machine.Transport(s.guard), from.url, from.checksum, unchecked)
+	case errors.Is(err, fs.ErrNotExist):
+		return file, errors.New("this host does not have the workspace's desktop image and finds it in no archive; import it again")
+	}
+	return file, errors.New("this host could not fetch the workspace's desktop image from the archive; its log has the cause")
 }
 
 func (s *Shim) handleImages(mux wire.Mux) {
 	link.ImportDisk.Handle(mux, func(ctx context.Context, request link.DiskRequest, stream *wire.Stream) (link.Disk, error) {
 		file, err := s.importDisk(ctx, request, stream)
-		return link.Disk{SHA256: file.SHA256, Bytes: file.FileBytes}, err
+		return link.Disk{SHA256: file.SHA256, Bytes: file.FileBytes, Shared: s.supply.packs.Shared != nil}, err
 	})
 	link.DropDisk.Handle(mux, s.dropDisk)
 }
@@ -105,7 +115,14 @@ func (s *Shim) importDisk(ctx context.Context, request link.DiskRequest, content
 	defer s.supply.importing.Delete(request.Workspace)
 	check := func(file pack.Import) error {
 		spec := machine.Spec{Backend: s.backends[i], Size: checkSize, Guard: s.supply.guard}
-		return spec.CheckImport(ctx, file, func(string) {})
+		if err := spec.CheckImport(ctx, file, func(string) {}); err != nil || s.supply.packs.Shared == nil {
+			return err
+		}
+		if err := imports.Share(ctx, s.supply.packs.Shared, file); err != nil {
+			slog.Warn("share a desktop image", "workspace", request.Workspace, "error", err)
+			return rig.Errorf(rig.Unavailable, "the host could not store the image in the archive; its log has the cause")
+		}
+		return nil
 	}
 	if disk := request.Disk; disk.URL != "" {
 		return imports.Fetch(ctx, machine.Transport(s.supply.guard), disk.URL, disk.SHA256, check)

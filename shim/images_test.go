@@ -1,12 +1,19 @@
 package shim
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/rigs/rigs/shim/backend/runc"
+	"github.com/rigs/rigs/shim/bucket"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
+	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/pack/oci"
 	"github.com/rigs/rigs/shim/pack/oci/ocitest"
 	"github.com/rigs/rigs/shim/rig"
@@ -38,5 +45,26 @@ func TestRegistryDefaultsArePinnedAndShared(t *testing.T) {
 		if err != nil || !strings.Contains(parsed.String(), "@sha256:") || fromRegistry.Base.Workspace != "" || fromApt.Base != nil {
 			t.Errorf("%s: got %+v and %+v, %v", model, fromApt.Base, fromRegistry.Base, err)
 		}
+	}
+}
+
+func TestAMissingDesktopImageComesFromTheArchive(t *testing.T) {
+	archive, path := bucket.Folder(t.TempDir()), filepath.Join(t.TempDir(), "disk")
+	if output, err := exec.Command("qemu-img", "create", "-f", "qcow2", path, "1G").CombinedOutput(); err != nil {
+		t.Fatalf("run qemu-img (`make setup` installs it): %v\n%s", err, output)
+	}
+	content, _ := os.ReadFile(path)
+	checksum := fmt.Sprintf("%x", sha256.Sum256(content))
+	elsewhere, _ := pack.OpenImports(t.TempDir(), "ws-a")
+	if err := elsewhere.Share(t.Context(), archive, pack.Import{Path: path, SHA256: checksum}); err != nil {
+		t.Fatal(err)
+	}
+	s := newSupply(Options{DataDir: t.TempDir(), PackDir: t.TempDir(), Archive: archive}, nil)
+	defer s.close()
+	if file, err := s.findImport(t.Context(), origin{workspace: "ws-a", checksum: checksum}, func(string) {}); err != nil || file.DiskBytes != 1<<30 {
+		t.Errorf("got %+v, %v", file, err)
+	}
+	if _, err := s.findImport(t.Context(), origin{workspace: "ws-b", checksum: checksum}, func(string) {}); !strings.Contains(fmt.Sprint(err), "import it again") {
+		t.Errorf("another workspace got %v", err)
 	}
 }

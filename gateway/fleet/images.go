@@ -11,11 +11,12 @@ import (
 
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
 )
 
-// uploadCopies is how many hosts take an upload, which the others cannot fetch.
+// uploadCopies is how many hosts take an upload, which the others can fetch only from an archive.
 const uploadCopies = 3
 
 // errNoImageHost refuses a desktop whose imported image no host can boot.
@@ -50,6 +51,7 @@ func (f *Fleet) ImportDisk(ctx context.Context, request link.DiskRequest, upload
 	for i, failure := range failures {
 		if failure == nil {
 			disk.SHA256, disk.Bytes, disk.Hosts = disks[i].SHA256, disks[i].Bytes, append(disk.Hosts, hosts[i])
+			disk.Shared = disk.Shared || disks[i].Shared
 		} else if Unanswered(failure) {
 			failures[i] = rig.Errorf(rig.Unavailable, "the link to host %s ended during the import; try again", hosts[i])
 		}
@@ -110,8 +112,8 @@ func sendToAll(calls []*wire.Call[link.Disk], content io.Reader) error {
 	return nil
 }
 
-// DropDisk has every host that answers delete a workspace's desktop image, or
-// with no checksum all of them.
+// DropDisk deletes a workspace's desktop image from the archive and every host
+// that answers, or with no checksum all of its images.
 func (f *Fleet) DropDisk(ctx context.Context, workspace, checksum string) error {
 	hosts, err := f.store.Hosts(ctx)
 	request := link.DiskRequest{Workspace: workspace, Disk: link.Disk{SHA256: checksum}}
@@ -128,5 +130,20 @@ func (f *Fleet) DropDisk(ctx context.Context, workspace, checksum string) error 
 		})
 	}
 	drops.Wait()
-	return err
+	return cmp.Or(err, f.unshare(ctx, workspace, checksum))
+}
+
+func (f *Fleet) unshare(ctx context.Context, workspace, checksum string) error {
+	if f.Disks == nil {
+		return nil
+	}
+	err := pack.Unshare(ctx, f.Disks, workspace, checksum)
+	if err == nil {
+		return nil
+	}
+	slog.Warn("delete a workspace's disks from the archive", "workspace", workspace, "error", err)
+	if checksum != "" {
+		return nil // It is no longer in use, and goes with its workspace.
+	}
+	return rig.Errorf(rig.Unavailable, "the workspace is deleted, but its disks are still in the archive; try again shortly")
 }

@@ -21,7 +21,7 @@ func (o *opening) chooseImage() (err error) {
 		o.image.Reference, err = askedImage(o.request.Image, model, settings)
 		row.Image = o.image.Reference
 	case model.Kind == rig.Desktop && disk != nil:
-		o.image.Disk = &link.Disk{SHA256: disk.SHA256, URL: disk.URL, Hosts: disk.Hosts}
+		o.image.Disk = &link.Disk{SHA256: disk.SHA256, URL: disk.URL, Hosts: disk.Hosts, Shared: disk.Shared}
 		row.Image = "sha256:" + disk.SHA256
 	default:
 		o.image.Reference, row.ImageNote = workspaceImage(model, settings)

@@ -6,9 +6,11 @@ import "time"
 type DesktopImage struct {
 	SHA256 string `json:"sha256"`
 	Bytes  int64  `json:"bytes"`
-	// URL is empty for an upload, which only Hosts can boot.
+	// URL is empty for an upload, which only Hosts can boot unless it is Shared
+	// through the archive.
 	URL        string    `json:"url,omitzero"`
 	Hosts      []string  `json:"hosts"`
+	Shared     bool      `json:"shared"`
 	ImportedAt time.Time `json:"imported_at"`
 }
 

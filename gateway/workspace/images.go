@@ -48,7 +48,7 @@ func (s *Service) ImportDesktop(ctx context.Context, caller auth.Caller, source 
 	if err != nil {
 		return schema.DesktopImage{}, err
 	}
-	image := schema.DesktopImage{SHA256: disk.SHA256, Bytes: disk.Bytes, URL: disk.URL, Hosts: disk.Hosts, ImportedAt: time.Now().UTC().Truncate(time.Second)}
+	image := schema.DesktopImage{SHA256: disk.SHA256, Bytes: disk.Bytes, URL: disk.URL, Hosts: disk.Hosts, Shared: disk.Shared, ImportedAt: time.Now().UTC().Truncate(time.Second)}
 	return image, s.replaceDesktop(ctx, caller.WorkspaceID, &image)
 }
 

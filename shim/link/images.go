@@ -25,6 +25,8 @@ type Disk struct {
 	URL string
 	// Hosts took it when it was imported.
 	Hosts []string
+	// Shared says that any host can fetch it from the archive.
+	Shared bool
 }
 
 // DiskRequest names a workspace's disk. An upload may leave out the checksum.
@@ -42,5 +44,5 @@ type Image struct {
 
 // RunsOn reports whether a host has or can get the image, and can boot it that way.
 func (i Image) RunsOn(host string, offer Offer) bool {
-	return i.Disk == nil || offer.Isolation == rig.IsolationVM && (i.Disk.URL != "" || slices.Contains(i.Disk.Hosts, host))
+	return i.Disk == nil || offer.Isolation == rig.IsolationVM && (i.Disk.URL != "" || i.Disk.Shared || slices.Contains(i.Disk.Hosts, host))
 }

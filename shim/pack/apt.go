@@ -48,7 +48,7 @@ func (p Pack) RootTar() string { return p.Path(rootTar) }
 // Pack gives a recipe's pack, building it from Debian's archive on first use.
 func (s *Store) Pack(ctx context.Context, recipe Recipe, progress Progress) (Pack, error) {
 	key := Key(recipe.Revision, suite, runtime.GOARCH, baseOptions, baseScript, recipe.Packages, recipe.Script)
-	return s.ensurePack(ctx, key, recipe, progress, func(dir string, progress Progress) error {
+	return s.ensurePack(ctx, key, recipe, progress, s.sharing(ctx, "", key, func(dir string, progress Progress) error {
 		options := append([]string{
 			"--include=" + strings.Join(recipe.Packages, ","),
 			`--customize-hook=chroot "$1" sh -ec "$RIG_PACK_SCRIPT"`,
@@ -56,7 +56,7 @@ func (s *Store) Pack(ctx context.Context, recipe Recipe, progress Progress) (Pac
 		return bootstrap(ctx, filepath.Join(dir, rootTar), options, baseScript+recipe.Script, func(step string) {
 			progress(fmt.Sprintf("building the %s pack: %s", recipe.Revision, step))
 		})
-	})
+	}))
 }
 
 // bootstrap has mmdebstrap write a tar archive from Debian's signed packages.

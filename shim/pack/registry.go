@@ -64,7 +64,7 @@ func (s *Store) Pulled(ctx context.Context, recipe Recipe, base Base, transport 
 		label = customLabel + label
 	}
 	key := Key(label, keyed, runtime.GOARCH, warmer.Script, recipe.Packages, recipe.Script)
-	p, err := s.ensurePack(ctx, key, recipe, progress, func(dir string, progress Progress) error {
+	p, err := s.ensurePack(ctx, key, recipe, progress, s.sharing(ctx, base.Workspace, key, func(dir string, progress Progress) error {
 		ctx, cancel := withFetchLimit(ctx)
 		defer cancel()
 		// The seed has no private ports and no devices, as nothing of the recipe runs yet.
@@ -88,7 +88,7 @@ func (s *Store) Pulled(ctx context.Context, recipe Recipe, base Base, transport 
 			return fmt.Errorf("warm %s: %w", base.Reference, err)
 		}
 		return nil
-	})
+	}))
 	if err == nil {
 		p.Env, err = loadEnv(p.dir)
 	}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
+
+	"github.com/rigs/rigs/shim/bucket"
 )
 
 const (
@@ -29,6 +31,9 @@ type Progress func(step string)
 // Store is a cache of folders that appear whole or not at all. Several
 // processes may share one. Names that start with a dot are its own.
 type Store struct {
+	// Shared, if set, is where hosts exchange the roots of packs.
+	Shared bucket.Bucket
+
 	dir string
 	// hold, in a pack's own store, keeps the pack from being removed.
 	hold *os.File
