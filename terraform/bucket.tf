@@ -49,6 +49,17 @@ resource "aws_s3_bucket_lifecycle_configuration" "fleet" {
       noncurrent_days = 30
     }
   }
+  # No host fetches a root that is more than a week old.
+  rule {
+    id     = "old-packs"
+    status = "Enabled"
+    filter {
+      prefix = "archive/disks/v1/packs/"
+    }
+    expiration {
+      days = 8
+    }
+  }
 }
 
 resource "aws_s3_object" "release" {

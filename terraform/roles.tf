@@ -4,18 +4,20 @@ locals {
 
   shared_grants = [
     { Action = ["s3:GetObject"], Resource = ["${local.bucket_arn}/releases/*"] },
-    { Action = local.s3_write, Resource = ["${local.bucket_arn}/archive/disks/*"] },
-    # Without this, S3 says "forbidden" of an object that is only missing.
+    # Gateways list what they delete. Without this, S3 would also say
+    # "forbidden" of an object that is only missing.
     { Action = ["s3:ListBucket"], Resource = [local.bucket_arn] },
   ]
 
   grants = {
     gateway = [
       { Action = local.s3_write, Resource = ["${local.bucket_arn}/archive/logs/*"] },
+      { Action = ["s3:DeleteObject"], Resource = ["${local.bucket_arn}/archive/disks/*"] },
       { Action = ["secretsmanager:GetSecretValue"], Resource = values(aws_secretsmanager_secret.generated)[*].arn },
       { Action = ["secretsmanager:PutSecretValue"], Resource = [aws_secretsmanager_secret.join_token.arn] },
     ]
     host = [
+      { Action = local.s3_write, Resource = ["${local.bucket_arn}/archive/disks/*"] },
       { Action = ["secretsmanager:GetSecretValue"], Resource = [aws_secretsmanager_secret.join_token.arn] },
       {
         Action = ["autoscaling:RecordLifecycleActionHeartbeat", "autoscaling:CompleteLifecycleAction"]

@@ -127,9 +127,10 @@ run "defaults" {
         !strcontains(join("", grant.Action), "*"),
         !contains(grant.Resource, "*") || can(grant.Condition),
         !contains(grant.Action, "s3:PutObject") || alltrue([for arn in grant.Resource : strcontains(arn, "/archive/")]),
+        !contains(grant.Action, "s3:DeleteObject") || alltrue([for arn in grant.Resource : strcontains(arn, "/archive/disks/")]),
       ]
     ]]))
-    error_message = "A grant has a wildcard, or lets an instance replace the release."
+    error_message = "A grant has a wildcard, or lets an instance replace the release or delete a log."
   }
 
   assert {

@@ -15,9 +15,6 @@ import (
 	"github.com/rigs/rigs/shim/autoscale"
 )
 
-// awaited are the settings that terraform/ passes and the daemons ignore as yet.
-var awaited = []string{"RIG_ARCHIVE", "RIG_LOG_FORMAT", "RIG_METRICS_LISTEN", "RIG_SHUTDOWN_GRACE"}
-
 var (
 	// A setting's value is captured where it is plain text.
 	setting = regexp.MustCompile(`(?m)^ *(RIG_\w+) *= *(?:"([^"$]*)"$)?`)
@@ -59,11 +56,8 @@ func TestTerraformUsesRealFlags(t *testing.T) {
 				known = append(known, variablesOf(parsed)...)
 			}
 			for _, found := range settings {
-				switch isKnown, isAwaited := slices.Contains(known, found[1]), slices.Contains(awaited, found[1]); {
-				case !isKnown && !isAwaited:
+				if !slices.Contains(known, found[1]) {
 					t.Errorf("%s is not a flag's variable", found[1])
-				case isKnown && isAwaited:
-					t.Errorf("%s now exists; take it out of awaited", found[1])
 				}
 			}
 		})
