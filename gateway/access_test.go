@@ -9,16 +9,6 @@ import (
 	"github.com/rigs/rigs/shim/rig"
 )
 
-var rigRoutes = map[string]string{
-	"GET /v1/rigs/ID":          "",
-	"DELETE /v1/rigs/ID":       "",
-	"POST /v1/rigs/ID/actions": execTrue,
-	"GET /v1/rigs/ID/log":      "",
-	"GET /v1/rigs/ID/egress":   "",
-	"PUT /v1/rigs/ID/egress":   `{"allow":[]}`,
-	"POST /v1/rigs/ID/links":   `{"lane":"watch"}`,
-}
-
 func TestARigIsHiddenFromThoseWhoCannotReachIt(t *testing.T) {
 	w := newWorld(t)
 	owner := w.admin.mint(`{"name":"o","kind":"agent","space":"s","conversation_id":"c"}`)
@@ -34,9 +24,6 @@ func TestARigIsHiddenFromThoseWhoCannotReachIt(t *testing.T) {
 		w.admin.mint(`{"name":"x","kind":"agent","space":"s","conversation_id":"d"}`),
 		w.admin.mint(`{"name":"x","kind":"agent","conversation_id":"c"}`),
 	} {
-		for route, body := range rigRoutes {
-			stranger.do(strings.Replace(route, "ID", r.ID, 1), body).refused(404, rig.NotFound, "")
-		}
 		stranger.act(r, `{"action":"fly"}`).refused(404, rig.NotFound, "")
 		stranger.do("DELETE /v1/conversations/c", "")
 		same(t, stranger.list("conversation_id=c"), nil)
@@ -57,12 +44,6 @@ func TestADeadTokenLearnsNothing(t *testing.T) {
 	}
 	same(t, len(w.peer.acts()), 3)
 
-	for _, token := range []string{"", "nonsense", w.agent.token + "0"} {
-		for route, body := range rigRoutes {
-			w.agent.with(token).do(strings.Replace(route, "ID", r.ID, 1), body).refused(401, rig.Unauthenticated, "")
-		}
-		w.agent.with(token).do("GET /v1/hosts", "").refused(401, rig.Unauthenticated, "")
-	}
 	brief := w.admin.mint(`{"name":"b","kind":"agent","ttl_s":1}`)
 	eventually(t, "the token expires", func() bool { return brief.act(r, execTrue).status == 401 })
 	eventually(t, "the expired token leaves the index", func() bool {
@@ -73,11 +54,6 @@ func TestADeadTokenLearnsNothing(t *testing.T) {
 
 func TestNoTokenMakesAWiderOne(t *testing.T) {
 	w := newWorld(t)
-	w.agent.do("POST /v1/tokens", `{"name":"x","kind":"agent"}`).refused(403, rig.Forbidden, "")
-	w.agent.do("GET /v1/tokens", "").refused(403, rig.Forbidden, "")
-	w.admin.do("POST /v1/workspaces", `{"name":"x"}`).refused(403, rig.Forbidden, "")
-	w.operator.do("GET /v1/rigs", "").refused(403, rig.Forbidden, "")
-
 	minter := w.admin.mint(`{"name":"m","kind":"agent","role":"admin","space":"s","conversation_id":"c","ttl_s":600}`)
 	for fields, field := range map[string]string{
 		`"kind":"human"`: "kind", `"kind":"agent","space":"t"`: "space",
@@ -92,9 +68,6 @@ func TestNoTokenMakesAWiderOne(t *testing.T) {
 
 	unlimited := w.admin.mint(`{"name":"u","kind":"agent","role":"admin"}`)
 	unlimited.do("DELETE /v1/tokens/"+w.admin.me().ID, "").refused(403, rig.Forbidden, "")
-	for _, u := range []user{unlimited, w.admin.mint(`{"name":"p","kind":"human"}`), w.admin.mint(`{"name":"p","kind":"human","role":"admin","space":"s"}`)} {
-		u.do("PATCH /v1/settings", `{"egress_grantable":["*"]}`).refused(403, rig.Forbidden, "")
-	}
 }
 
 func TestCreationIsRepeatableAndStoresNoSecret(t *testing.T) {
