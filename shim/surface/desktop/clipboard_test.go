@@ -9,6 +9,7 @@ import (
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/surface"
 )
 
 // copyWith has xclip own the clipboard. It ignores a request that comes while it
@@ -100,6 +101,20 @@ func testDragText(u user) {
 	u.key("ctrl+End")
 	if got, want := u.save("dragged.txt", "end\n"), strings.Repeat("\n.", 5)+strings.Repeat("W", 60); got != want {
 		u.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// testForget ends private control straight after a copy.
+func testForget(u user) {
+	u.editor("private.txt")
+	must(u.T, u.machine.Guest.OfferSelection(u.Context(), guest.Dragged, guest.Form{Targets: guest.TextTargets, Content: []byte("dragged secret")}))
+	u.do("type", args{"text": "secret"})
+	u.key("ctrl+a ctrl+c")
+	must(u.T, u.machine.Driver.(surface.Forgetter).Forget(u.Context()))
+	for _, selection := range []string{"clipboard", "primary", "xdnd"} {
+		if got := u.do("clipboard_read", args{"selection": selection}); got.Data != (rig.SelectionData{Empty: true}) {
+			u.Errorf("%s still holds %q", selection, got.Text)
+		}
 	}
 }
 

@@ -176,12 +176,14 @@ func testLiveView(u user) {
 		}
 	})
 
-	u.do("type", args{"text": randomText('a', 'z', 3000)})
-	v.match(u)
-	u.do("scroll", args{"coordinate": []int{640, 400}, "scroll_direction": "up", "scroll_amount": 1})
-	if !slices.ContainsFunc(v.match(u), func(frame view.Frame) bool { return frame.Shortcut != nil }) {
-		u.Error("scrolling copied nothing")
-	}
+	u.do("clipboard_write", args{"text": randomText('a', 'z', 6000)})
+	u.key("ctrl+v")
+	u.eventually("scrolling to be a copy", func() bool {
+		u.key("ctrl+End")
+		v.match(u)
+		u.do("scroll", args{"coordinate": []int{640, 400}, "scroll_direction": "up", "scroll_amount": 1})
+		return slices.ContainsFunc(v.match(u), func(frame view.Frame) bool { return frame.Shortcut != nil })
+	})
 
 	u.resize(1000, 701)
 	v.match(u)

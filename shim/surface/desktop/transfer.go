@@ -129,5 +129,10 @@ func (d *driver) Dragged(ctx context.Context) ([]string, error) {
 
 // Forget implements surface.Forgetter, since a person may have pasted a password.
 func (d *driver) Forget(ctx context.Context) error {
-	return errors.Join(d.guest.OfferSelection(ctx, guest.Clipboard), d.guest.OfferSelection(ctx, guest.Primary))
+	// Their last input may be a copy that its program has yet to make.
+	err := d.settle(ctx)
+	for _, selection := range selections {
+		err = errors.Join(err, d.guest.OfferSelection(ctx, selection))
+	}
+	return err
 }
