@@ -6,7 +6,6 @@ import (
 	"io"
 	"mime"
 	"mime/multipart"
-	"net"
 	"net/url"
 	"strings"
 	"time"
@@ -28,34 +27,10 @@ const (
 	dropChunkBytes = 60 << 10
 	fileTimeout    = 15 * time.Minute
 	// stallTimeout is how long a failed drop waits for a read that is under way.
-	stallTimeout  = time.Second
-	lingerTimeout = 10 * time.Second
-	// drainedBytes is a body that the server skips by itself, keeping the connection.
-	drainedBytes = 64 << 10
-	// chunkedLength is the ContentLength of a body that states none.
-	chunkedLength = -1
+	stallTimeout = time.Second
 )
 
 var errDropTooLarge = rig.Errorf(rig.TooLarge, "a drop takes at most %d MiB", rig.MaxDropBytes>>20)
-
-// lingering keeps reading for a while after a refusal. Closing on a client that
-// is still sending would reset the connection, and it would never learn why.
-func lingering(handle fiber.Handler) fiber.Handler {
-	return func(c *fiber.Ctx) error {
-		err := handle(c)
-		if length := c.Request().Header.ContentLength(); length != chunkedLength && length <= drainedBytes {
-			return err
-		}
-		if conn, ok := c.Context().Conn().(interface{ CloseWrite() error }); ok && err != nil {
-			c.Context().Hijack(func(rest net.Conn) {
-				if conn.CloseWrite() == nil && rest.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
-					_, _ = io.Copy(io.Discard, rest)
-				}
-			})
-		}
-		return err
-	}
-}
 
 func (s *Server) dropFiles(c *fiber.Ctx, caller auth.Caller) error {
 	if err := errors.Join(decodeLinkQuery(c, &struct{}{}), checkEncoding(c)); err != nil {

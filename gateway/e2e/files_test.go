@@ -81,6 +81,13 @@ func testDropRefusals(t *testing.T, shell machine, ann lanes) {
 		_, err := ann.drop(parts...)
 		wantCode(t, err, rig.Invalid)
 	}
+	// A client that is not told would send its next request on a closed connection.
+	long := must(http.NewRequestWithContext(t.Context(), http.MethodPost, ann.files, strings.NewReader(strings.Repeat("x", 1<<20)))).in(t)
+	response, err := http.DefaultClient.Do(long)
+	check(t, err)
+	if check(t, response.Body.Close()); response.StatusCode != http.StatusBadRequest || !response.Close {
+		t.Errorf("a long refused body gave status %d, and Connection: close is %v", response.StatusCode, response.Close)
+	}
 	const file = "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\ncontent\r\n"
 	for cut := range len(file) + 1 {
 		_, _, err := ann.send(http.MethodPost, ann.files, "multipart/form-data; boundary=b", strings.NewReader(file+file[:cut]))
