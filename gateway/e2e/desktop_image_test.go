@@ -63,14 +63,18 @@ func TestDesktopImages(t *testing.T) {
 		}
 	})
 
-	t.Run("an exported one boots with its desktop up", func(t *testing.T) {
+	t.Run("an exported one, imported by URL, boots with its desktop up", func(t *testing.T) {
 		file := filepath.Join(dir, "desktop.qcow2")
-		for _, args := range [][]string{{"export", "desktop", file}, {"import", file, "--data-dir", dataDir}} {
-			// Gigabytes can take longer than a command's usual patience.
+		// Gigabytes can take longer than a command's usual patience.
+		image := func(args ...string) {
 			if output, err := binaries.Command(t.Context(), append([]string{"image"}, args...)...).CombinedOutput(); err != nil {
 				t.Fatalf("rig image %s: %v\n%s", args[0], err, output)
 			}
 		}
+		image("export", "desktop", file)
+		image("import", files.URL+"/desktop.qcow2", "--sha256", checksumOf(t, file), "--data-dir", dataDir)
+		// The host must boot the copy that it has checked.
+		check(t, os.Remove(file))
 		opened := must(up.Agent.OpenReady(t.Context(), schema.OpenRequest{Surface: rig.SurfaceComputer}, func(string) {})).in(t)
 		if kept := stored(); len(kept) != 1 || "sha256:"+strings.TrimSuffix(filepath.Base(kept[0]), ".qcow2") != opened.Image {
 			t.Errorf("the rig boots %q, and the host keeps %q", opened.Image, kept)
