@@ -1,0 +1,49 @@
+package e2e
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/bucket/buckettest"
+	"github.com/rigs/rigs/shim/pack/oci/ocitest"
+)
+
+func TestAHostWithNoPackFetchesItFromTheArchive(t *testing.T) {
+	for name, value := range buckettest.Start(t).Env() {
+		t.Setenv(name, value)
+	}
+	const standIn = "#!/bin/sh\n"
+	registry := ocitest.Start(t)
+	image := registry.Push(t, "acme/shared:1", []string{"FLAVOUR=mint"}, ocitest.MinimalLayer(t),
+		ocitest.Layer(t, ocitest.File("usr/bin/git", standIn), ocitest.File("usr/bin/curl", standIn), ocitest.File("usr/bin/socat", standIn)))
+	dataDir, request := t.TempDir(), schema.OpenRequest{Backend: "runc"}
+	flags := []string{"--archive", "s3://" + buckettest.Name + "/fleet", "--allow-backend", "runc", "--egress-allow-cidr", "127.0.0.1/32"}
+
+	if !t.Run("the first host builds it", func(t *testing.T) {
+		up := startUp(t, dataDir, flags...)
+		removeCustomPacks(t, up)
+		must(up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{ExecImage: &image})).in(t)
+		open(t, up.Agent, request)
+	}) {
+		return
+	}
+	registry.Close()
+	up := startUp(t, dataDir, flags...)
+	removeCustomPacks(t, up)
+	if got := open(t, up.Agent, request).run(t, "echo $FLAVOUR"); got != "mint" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestUpArchivesToAFolder(t *testing.T) {
+	dataDir := t.TempDir()
+	up := startUp(t, dataDir, "--allow-backend", "runc", "--archive-after", "100ms")
+	m := open(t, up.Agent, schema.OpenRequest{Backend: "runc"})
+	m.run(t, "true")
+	rigCLI(t, "close", m.ID, "--data-dir", dataDir).exits(t, 0)
+	eventually(t, "the rig is archived", func() bool {
+		return len(must(filepath.Glob(filepath.Join(dataDir, "archive", "logs", m.WorkspaceID, m.ID, "rig-*"))).in(t)) > 0
+	})
+	wantText(t, rigCLI(t, "log", m.ID, "--data-dir", dataDir).exits(t, 0).stdout, "exec", "ok")
+}
