@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/egressdns/allowlist"
+	"github.com/rigs/rigs/egressdns/lone"
 )
 
 const (
@@ -66,18 +67,12 @@ func (t *Tunnel) Serve(ctx context.Context, conn net.Conn) error {
 	defer t.upstream.CloseIdleConnections()
 	defer t.requests.Wait()
 
-	listener := &loneListener{conn: make(chan net.Conn, 1), address: conn.LocalAddr()}
-	listener.conn <- tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{*leaf}, NextProtos: []string{"http/1.1"}, SessionTicketsDisabled: true})
+	config := &tls.Config{Certificates: []tls.Certificate{*leaf}, NextProtos: []string{"http/1.1"}, SessionTicketsDisabled: true}
 	server := &http.Server{
 		Handler: http.HandlerFunc(t.answer), MaxHeaderBytes: maxHeadSize, ReadHeaderTimeout: headTimeout, ErrorLog: silence,
 		BaseContext: func(net.Listener) context.Context { return ctx },
-		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateClosed || state == http.StateHijacked {
-				close(listener.conn)
-			}
-		},
 	}
-	_ = server.Serve(listener) // It ends only as the listener does.
+	_ = server.Serve(tls.NewListener(lone.Listen(conn), config)) // It fails once conn has closed.
 	return nil
 }
 
@@ -138,19 +133,3 @@ func explain(w http.ResponseWriter, status int, message string) {
 	w.Header().Set("Connection", "close")
 	http.Error(w, message, status)
 }
-
-// loneListener hands over one connection, and ends when its channel is closed.
-type loneListener struct {
-	conn    chan net.Conn
-	address net.Addr
-}
-
-func (l *loneListener) Accept() (net.Conn, error) {
-	if conn, ok := <-l.conn; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
-func (l *loneListener) Close() error   { return nil }
-func (l *loneListener) Addr() net.Addr { return l.address }

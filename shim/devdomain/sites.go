@@ -8,9 +8,11 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -28,6 +30,8 @@ const (
 	reachLimit = 30 * time.Second
 	// callsPerSecond bounds what one browser's pages can ask of a gateway.
 	callsPerSecond = 2000
+	// recentLimit is how long an answer about a dev domain serves the parts of a page.
+	recentLimit = time.Second
 )
 
 var errSlow = fmt.Errorf("the terminal did not answer in %v", reachLimit)
@@ -70,6 +74,14 @@ type Sites struct {
 	terminal  Terminal
 	calls     *rate.Limiter
 	misses    missLog
+	latest    atomic.Pointer[finding]
+}
+
+// finding is where a dev domain led at some time.
+type finding struct {
+	domain string
+	port   uint16
+	at     time.Time
 }
 
 // New makes Sites that serve HTTPS under authority.
@@ -97,14 +109,20 @@ func (s *Sites) Carry(ctx context.Context, name string, port uint16, accept func
 		}
 		return true
 	}
+	noted := func(err error) error {
+		if err != nil {
+			s.misses.add(Miss{Address: fmt.Sprint(cmp.Or(name, "localhost"), ":", port), Reason: err.Error()})
+		}
+		return err
+	}
 	server, err := s.dial(ctx, port)
-	if err != nil {
-		s.misses.add(Miss{Address: fmt.Sprint(cmp.Or(name, "localhost"), ":", port), Reason: err.Error()})
+	if noted(err) != nil {
 		return true
 	}
 	defer server.Close()
 	if browser, err := accept(); err == nil {
-		_ = tunnel.Join(ctx, browser, server) // A failure reaches both ends as a reset.
+		check := func(header http.Header) error { return noted(s.checkOrigin(ctx, header)) }
+		_ = tunnel.Join(ctx, screen(browser, check), server) // A failure reaches both ends as a reset.
 	}
 	return true
 }
@@ -115,7 +133,19 @@ func (s *Sites) find(ctx context.Context, domain string) (uint16, error) {
 	if err := s.calls.Wait(ctx); err != nil {
 		return 0, err
 	}
-	return s.terminal.Find(ctx, domain)
+	asked := time.Now()
+	port, err := s.terminal.Find(ctx, domain)
+	if err == nil {
+		s.latest.Store(&finding{domain, port, asked})
+	}
+	return port, err
+}
+
+func (s *Sites) findRecent(ctx context.Context, domain string) (uint16, error) {
+	if latest := s.latest.Load(); latest != nil && latest.domain == domain && time.Since(latest.at) < recentLimit {
+		return latest.port, nil
+	}
+	return s.find(ctx, domain)
 }
 
 func (s *Sites) dial(ctx context.Context, port uint16) (Conn, error) {

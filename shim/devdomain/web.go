@@ -12,8 +12,9 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/rigs/rigs/egressdns/lone"
 )
 
 const (
@@ -30,10 +31,9 @@ var quiet = log.New(io.Discard, "", 0)
 // serveWeb answers HTTP on one connection until it closes. It offers no HTTP/2,
 // under which a browser asks for more at once than small servers can accept.
 func (s *Sites) serveWeb(ctx context.Context, browser net.Conn, secure bool) {
-	listener := newLoneListener(browser)
-	var connections net.Listener = listener
+	connections := lone.Listen(browser)
 	if secure {
-		connections = tls.NewListener(listener, &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		connections = tls.NewListener(connections, &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			return s.authority.Leaf(hello.ServerName)
 		}})
 	}
@@ -52,7 +52,7 @@ func (s *Sites) serveWeb(ctx context.Context, browser net.Conn, secure bool) {
 	_ = server.Serve(connections) // It fails once the connection has closed.
 }
 
-// forward looks the domain up for each request, so that a change holds at once.
+// forward looks the domain up afresh for a page, but not for each of its parts.
 func (s *Sites) forward(w http.ResponseWriter, r *http.Request, transport http.RoundTripper) {
 	host := strings.TrimSuffix(strings.ToLower((&url.URL{Host: r.Host}).Hostname()), ".")
 	host = strings.Clone(host[:min(len(host), maxHostBytes)])
@@ -62,13 +62,17 @@ func (s *Sites) forward(w http.ResponseWriter, r *http.Request, transport http.R
 		}
 		http.Error(w, fmt.Sprintf("%s: %v", host, err), http.StatusBadGateway)
 	}
-	port := uint16(httpPort)
-	if r.TLS != nil || host != "localhost" && host != "127.0.0.1" {
-		var err error
-		if port, err = s.find(r.Context(), host); err != nil {
-			fail(w, r, err)
-			return
-		}
+	find := s.findRecent
+	if navigates(r.Header) {
+		find = s.find
+	}
+	port, err := uint16(httpPort), s.checkOrigin(r.Context(), r.Header)
+	if err == nil && (r.TLS != nil || !isLoopback(host)) {
+		port, err = find(r.Context(), host)
+	}
+	if err != nil {
+		fail(w, r, err)
+		return
 	}
 	// The server would otherwise guess a type that the dev server did not send.
 	w.Header()["Content-Type"] = nil
@@ -81,35 +85,3 @@ func (s *Sites) forward(w http.ResponseWriter, r *http.Request, transport http.R
 	}}
 	proxy.ServeHTTP(w, r)
 }
-
-// loneListener gives one connection, and fails once that has been closed.
-type loneListener struct {
-	address net.Addr
-	next    chan net.Conn
-}
-
-type loneConn struct {
-	net.Conn
-	close func() error
-}
-
-func (c loneConn) Close() error { return c.close() }
-
-func newLoneListener(conn net.Conn) loneListener {
-	l := loneListener{address: conn.LocalAddr(), next: make(chan net.Conn, 1)}
-	l.next <- &loneConn{conn, sync.OnceValue(func() error {
-		defer close(l.next)
-		return conn.Close()
-	})}
-	return l
-}
-
-func (l loneListener) Accept() (net.Conn, error) {
-	if conn, ok := <-l.next; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
-func (l loneListener) Addr() net.Addr { return l.address }
-func (l loneListener) Close() error   { return nil }

@@ -104,10 +104,32 @@ func testDevDomains(c *client) {
 	c.holds(c.refused("egress allowlist", "navigate", "url", "https://"+unlistedHost), unlistedHost+": no such dev domain")
 	c.lacks(said(c.show("Outside")), "terminal")
 
+	c.keepsOutsidersFromTheTerminal()
+
 	secret := c.site.publish("")
 	c.refused("did not load", "navigate", "url", fmt.Sprintf("https://app.test:%d%s", impostorPort, secret))
 	if len(c.site.requests("app.test", secret)) > 0 {
 		c.Error("the browser trusted another authority")
+	}
+}
+
+// keepsOutsidersFromTheTerminal first lets an image open a connection, which the
+// calls may then reuse.
+func (c *client) keepsOutsidersFromTheTerminal() {
+	target := c.site.publish("<title>Back</title>")
+	for _, host := range []string{"localhost:3000", "app.test", "app.test:3000"} {
+		c.show(reach)
+		c.is(fmt.Sprintf(`new Promise((done) => Object.assign(new Image, {onerror: done, src: "http://%s/probe"}))
+			.then(() => fetch("http://%[1]s%s", {mode: "no-cors", method: "POST", body: "x"})).catch(() => {})
+			.then(() => reach(%[1]q)).then((reached) => reached[1])`, host, target), "false")
+	}
+	if got := append(c.site.requests("localhost", target), c.site.requests("app.test", target)...); len(got) > 0 {
+		c.Errorf("an outside page's calls reached the terminal: %v", got)
+	}
+	for _, origin := range []string{"http://localhost:3000", "http://app.test", "https://app.test"} {
+		c.show(`<form method="post" action="` + origin + target + `"><button>Return</button></form>`)
+		c.do("click", "selector", "button")
+		c.is("document.title", `"Back"`)
 	}
 }
 
