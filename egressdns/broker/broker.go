@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/publicsuffix"
+
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/egressdns/allowlist"
 )
@@ -52,12 +54,18 @@ func CanonicalHost(text string) (string, error) {
 	}
 	name, port, _ := strings.Cut(entry.String(), ":")
 	switch {
-	case name == "*" || strings.HasPrefix(name, "*.") && strings.Count(name, ".") == 1:
-		return "", errors.New("a wildcard must name a domain of at least two labels, as in *.example.com")
+	case name == "*" || strings.HasPrefix(name, "*.") && hasManyOwners(name[2:]):
+		return "", errors.New("anyone can own a name under this wildcard; list the hosts, or one owner's domain, as in *.example.com")
 	case port == "80":
 		return "", errors.New("a secret is sent only over TLS, so not to port 80")
 	}
 	return strings.TrimSuffix(entry.String(), ":443"), nil
+}
+
+// hasManyOwners reports whether a domain's subdomains are handed out to the public.
+func hasManyOwners(domain string) bool {
+	suffix, _ := publicsuffix.PublicSuffix("any." + domain)
+	return len(suffix) >= len(domain)
 }
 
 // With gives the broker that follows b, holding these secrets and no others.

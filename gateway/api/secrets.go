@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"log/slog"
 
 	"github.com/gofiber/fiber/v2"
 
@@ -28,6 +29,7 @@ func (s *Server) putSecret(c *fiber.Ctx, caller auth.Caller) error {
 	if err != nil {
 		return err
 	}
+	logSecret("a secret was stored", caller, secret.Name, "hosts", secret.Hosts, "spaces", secret.Spaces, "tokens", secret.Tokens)
 	if created {
 		c.Status(fiber.StatusCreated)
 	}
@@ -43,7 +45,13 @@ func (s *Server) changeSecret(c *fiber.Ctx, caller auth.Caller) error {
 	if err != nil {
 		return err
 	}
+	logSecret("a secret was changed", caller, secret.Name, "new_value", change.Value != nil, "spaces", secret.Spaces, "tokens", secret.Tokens)
 	return s.answerOnceSpread(c, caller, secret)
+}
+
+// logSecret is the trace of a change, which belongs to no one rig's log.
+func logSecret(message string, caller auth.Caller, name string, details ...any) {
+	slog.With("workspace", caller.WorkspaceID, "secret", name, "by", caller.Principal(), "token", caller.ID).Info(message, details...)
 }
 
 func (s *Server) answerOnceSpread(c *fiber.Ctx, caller auth.Caller, secret schema.Secret) error {
@@ -55,6 +63,9 @@ func (s *Server) answerOnceSpread(c *fiber.Ctx, caller auth.Caller, secret schem
 
 func (s *Server) deleteSecret(c *fiber.Ctx, caller auth.Caller) error {
 	err := s.Fleet.Vault.Delete(s.work, caller, c.Params("name"))
+	if err == nil {
+		logSecret("a secret was deleted", caller, c.Params("name"))
+	}
 	// A retry must not hear that the secret is gone while some rig still has it.
 	if err == nil || rig.HasCode(err, rig.NotFound) {
 		err = cmp.Or(s.Rigs.SpreadSecret(s.work, caller.WorkspaceID, c.Params("name")), err)

@@ -197,6 +197,7 @@ func (l *lending) testRefusals(t *testing.T) {
 		"header":    func(r *schema.SecretRequest) { r.Header = "host" },
 		"hosts[0]":  func(r *schema.SecretRequest) { r.Hosts = []string{"*"} },
 		"hosts[1]":  func(r *schema.SecretRequest) { r.Hosts = append(r.Hosts, "forge.test:80") },
+		"hosts[2]":  func(r *schema.SecretRequest) { r.Hosts = append(r.Hosts, "*.forge.test", "*.github.io") },
 		"tokens[0]": func(r *schema.SecretRequest) { r.Tokens = []string{r.Value} },
 	} {
 		request := l.secret()
@@ -234,4 +235,6 @@ func (l *lending) testChanges(t *testing.T) {
 	l.cli(t, "rm", "forge").exits(t, 0)
 	wantText(t, whoami(t, l.machine, l.mirror(), placeholder), "unknown credentials: Bearer "+placeholder)
 	wantText(t, l.cli(t, "rm", "forge").exits(t, 1).stderr, "no such secret")
+	awaitText(t, &l.up.Stderr, "a secret was deleted")
+	wantText(t, l.up.Stderr.String(), "a secret was stored", "a secret was changed")
 }

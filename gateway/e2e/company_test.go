@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rigs/rigs/certs"
+	"github.com/rigs/rigs/egressdns/dnstest"
+	"github.com/rigs/rigs/egressdns/lone"
+	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/rig"
+)
+
+// decryptingProxy ends TLS under authority, and answers for every site itself.
+func decryptingProxy(authority *certs.SiteAuthority, site http.HandlerFunc) http.HandlerFunc {
+	config := &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) { return authority.Leaf(hello.ServerName) }}
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if client, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
+			_ = (&http.Server{Handler: site}).Serve(tls.NewListener(lone.Listen(client), config))
+		}
+	}
+}
+
+func TestProxyThatDecrypts(t *testing.T) {
+	const token = "a-token-for-the-forge"
+	authority, file := must(certs.NewSiteAuthority("Company", "company.example")).in(t), filepath.Join(t.TempDir(), "company.pem")
+	check(t, os.WriteFile(file, authority.PEM(), 0o600))
+	proxy := serve(t, "127.0.0.1:0", decryptingProxy(authority, func(w http.ResponseWriter, r *http.Request) {
+		sent := r.Header.Get("Authorization")
+		fmt.Fprintf(w, "<html><title>signed in: %t</title>%s", sent == "Bearer "+token, sent)
+	}), nil)
+	up := startUp(t, t.TempDir(), "--allow-backend", "runc", "--allow-backend", "qemu-tcg",
+		"--egress-resolver", dnstest.Start(t).Addr(), "--egress-proxy", "http://"+at(granted.String(), proxy), "--egress-ca", file)
+	must(up.Admin.PutSecret(t.Context(), schema.SecretRequest{Name: "forge", Value: token, Hosts: []string{"forge.company.example"}, Env: "TOKEN"})).in(t)
+	egress := &schema.Egress{Allow: []string{"*.company.example"}}
+
+	t.Run("a virtual machine with a secret", func(t *testing.T) {
+		m := open(t, up.Admin, schema.OpenRequest{Backend: "qemu-tcg", Secrets: []string{"forge"}, Egress: egress})
+		wantText(t, whoami(t, m, "forge.company.example", "$TOKEN"), "signed in: true", "Bearer ********")
+		wantText(t, whoami(t, m, "wiki.company.example", "$TOKEN"), "signed in: false", "Bearer rigs_placeholder_")
+	})
+	for _, engine := range []rig.Engine{rig.Chromium, rig.Firefox, rig.WebKit} {
+		t.Run(string(engine), func(t *testing.T) {
+			request := schema.OpenRequest{Surface: rig.SurfaceBrowser, Engine: engine, Backend: "runc", Egress: egress}
+			browser := machine{must(up.Admin.OpenReady(t.Context(), request, func(string) {})).in(t), up.Admin}
+			wantText(t, browser.visit(t, "https://wiki.company.example"), "title: signed in: false")
+			must(up.Admin.Close(t.Context(), browser.ID)).in(t)
+		})
+	}
+}
