@@ -39,6 +39,8 @@ type peer struct {
 	acted   []link.ActRequest
 	egress  map[link.Ref]link.Egress
 	control link.Control
+	// memory, if set, answers every recall.
+	memory *link.Memory
 }
 
 var (
@@ -158,8 +160,11 @@ func (p *peer) setControl(_ context.Context, request link.SetControlRequest, _ *
 	return wire.None{}, nil
 }
 
-// recall remembers nothing but how a rig was opened.
+// recall by default remembers nothing but how a rig was opened.
 func (p *peer) recall(_ context.Context, to link.Standing, _ *wire.Stream) (link.Memory, error) {
+	if memory := locked(p, func() *link.Memory { return p.memory }); memory != nil {
+		return *memory, nil
+	}
 	for _, request := range p.opens() {
 		if request.Ref == to.Ref {
 			return link.Memory{Origin: request.Keepsake.Origin, Egress: request.Keepsake.Egress, Status: link.Status{Revision: 2, Phase: rig.Ready}}, nil
