@@ -18,9 +18,7 @@ import (
 )
 
 const (
-	forwardInterval = 4 * time.Second
-	// With nothing to forward, scans serve only to list a parked rig's ports.
-	listInterval = time.Minute
+	scanInterval = 4 * time.Second
 	parkedCheck  = 100 * time.Millisecond
 	scanTimeout  = 10 * time.Second
 	// maxConnections bounds what is open at once to all ports of one rig.
@@ -52,9 +50,8 @@ func (s *Shim) watchPorts(in *instance) {
 	}
 	p := &ports{in: in}
 	var serve forward.Serve
-	interval := listInterval
 	if s.forwardPorts {
-		serve, interval = p.serve, forwardInterval
+		serve = p.serve
 	}
 	in.ports, p.table = p, forward.NewTable(in.life, slog.With("rig", in.request.ID), serve)
 	go func() {
@@ -62,7 +59,7 @@ func (s *Shim) watchPorts(in *instance) {
 			select {
 			case <-in.life.Done():
 				return
-			case <-time.After(interval):
+			case <-time.After(scanInterval):
 				_ = p.scan(in.life) // The last list stands until a scan works.
 			}
 		}

@@ -130,6 +130,8 @@ func testPreviewRefusals(t *testing.T, r reviewer, person, agent machine) {
 	other := review(t, person, unusedPort(t), 600)
 	other.wantStatus(t, http.StatusServiceUnavailable, "/")
 	r.wantStatus(t, http.StatusForbidden, "/", "Origin", other.origin)
+	r.wantStatus(t, http.StatusUnauthorized, "/m/1", "Sec-Fetch-Site", "same-site", "Sec-Fetch-Mode", "no-cors")
+	r.wantStatus(t, http.StatusOK, "/", "Sec-Fetch-Site", "same-site", "Sec-Fetch-Mode", "navigate")
 	r.wantStatus(t, http.StatusForbidden, "/m/1", "Service-Worker", "script")
 
 	r.browser = &http.Client{Transport: r.browser.Transport}
@@ -164,6 +166,7 @@ func TestPortsPreviewedOnAnOperatorsDomain(t *testing.T) {
 	wantText(t, entered.Get("Set-Cookie"), "__Host-", "Secure")
 	cookie, _, _ := strings.Cut(entered.Get("Set-Cookie"), ";")
 	r.wantStatus(t, http.StatusOK, "/", "Cookie", cookie, "Origin", "https://"+host)
+	awaitText(t, &up.Stderr, "a preview link was used")
 
 	deleteToken(t, up.Credentials.URL, up.Credentials.AdminToken, minter.ID)
 	r.wantStatus(t, http.StatusUnauthorized, "/", "Cookie", cookie)

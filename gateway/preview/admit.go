@@ -45,6 +45,12 @@ func (s *Server) admit(ctx context.Context, id string, request *http.Request) (p
 			return pass{}, rig.Errorf(rig.Forbidden, "one preview cannot call another")
 		}
 	}
+	// Previews are one site to a browser, which gives their cookies to a neighbour's
+	// scripts, images and forms, with or without an Origin.
+	followsLink := request.Method == http.MethodGet && request.Header.Get("Sec-Fetch-Mode") == "navigate"
+	if request.Header.Get("Sec-Fetch-Site") == "same-site" && !followsLink {
+		inCookies = nil
+	}
 	credentials := slices.Concat(inQuery, inCookies)
 	for _, credential := range credentials[:min(len(credentials), maxCredentials)] {
 		if preview, err := s.auth.VerifyPreview(ctx, id, credential); !errors.Is(err, auth.ErrPreview) {

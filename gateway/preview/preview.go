@@ -44,6 +44,7 @@ type Server struct {
 	// domain is empty if this gateway serves no previews.
 	domain    string
 	transport *http.Transport
+	uses      useLog
 }
 
 type previewKey struct{}

@@ -28,6 +28,7 @@ func (s *Server) Serve(ctx context.Context, id string, c *fasthttp.RequestCtx) e
 	if err != nil {
 		return err
 	}
+	s.uses.note(p.Preview, c.RemoteAddr())
 	app := site{origin: s.public.Scheme + "://" + string(c.Host()), port: p.Port}
 	if p.inQuery {
 		c.Response.Header.Add("Set-Cookie", s.cookie(p))

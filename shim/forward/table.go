@@ -9,6 +9,9 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/link"
@@ -175,7 +178,11 @@ func (t *Table) shareLocked(number uint16, p *port) error {
 	}
 	shared, end := context.WithCancel(t.life)
 	p.lan, p.unshare = listener, func() { listener.Close(); end() }
-	listener.Accept(func(conn *net.TCPConn) { t.serve(shared, conn, number) })
+	uses := rate.Sometimes{Interval: time.Minute}
+	listener.Accept(func(conn *net.TCPConn) {
+		uses.Do(func() { t.log.Info("a LAN port was used", "port", number, "peer", conn.RemoteAddr().String()) })
+		t.serve(shared, conn, number)
+	})
 	return nil
 }
 
