@@ -2,7 +2,6 @@ package egressdns
 
 import (
 	"context"
-	"math/bits"
 	"net"
 	"strings"
 	"testing"
@@ -39,7 +38,7 @@ func TestStalledConnectionsHoldLittleMemory(t *testing.T) {
 		send(t, server, "x")
 		go func() { _, _ = server.Write(block) }()
 		// Whole frames, and then the largest that this connection's buffer admits.
-		share := min(max(bufferBudget>>bits.Len(uint(i)), minBufferSize), maxBufferSize)
+		share := bufferSize(i)
 		fitting := min(share-header.TCPMinimumSize, segmentSize)
 		for n := range 4 + share/fitting {
 			for _, size := range []int{segmentSize, fitting} {

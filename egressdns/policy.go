@@ -2,7 +2,6 @@ package egressdns
 
 import (
 	"context"
-	"math/bits"
 	"net/netip"
 	"slices"
 	"sync"
@@ -23,13 +22,24 @@ const (
 	// and other guests need ports to the same server.
 	hangUpsPerSecond = 300
 	hangUpBurst      = 8192
-	// Each way, a new connection buffers bufferBudget divided by the number that
-	// are open, within these bounds. It is rounded down to a power of two, as the
-	// stack's allocations are rounded up to one. All together then get 18 MiB.
-	bufferBudget  = 4 << 20
-	minBufferSize = 16 << 10
-	maxBufferSize = 512 << 10
+	minBufferSize    = 16 << 10
+	maxBufferSize    = 512 << 10
 )
+
+// bufferSize is what a new connection buffers each way, given how many are open.
+// Sizes are powers of two, as the stack's allocations are. All together get under 18 MiB.
+func bufferSize(open int) int {
+	switch {
+	case open < 4:
+		return maxBufferSize
+	case open < 64:
+		return 128 << 10 // With less, parallel transfers cost a quarter more.
+	case open < 128:
+		return 32 << 10
+	default:
+		return minBufferSize
+	}
+}
 
 // policy decides what one guest may reach, and remembers what it refused.
 type policy struct {
@@ -129,7 +139,7 @@ func (p *policy) admit(ctx context.Context, to netip.AddrPort) (*session, bool) 
 func (p *policy) startLocked(ctx context.Context, name string, port uint16) *session {
 	s := &session{
 		name: name, port: port, placeholders: p.broker.Placeholders(name, port),
-		bufferSize: min(max(bufferBudget>>bits.Len(uint(len(p.sessions))), minBufferSize), maxBufferSize),
+		bufferSize: bufferSize(len(p.sessions)),
 	}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	p.sessions[s] = struct{}{}

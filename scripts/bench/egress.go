@@ -28,19 +28,23 @@ const (
 type traffic struct {
 	name                           string
 	workers, connections, up, down int
+	// hangUp has the client close first, as HTTP clients do.
+	hangUp bool
 }
 
 var egressTraffic = []traffic{
-	{"Download, 1 connection", 1, 1, 0, 256 << 20},
-	{"Upload, 1 connection", 1, 1, 256 << 20, 1},
-	{"Download, 64 at once", 64, 64, 0, 4 << 20},
-	{"Upload, 64 at once", 64, 64, 4 << 20, 1},
-	{"Short connections, 1 at a time", 1, 1024, 0, 1 << 10},
-	{"Short connections, 16 at once", 16, 1024, 0, 1 << 10},
+	{"Download, 1 connection", 1, 1, 0, 256 << 20, false},
+	{"Upload, 1 connection", 1, 1, 256 << 20, 1, false},
+	{"Download, 64 at once", 64, 64, 0, 4 << 20, false},
+	{"Upload, 64 at once", 64, 64, 4 << 20, 1, false},
+	{"Short connections, 1 at a time", 1, 1024, 0, 1 << 10, false},
+	{"Short connections, 16 at once", 16, 1024, 0, 1 << 10, false},
+	// All its rounds together just fit the burst that the gate allows.
+	{"Short connections that the client closes, 16 at once, in a burst", 16, 1024, 0, 1 << 10, true},
 }
 
 func (t traffic) args(address string) []string {
-	return strings.Fields(fmt.Sprintln(address, t.workers, t.connections, t.up, t.down))
+	return strings.Fields(fmt.Sprintln(address, t.workers, t.connections, t.up, t.down, t.hangUp))
 }
 
 func (t traffic) rate(took time.Duration) string {

@@ -1,11 +1,12 @@
 // Command egressload is both ends of the egress benchmark's traffic. It is built
 // static, so that the same program runs in a rig and beside its peer.
 //
-//	egressload serve                                     prints its port, and serves until its input ends
-//	egressload HOST:PORT WORKERS CONNECTIONS UP DOWN     prints the nanoseconds that all took
+//	egressload serve                                           prints its port, and serves until its input ends
+//	egressload HOST:PORT WORKERS CONNECTIONS UP DOWN HANGUP    prints the nanoseconds that all took
 //
-// A connection carries the two sizes as 8 bytes each, then UP bytes to the
-// server. Only once it has them all does the server send DOWN bytes and close.
+// A connection carries its plan, then UP bytes to the server. Only once it has
+// them all does the server send DOWN bytes. The client is first to close if
+// HANGUP is true, and otherwise the server.
 package main
 
 import (
@@ -30,7 +31,10 @@ var (
 	blocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
 )
 
-type sizes struct{ Up, Down int64 }
+type plan struct {
+	Up, Down int64
+	HangUp   bool
+}
 
 func main() {
 	run := load
@@ -52,9 +56,9 @@ func serve() error {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go func() {
 				defer conn.Close()
-				var s sizes
-				if binary.Read(conn, binary.BigEndian, &s) == nil && receive(conn, s.Up) == nil {
-					_ = send(conn, s.Down) // The client counts what arrives.
+				var p plan
+				if binary.Read(conn, binary.BigEndian, &p) == nil && receive(conn, p.Up) == nil && send(conn, p.Down) == nil && p.HangUp {
+					_ = receive(conn, 1) // It ends with the client's close.
 				}
 			}()
 		}
@@ -66,8 +70,8 @@ func serve() error {
 func load() error {
 	var host string
 	var workers, connections int
-	var s sizes
-	if _, err := fmt.Sscan(strings.Join(os.Args[1:], " "), &host, &workers, &connections, &s.Up, &s.Down); err != nil {
+	var p plan
+	if _, err := fmt.Sscan(strings.Join(os.Args[1:], " "), &host, &workers, &connections, &p.Up, &p.Down, &p.HangUp); err != nil {
 		return fmt.Errorf("read arguments: %w", err)
 	}
 	address, err := net.ResolveTCPAddr("tcp4", host)
@@ -79,7 +83,7 @@ func load() error {
 	for range workers {
 		all.Go(func() (err error) {
 			for i := 0; i < connections/workers && err == nil; i++ {
-				err = exchange(address, s)
+				err = exchange(address, p)
 			}
 			return err
 		})
@@ -91,13 +95,13 @@ func load() error {
 	return nil
 }
 
-func exchange(address *net.TCPAddr, s sizes) error {
+func exchange(address *net.TCPAddr, p plan) error {
 	conn, err := net.DialTCP("tcp4", nil, address)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := errors.Join(binary.Write(conn, binary.BigEndian, s), send(conn, s.Up), receive(conn, s.Down)); err != nil {
+	if err := errors.Join(binary.Write(conn, binary.BigEndian, p), send(conn, p.Up), receive(conn, p.Down)); err != nil || p.HangUp {
 		return err
 	}
 	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
