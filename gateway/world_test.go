@@ -38,6 +38,8 @@ type world struct {
 	peer                   *peer
 	workspace              string
 	operator, admin, agent user
+	// tune changes the configuration of every gateway.
+	tune func(*gateway.Config)
 }
 
 type server struct {
@@ -47,7 +49,11 @@ type server struct {
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
-	w := &world{t: t, redis: redistest.Start(t), authority: must(certs.DeriveAuthority([]byte(sharedSecret), 0))}
+	return newWorldOn(t, redistest.Start(t), func(*gateway.Config) {})
+}
+
+func newWorldOn(t *testing.T, redis *redistest.Server, tune func(*gateway.Config)) *world {
+	w := &world{t: t, redis: redis, tune: tune, authority: must(certs.DeriveAuthority([]byte(sharedSecret), 0))}
 	w.gateway = w.addGateway(w.config())
 	w.peer = w.addPeer("host-a", 1000)
 	client := &http.Client{Transport: &http.Transport{}, Timeout: patience}
@@ -59,10 +65,12 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) config() gateway.Config {
-	return gateway.Config{
+	config := gateway.Config{
 		RedisURL: w.redis.URL, Secret: []byte(sharedSecret), OperatorToken: operatorToken,
 		Listener: listen("127.0.0.1:0"), LinkListener: listen("127.0.0.1:0"),
 	}
+	w.tune(&config)
+	return config
 }
 
 func (w *world) addGateway(config gateway.Config) *server {

@@ -89,8 +89,10 @@ func (s *secrets) ensureWorkspace(ctx context.Context, operator *client.Client) 
 		s.Workspaces = append(s.Workspaces, workspace{ID: made.ID, AdminToken: made.AdminToken})
 		own = &s.Workspaces[len(s.Workspaces)-1]
 	}
-	if ok, err := accepted(ctx, operator.WithToken(own.AgentToken)); ok || err != nil {
-		return own, err
+	if own.AgentToken != "" {
+		if ok, err := accepted(ctx, operator.WithToken(own.AgentToken)); ok || err != nil {
+			return own, err
+		}
 	}
 	agent, err := operator.WithToken(own.AdminToken).CreateToken(ctx, schema.TokenRequest{Name: "agent", Kind: schema.Agent})
 	own.AgentToken = agent.Secret

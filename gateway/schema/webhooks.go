@@ -6,7 +6,7 @@ import "time"
 type WebhookRequest struct {
 	URL string `json:"url" required:"true" min:"1" max:"2048"`
 	// Events is empty for every type.
-	Events []string `json:"events,omitzero" max:"64"`
+	Events []string `json:"events,omitzero" single:"true" max:"64"`
 }
 
 // Webhook is an endpoint that is sent a workspace's events.

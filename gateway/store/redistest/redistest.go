@@ -26,19 +26,25 @@ type Server struct {
 	Client *redis.Client
 
 	t       testing.TB
+	flags   []string
 	process *exec.Cmd
 }
 
 // Start runs a server until the test ends.
 func Start(t testing.TB) *Server {
 	t.Helper()
+	return start(t, "")
+}
+
+func start(t testing.TB, password string, flags ...string) *Server {
+	t.Helper()
 	dir, err := os.MkdirTemp("", "redis") //nolint:usetesting // A path with the test's name is too long for a socket.
 	if err != nil {
 		t.Fatal(err)
 	}
 	socket := filepath.Join(dir, "socket")
-	client := redis.NewClient(&redis.Options{Network: "unix", Addr: socket, MaxRetries: -1})
-	s := &Server{URL: "unix://" + socket, Dir: dir, Client: client, t: t}
+	client := redis.NewClient(&redis.Options{Network: "unix", Addr: socket, Password: password, MaxRetries: -1})
+	s := &Server{URL: "unix://" + socket, Dir: dir, Client: client, t: t, flags: append(flags, "--requirepass", password)}
 	t.Cleanup(func() {
 		s.Stop()
 		_ = client.Close()
@@ -51,8 +57,10 @@ func Start(t testing.TB) *Server {
 // Resume starts a stopped server and waits until it answers.
 func (s *Server) Resume() {
 	s.t.Helper()
-	process := exec.Command("redis-server", "--port", "0", "--unixsocket", s.Client.Options().Addr,
-		"--dir", s.Dir, "--save", "", "--appendonly", "yes", "--appendfsync", "no")
+	process := exec.Command("redis-server", append([]string{
+		"--port", "0", "--unixsocket", s.Client.Options().Addr,
+		"--dir", s.Dir, "--save", "", "--appendonly", "yes", "--appendfsync", "no",
+	}, s.flags...)...)
 	if err := process.Start(); err != nil {
 		s.t.Fatalf("start redis-server (`make setup` installs it): %v", err)
 	}
