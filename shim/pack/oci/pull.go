@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"path"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -32,8 +34,13 @@ var sharedHosts = []string{
 	"storage.googleapis.com",
 }
 
+// buckets are where Docker Hub and Quay send a client that runs on AWS, by host and path.
+var buckets = regexp.MustCompile(`^((docker-images-prod|quayio-production-s3)\.` + s3 + `|` + s3 + `quayio-production-s3/)`)
+
+const s3 = `s3(\.dualstack)?([.-][a-z]{2}-[a-z]+-\d)?\.amazonaws\.com/`
+
 // hostRule keeps a pull, with its redirects and token requests, to the image's
-// registry and sharedHosts.
+// registry, sharedHosts and buckets.
 type hostRule struct {
 	registry string
 	next     http.RoundTripper
@@ -44,7 +51,8 @@ func (h hostRule) RoundTrip(request *http.Request) (*http.Response, error) {
 	if secure {
 		host = strings.TrimSuffix(host, ":443")
 	}
-	if host != strings.TrimSuffix(h.registry, ":443") && (!secure || !slices.Contains(sharedHosts, host)) {
+	shared := slices.Contains(sharedHosts, host) || buckets.MatchString(host+path.Clean("/"+request.URL.Path))
+	if host != strings.TrimSuffix(h.registry, ":443") && (!secure || !shared) {
 		return nil, fmt.Errorf("a pull reaches only its own registry and the well-known registries' CDNs, not %.100q", host)
 	}
 	return h.next.RoundTrip(request)

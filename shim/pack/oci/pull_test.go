@@ -44,6 +44,12 @@ func TestAPullReachesOnlyItsRegistryAndKnownCDNs(t *testing.T) {
 		"http://pkg-containers.githubusercontent.com":       false,
 		"https://pkg-containers.githubusercontent.com:8443": false,
 		"https://elsewhere.test":                            false,
+
+		"https://docker-images-prod.s3.dualstack.us-east-1.amazonaws.com/blob": true,
+		"https://s3.us-east-1.amazonaws.com/quayio-production-s3/blob":         true,
+		"https://s3.us-east-1.amazonaws.com/other/blob":                        false,
+		"https://docker-images-prod.s3.other.s3.amazonaws.com/blob":            false,
+		"https://docker-images-prod.s3.amazonaws.com.test/blob":                false,
 	} {
 		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if strings.Contains(r.URL.Path, "/blobs/") {
