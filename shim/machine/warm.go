@@ -107,7 +107,7 @@ func (s Spec) install(ctx context.Context, g *guest.Client, progress pack.Progre
 		"HOME": "/root", "RIG_USER": guest.User, "RIG_UID": strconv.Itoa(guest.UID), "RIG_HOME": guest.Home,
 		"RIG_PACKAGES": strings.Join(recipe.Packages, " "), "RIG_SCRIPT": recipe.Script,
 		"RIG_NEEDS": strings.Join(s.Base.Needs, " "), "RIG_EXTRAS": strings.Join(s.Base.Extras, " "),
-		"RIG_FOLDERS": strings.Join(s.Base.Folders, " "), "RIG_CUSTOM": "",
+		"RIG_FOLDERS": strings.Join(s.Base.Folders, " "), "RIG_MIRRORS": strings.Join(s.Base.Mirrors, " "), "RIG_CUSTOM": "",
 	})
 	if s.Base.Workspace != "" {
 		command.Env["RIG_CUSTOM"] = "yes"

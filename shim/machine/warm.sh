@@ -7,6 +7,7 @@ read -ra needs <<<"$RIG_NEEDS"
 read -ra packages <<<"$RIG_PACKAGES"
 read -ra extras <<<"$RIG_EXTRAS"
 read -ra folders <<<"$RIG_FOLDERS"
+read -ra mirrors <<<"$RIG_MIRRORS"
 
 has() { command -v "$1" >/dev/null; }
 
@@ -50,14 +51,29 @@ keep_available() {
 	packages=("${kept[@]}")
 }
 
+# An image's other sources are out of reach, and an old release's are gone. A mirror
+# that is merely down must not leave a pack without its packages for good.
+update_reachable() {
+	local line mirror failed='Failed to fetch http://([^/]+)/'
+	while IFS= read -r line; do
+		[[ $line =~ $failed && $line != *' 404 '* ]] || continue
+		for mirror in "${mirrors[@]}"; do
+			# shellcheck disable=SC2053 # a mirror may be a pattern
+			if [[ ${BASH_REMATCH[1]} == $mirror ]]; then
+				echo "$line"
+				exit 1
+			fi
+		done
+	done <<<"$(LC_ALL=C apt-get update -q -o Acquire::Retries=3 2>&1)"
+}
+
 install_packages() {
 	echo "step: reading the package lists"
 	if [[ $RIG_CUSTOM ]]; then
-		# Its other sources are out of reach.
-		apt-get update -qq || true
+		update_reachable
 		keep_available
 	else
-		apt-get update -qq --error-on=any
+		apt-get update -qq -o Acquire::Retries=3 --error-on=any
 	fi
 	((${#packages[@]})) || return 0
 	echo "step: installing ${#packages[@]} packages"

@@ -36,7 +36,10 @@ func (greeting) Recipe() pack.Recipe {
 func startMirror(t *testing.T) string {
 	t.Helper()
 	source, served := t.TempDir(), t.TempDir()
-	mirror := httptest.NewServer(http.FileServer(http.Dir(served)))
+	mux := http.NewServeMux()
+	mux.Handle("/", http.FileServer(http.Dir(served)))
+	mux.HandleFunc("/down/", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
+	mirror := httptest.NewServer(mux)
 	t.Cleanup(mirror.Close)
 	port := mirror.URL[strings.LastIndex(mirror.URL, ":")+1:]
 	write := func(dir, name, content string) {
@@ -69,7 +72,14 @@ func TestARegistryImageIsWarmedFromItsMirrorAlone(t *testing.T) {
 		dns.SetA(name, netip.MustParseAddr("127.0.0.1"))
 	}
 	debian := ocitest.MinimalLayer(t)
-	sources := ocitest.Layer(t, ocitest.File("etc/apt/sources.list", "deb [trusted=yes] http://mirror.test:"+port+" ./\n"))
+	listing := func(addresses ...string) []byte {
+		var list strings.Builder
+		for _, address := range addresses {
+			fmt.Fprintf(&list, "deb [trusted=yes] http://%s ./\n", strings.Replace(address, "PORT", port, 1))
+		}
+		return ocitest.Layer(t, ocitest.File("etc/apt/sources.list", list.String()), ocitest.File("etc/apt/apt.conf.d/quick", `Acquire::Retries::Delay "false";`))
+	}
+	sources := listing("mirror.test:PORT")
 	b, err := machinetest.Runc()
 	if err != nil {
 		t.Fatal(err)
@@ -82,7 +92,7 @@ func TestARegistryImageIsWarmedFromItsMirrorAlone(t *testing.T) {
 		spec := machine.Spec{Surface: greeting{}, Backend: b, Size: rig.Size{MemoryMB: 512, VCPUs: 2, DiskMB: 256}, Packs: packs, Guard: guard, Base: base}
 		return machine.NewTemplate(t.Context(), spec, func(step string) { steps = append(steps, step) })
 	}
-	image := registry.Push(t, "debian", nil, debian, sources)
+	image := registry.Push(t, "debian", nil, debian, listing("mirror.test:PORT", "mirror.test:PORT/gone", "other.test:PORT"))
 
 	m := machinetest.Start(t, func() (*machine.Template, error) { return build("ws_a", image) })
 	result, err := m.Guest.Exec(t.Context(), guest.Command{Argv: guest.Bash("id -un; touch ~/mine && cat /etc/greeting /etc/reached; getent hosts mirror.test")}, nil)
@@ -94,7 +104,8 @@ func TestARegistryImageIsWarmedFromItsMirrorAlone(t *testing.T) {
 	}
 
 	for name, c := range map[string]struct{ workspace, reference, want string }{
-		"a default that lacks a package": {"", image, "absent"},
+		"a default that lacks a package": {"", registry.Push(t, "default", nil, debian, sources), "absent"},
+		"a mirror that is down":          {"ws_a", registry.Push(t, "down", nil, debian, listing("mirror.test:PORT", "mirror.test:PORT/down")), "503"},
 		"no apt":                         {"ws_a", registry.Push(t, "bare", nil, debian, ocitest.Layer(t, ocitest.File("usr/bin/.wh.apt-get", ""))), "lacks greeter"},
 		"no bash":                        {"ws_a", registry.Push(t, "empty", nil, sources), "lacks /bin/bash; rebuild the image"},
 	} {
