@@ -11,7 +11,6 @@ import (
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
-	"github.com/rigs/rigs/shim/wire"
 	"github.com/rigs/rigs/shim/worktree"
 )
 
@@ -31,10 +30,8 @@ func (s *Server) pushWorktree(c *fiber.Ctx, caller auth.Caller) error {
 	}
 	// A connection that has closed fails the read that follows.
 	_ = conn.SetReadDeadline(time.Now().Add(fileTimeout))
-	pushed, err := s.Rigs.Push(s.work, caller, c.Params("id"), query, func(ctx context.Context, to io.Writer) error {
-		defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now().Add(stallTimeout)) })()
-		_, err := io.CopyBuffer(to, archiveBody{stream}, make([]byte, wire.MaxDataBytes))
-		return err
+	pushed, err := s.Rigs.Push(s.work, caller, c.Params("id"), query, func(ctx context.Context) (io.Reader, func() bool) {
+		return archiveBody{stream}, context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now().Add(stallTimeout)) })
 	})
 	if err != nil {
 		return err

@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rigs/rigs/gateway/sift"
 )
 
 const (
-	chunkBytes = 256 << 10
+	chunkBytes = sift.StartBytes
 	// unsure is the stamp of a file that could change again within the same tick of
 	// the file system's clock. It matches nothing, so the file is sent again.
 	unsure = 1
@@ -73,7 +75,7 @@ func stampOf(stat *unix.Stat_t) uint64 {
 
 // add writes a path if it is a file or a link that has changed.
 func (a *archive) add(name string, tracked bool) error {
-	if !tracked && secretName(name) {
+	if !tracked && sift.SecretName(name) {
 		a.left = append(a.left, Left{Secret, name})
 		return nil
 	}
@@ -132,7 +134,7 @@ func (a *archive) addFile(source string, header *tar.Header, vetted bool) error 
 			return err
 		case n == 0 && done < header.Size:
 			return errShrank
-		case done == 0 && !vetted && secretContent(a.chunk[:n]):
+		case done == 0 && !vetted && sift.SecretContent(a.chunk[:n]):
 			return errPrivateKey
 		case done == 0:
 			err = a.tar.WriteHeader(header)

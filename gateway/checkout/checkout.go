@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rigs/rigs/gateway/sift"
 	"github.com/rigs/rigs/shim/worktree"
 )
 
@@ -85,6 +86,8 @@ type folder struct {
 	history   bool
 	index     worktree.Table
 	untracked []string
+	// withheld holds the tracked files that are secrets.
+	withheld map[string]bool
 }
 
 // scan lists the top, and then every repository inside it.
@@ -124,7 +127,10 @@ func (f *folder) list(ctx context.Context) error {
 		f.untracked, err = f.git.Records(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 		return err
 	})
-	return lists.Wait()
+	encrypted, err := f.listEncrypted(ctx)
+	err = errors.Join(err, lists.Wait())
+	f.withhold(encrypted)
+	return err
 }
 
 // listIgnored names a folder in place of its files.
@@ -152,7 +158,7 @@ func (f *folder) repositories() (paths []string) {
 		}
 	}
 	for _, name := range f.untracked {
-		if strings.HasSuffix(name, "/") && !secretName(name) {
+		if strings.HasSuffix(name, "/") && !sift.SecretName(name) {
 			paths = append(paths, path.Clean(f.within(name)))
 		}
 	}

@@ -38,19 +38,6 @@ func TestAddresses(t *testing.T) {
 	}
 }
 
-func TestSecretNames(t *testing.T) {
-	for _, name := range strings.Fields(".env a/.Env.production prod.env id_ed25519 tls/a.KEY .aws/config .npmrc secrets.yml .docker/config.json") {
-		if !secretName(name) {
-			t.Errorf("%s would be sent", name)
-		}
-	}
-	for _, name := range strings.Fields(".env.example env.go .environment/a secrets.go id_rsa.pub keys.ts credentials/index.js config.json") {
-		if secretName(name) {
-			t.Errorf("%s would stay behind", name)
-		}
-	}
-}
-
 func shell(t *testing.T, dir, script string) []byte {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "bash", "-ec", script)

@@ -77,7 +77,7 @@ func (p *push) read(ctx context.Context) (err error) {
 }
 
 func (p *push) send(ctx context.Context, gateway *client.Client, id string) (schema.Pushed, error) {
-	query := schema.PushQuery{Force: p.force}
+	query := schema.PushQuery{Force: p.force, Unfiltered: true}
 	if p.folders[0].history {
 		query.CodeHosts = codeHosts(p.histories[0].Repository)
 	}
@@ -145,6 +145,10 @@ func (p *push) write(ctx context.Context, w io.Writer) error {
 func (p *push) writeFiles(a *archive) error {
 	for _, f := range p.folders {
 		for _, name := range f.index.Names() {
+			if f.withheld[name] {
+				a.left = append(a.left, Left{Secret, f.within(name)})
+				continue
+			}
 			err := a.add(f.within(name), true)
 			if err == nil && strings.Contains(f.index[name], gitlinkMode) {
 				err = a.addFolder(f.within(name))

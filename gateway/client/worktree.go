@@ -18,7 +18,7 @@ func worktreePath(id string) string { return rigPath(id) + "/worktree" }
 
 // Push streams a tar archive into a terminal's worktree. It is never repeated.
 func (c *Client) Push(ctx context.Context, id string, query schema.PushQuery, archive io.Reader) (pushed schema.Pushed, err error) {
-	values := url.Values{"force": {strconv.FormatBool(query.Force)}, "code_host": query.CodeHosts}
+	values := url.Values{"force": {strconv.FormatBool(query.Force)}, "unfiltered": {strconv.FormatBool(query.Unfiltered)}, "code_host": query.CodeHosts}
 	response, err := c.sendStream(ctx, http.MethodPut, worktreePath(id)+"?"+values.Encode(), http.Header{"Content-Type": {"application/x-tar"}}, archive)
 	if err != nil {
 		// The gateway closes the connection after a refusal, and we may not have seen it yet.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rigs/rigs/gateway/checkout"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -27,6 +28,7 @@ const (
 	showGit = `git status --porcelain=2 --branch; git ls-files -t --stage; git for-each-ref refs/heads refs/tags refs/remotes
 		git rev-list --branches; git diff --cached -U0; git fsck --no-dangling --no-progress 2>/dev/null
 		`
+	put = ` | curl -sS -T - -H "Authorization: Bearer $AGENT" $URL/v1/rigs/$ID/worktree`
 )
 
 // pair is a folder on this machine and a terminal.
@@ -82,6 +84,11 @@ func (p *pair) wantSame(script string) {
 	p.want(p.there(script), p.here(script))
 }
 
+func (p *pair) awaitTidy() {
+	p.Helper()
+	eventually(p.T, "failed pushes are cleared up", func() bool { return p.there("ls ~/.rigs") == "lock\npushed\nstate" })
+}
+
 // refused checks that a push names its conflicts and changes nothing.
 func (p *pair) refused(conflicts ...string) {
 	p.Helper()
@@ -96,6 +103,7 @@ func TestWorktrees(t *testing.T) {
 	for name, test := range map[string]func(*pair){
 		"every kind of change": pushEveryChange, "secrets stay": keepSecrets, "submodules": pushSubmodules,
 		"conflicts": refuseConflicts, "the loop": pullAndPushAgain, "plain tar": pushPlainTar, "control and grants": guardPush,
+		"secrets in a plain tar": siftPlainTar, "encrypted files": keepEncrypted, "killed while applied": killPush, "a fresh index": trustIndex,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -252,7 +260,6 @@ func pullAndPushAgain(p *pair) {
 }
 
 func pushPlainTar(p *pair) {
-	const put = ` | curl -sS -T - -H "Authorization: Bearer $AGENT" $URL/v1/rigs/$ID/worktree`
 	wantText(p.T, p.here("ln a hard; mkdir empty; tar -c . a"+put), `"path":"/home/rig/work"`)
 	p.wantSame(showFiles + showGit + "ls")
 	p.here("echo two >b")
@@ -271,16 +278,69 @@ func pushPlainTar(p *pair) {
 		for _, header := range headers {
 			check(p.T, archive.WriteHeader(&header))
 		}
-		_, err := p.api.Push(p.Context(), p.ID, schema.PushQuery{}, &body)
-		if err == nil || !strings.Contains(err.Error(), words) {
-			p.Errorf("got %v, want %q", err, words)
+		_ = archive.Close() // The huge one lacks its content.
+		for _, query := range []schema.PushQuery{{}, {Unfiltered: true}} {
+			_, err := p.api.Push(p.Context(), p.ID, query, bytes.NewReader(body.Bytes()))
+			if err == nil || !strings.Contains(err.Error(), words) {
+				p.Errorf("got %v, want %q", err, words)
+			}
 		}
 	}
-	p.want(p.there("cat b; ls ~/.rigs"), "one\nlock\npushed\nstate")
+	p.awaitTidy()
+	p.want(p.there("cat b"), "one")
 	p.here("tar -c b" + put)
 	p.want(p.there("cat a b; echo rig >b"), "one\ntwo")
 	wantText(p.T, p.here("echo three >b; tar -c b"+put), "conflicts", `\"b\"`)
 	wantText(p.T, p.here("tar -c b"+put+"?force=true"), `"written":1`)
+}
+
+func siftPlainTar(p *pair) {
+	p.here(`echo SECRET >.env; ln .env same; git branch secrets; git remote add origin https://ada:SECRET@code.test/app.git
+		printf -- '-----BEGIN EC PRIVATE KEY-----\nSECRETSECRETSECRETSECRET\n' >src/deploy; truncate -s 1M holes; echo end >>holes`)
+	wantText(p.T, p.here("tar -cS --sort=name ."+put), `"secrets":[".env",".git/config","same","src/deploy"]`)
+	p.want(p.there("grep -rl SECRET ~ || true; git show secrets:a"), "one")
+	p.wantSame("cksum holes")
+	p.here("tar -c .env" + put + "?unfiltered=true")
+	p.want(p.there("cat .env"), "SECRET")
+}
+
+func keepEncrypted(p *pair) {
+	p.here(`git config filter.git-crypt.clean 'tr A-Z a-z'; echo 'vault filter=git-crypt' >.gitattributes; echo SECRET >vault; git add -A; git commit -qm vault`)
+	wantText(p.T, p.push(), "secrets: vault")
+	p.want(p.there("grep -rl SECRET ~ || true; git status --porcelain; git show :vault"), "secret")
+	p.want(p.here("rig pull $ID >/dev/null; git diff rigs/$ID/{HEAD,worktree}"), "")
+}
+
+// killPush takes control while the rig's git holds the lock on its index.
+func killPush(p *pair) {
+	p.push()
+	p.there(`mkdir -p ~/.local/bin; cat >~/.local/bin/git <<'END'
+#!/bin/bash
+[[ $* == *--index-info* ]] && exec < <(cat; sleep 600)
+exec /usr/bin/git "$@"
+END
+chmod +x ~/.local/bin/git`)
+	p.here("echo two >a; git rm -q b; git commit -qam second")
+	local := must(checkout.Open(p.Context(), p.dir)).in(p.T)
+	failure := make(chan error, 1)
+	go func() {
+		_, err := local.Push(p.Context(), p.up.Agent, p.ID, false)
+		failure <- err
+	}()
+	eventually(p.T, "the index is locked", func() bool { return p.there("find .git -name index.lock") != "" })
+	must(p.api.TakeControl(p.Context(), p.ID, schema.TakeRequest{})).in(p.T)
+	wantCode(p.T, <-failure, rig.ControlHeld)
+	p.awaitTidy()
+	p.there("rm ~/.local/bin/git")
+	p.push()
+	p.wantSame(showFiles + showGit)
+}
+
+// trustIndex asks with a command that reads no file, and so lists all that git is unsure of.
+func trustIndex(p *pair) {
+	p.here("ln -s a link; head -c 600000 /dev/zero >large; git add -A; echo two >b; rig push $ID")
+	p.want(p.there("git diff-files --name-only"), "b")
+	p.want(p.there("echo two >a; git diff-files --name-only"), "a\nb")
 }
 
 func guardPush(p *pair) {

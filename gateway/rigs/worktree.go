@@ -10,6 +10,7 @@ import (
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/grant"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/gateway/sift"
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
@@ -52,14 +53,22 @@ func (s *Service) onWorktree(ctx context.Context, caller auth.Caller, id string,
 	})
 }
 
-// Push lands the tar archive that feed writes, or nothing if either end fails. The
-// context that feed gets ends if the rig refuses the push.
-func (s *Service) Push(ctx context.Context, caller auth.Caller, id string, query schema.PushQuery, feed func(context.Context, io.Writer) error) (schema.Pushed, error) {
+// Push lands the tar archive that open gives, or nothing if either end fails. The
+// context that open gets ends if the rig refuses the push.
+func (s *Service) Push(ctx context.Context, caller auth.Caller, id string, query schema.PushQuery, open func(context.Context) (archive io.Reader, done func() bool)) (schema.Pushed, error) {
+	var secrets []string
 	facts := &synced{Force: query.Force}
 	job := worktree.Job{Operation: worktree.Push, Force: query.Force}
 	err := s.onWorktree(ctx, caller, id, job, facts, func(session *wire.Session, request link.WorktreeRequest) error {
-		landed, err := upload(ctx, session, link.Worktree, request, func(ctx context.Context, call *wire.Call[worktree.Landed]) error {
-			return feed(ctx, metered{call, facts})
+		landed, err := upload(ctx, session, link.Worktree, request, func(ctx context.Context, call *wire.Call[worktree.Landed]) (err error) {
+			archive, done := open(ctx)
+			defer done()
+			if query.Unfiltered {
+				_, err = io.CopyBuffer(metered{call, facts}, archive, make([]byte, wire.MaxDataBytes))
+			} else {
+				secrets, err = sift.Archive(metered{call, facts}, archive)
+			}
+			return err
 		})
 		facts.Written, facts.Deleted = landed.Written, landed.Deleted
 		return err
@@ -67,7 +76,10 @@ func (s *Service) Push(ctx context.Context, caller auth.Caller, id string, query
 	if err != nil {
 		return schema.Pushed{}, err
 	}
-	pushed := schema.Pushed{Path: guest.Worktree, Written: facts.Written, Deleted: facts.Deleted, Bytes: facts.Bytes}
+	pushed := schema.Pushed{Path: guest.Worktree, Written: facts.Written, Deleted: facts.Deleted, Bytes: facts.Bytes, Secrets: secrets}
+	if len(secrets) > 0 {
+		pushed.Notes = append(pushed.Notes, "The files in secrets were left out; pass unfiltered=true to send them.")
+	}
 	for _, entry := range query.CodeHosts {
 		// The files have landed, so a failure is a note.
 		if added, err := s.allowCodeHost(ctx, caller, id, entry); err != nil {

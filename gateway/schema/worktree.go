@@ -4,6 +4,8 @@ package schema
 type PushQuery struct {
 	// Force replaces what was changed in the rig.
 	Force bool `json:"force"`
+	// Unfiltered lets through what looks like a secret.
+	Unfiltered bool `json:"unfiltered"`
 	// CodeHosts are allowlist entries to add, if the caller may grant them.
 	CodeHosts []string `json:"code_host" max:"8"`
 }
@@ -17,6 +19,8 @@ type Pushed struct {
 	Bytes int64 `json:"bytes"`
 	// Allowed holds the entries that joined the allowlist.
 	Allowed []string `json:"allowed"`
+	// Secrets holds the files that were left out of the archive.
+	Secrets []string `json:"secrets"`
 	Notes   []string `json:"notes"`
 }
 

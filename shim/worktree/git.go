@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // SymbolicPrefix starts the value of a ref that names another.
@@ -48,6 +49,8 @@ func (g Git) Pipe(ctx context.Context, in io.Reader, out io.Writer, args ...stri
 	var complaint bytes.Buffer
 	cmd.Env = slices.Concat(inherited, []string{"LC_ALL=C", "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0"}, g.env)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.Dir, in, out, &complaint
+	// Git removes its locks on this signal.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	if err := cmd.Run(); err != nil {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)

@@ -77,7 +77,7 @@ func (c *pushCmd) Run(ctx context.Context, g *globals) error {
 
 func describeLeft(left []checkout.Left) (lines []string) {
 	for _, reason := range [][2]string{
-		{checkout.Secret, "untracked secrets"}, {checkout.Credential, "credentials in"}, {checkout.Ignored, "ignored"}, {checkout.GitData, "from git"},
+		{checkout.Secret, "secrets"}, {checkout.Credential, "credentials in"}, {checkout.Ignored, "ignored"}, {checkout.GitData, "from git"},
 	} {
 		var names []string
 		for _, item := range left {

@@ -1,7 +1,6 @@
 package landing
 
 import (
-	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -182,7 +181,7 @@ func digestFile(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	hash := sha256.New()
+	hash := newBlobHash(info.Size())
 	_, err = io.Copy(hash, file)
-	return digest(info.Mode(), hash.Sum(nil)), err
+	return digest(info.Mode(), hash), err
 }

@@ -22,6 +22,8 @@ type Order struct {
 	worktree.Job
 	// Scratch is a folder to make beside the worktree's state.
 	Scratch string
+	// Killed says that the order has run before, and only needs clearing up after.
+	Killed bool
 }
 
 // Outcome is what the command writes to standard error, as JSON.
@@ -47,6 +49,9 @@ func Main(encoded string) error {
 }
 
 func (o Order) run(ctx context.Context) (worktree.Landed, error) {
+	if o.Killed {
+		return worktree.Landed{}, o.tidy()
+	}
 	if o.Operation == worktree.List {
 		return worktree.Landed{}, list(ctx, os.Stdout)
 	}

@@ -62,9 +62,12 @@ func (o Order) push(ctx context.Context, input io.Reader) (worktree.Landed, erro
 	if len(m.conflicts) > 0 {
 		return worktree.Landed{}, m.refusal()
 	}
-	err = m.apply(o.Scratch + "/state")
+	err = m.apply(o.nextState())
 	return m.landed, err
 }
+
+// nextState exists while a push is being applied.
+func (o Order) nextState() string { return o.Scratch + "/state" }
 
 // followPlan takes in what `rig push` adds to a plain archive.
 func (m *merge) followPlan(ctx context.Context) error {

@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/worktree"
 )
@@ -56,7 +58,11 @@ func (r *repositoryMerge) create(ctx context.Context, packs string) error {
 		r.folders = append(r.folders, r.folder)
 	}
 	r.late = append(r.late, func() error { return markIntents(ctx, r.git, r.incoming.Index) })
-	return update(ctx, git, worktree.Repository{}, r.incoming)
+	var parts errgroup.Group
+	parts.Go(func() error { return r.writeIndex(staged + "/.git") })
+	rest := r.incoming
+	rest.Index = nil
+	return errors.Join(update(ctx, git, worktree.Repository{}, rest), parts.Wait())
 }
 
 // compare gives the changes to make: those of the sender's side.

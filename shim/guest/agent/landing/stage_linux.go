@@ -3,8 +3,6 @@ package landing
 import (
 	"archive/tar"
 	"bufio"
-	"bytes"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -18,12 +16,7 @@ import (
 	"github.com/rigs/rigs/shim/worktree"
 )
 
-const (
-	readBytes = 256 << 10
-	// maxEntries leaves room for a plan and its packs.
-	maxEntries  = worktree.MaxFiles + 1<<12
-	digestBytes = 16
-)
+const readBytes = 256 << 10
 
 // stage is an archive unpacked beside the worktree.
 type stage struct {
@@ -37,33 +30,6 @@ type stage struct {
 	small batcher
 }
 
-// digest identifies a file's kind and content. Of a mode it covers what git does.
-func digest(mode fs.FileMode, sum []byte) string {
-	kind := "f"
-	if mode&fs.ModeSymlink != 0 {
-		kind = "l"
-	} else if mode&0o100 != 0 {
-		kind = "x"
-	}
-	return kind + string(sum[:digestBytes])
-}
-
-func digestOf(mode fs.FileMode, content []byte) string {
-	sum := sha256.Sum256(content)
-	return digest(mode, sum[:])
-}
-
-// unended makes an archive that stops short of its end marker an error.
-type unended struct{ io.Reader }
-
-func (u unended) Read(p []byte) (int, error) {
-	n, err := u.Reader.Read(p)
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	return n, err
-}
-
 // unpack reads all of input.
 func unpack(scratch string, input io.Reader) (*stage, error) {
 	s := &stage{tree: scratch + "/tree", envelope: scratch + "/envelope", files: worktree.Table{}, made: map[string]bool{scratch: true}}
@@ -72,37 +38,25 @@ func unpack(scratch string, input io.Reader) (*stage, error) {
 	buffered := bufio.NewReaderSize(input, readBytes)
 	err := s.makeFolder(s.tree, 0o755)
 	if err == nil {
-		err = s.read(tar.NewReader(unended{buffered}))
+		err = s.read(worktree.NewArchive(buffered))
 	}
 	switch err = errors.Join(err, s.small.settle()); {
-	case errors.Is(err, tar.ErrHeader), errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, rig.FieldError("body", "is not a whole, uncompressed tar archive")
 	case errors.Is(err, syscall.ENOSPC):
 		return nil, rig.Errorf(rig.TooLarge, "the rig's disk is too small for this push; open one with more disk_mb")
 	case err != nil:
 		return nil, err
 	}
-	if rest, err := buffered.Peek(buffered.Size()); len(bytes.Trim(rest, "\x00")) > 0 || err != nil && !errors.Is(err, io.EOF) {
-		return nil, rig.FieldError("body", "goes on after the end of its archive")
-	}
-	_, err = io.Copy(io.Discard, buffered)
-	return s, err
+	return s, worktree.ReadPadding(buffered)
 }
 
-func (s *stage) read(archive *tar.Reader) error {
-	for entries, size := 0, int64(0); ; entries++ {
+func (s *stage) read(archive *worktree.Archive) error {
+	for {
 		header, err := archive.Next()
-		switch {
-		case errors.Is(err, io.EOF):
+		if errors.Is(err, io.EOF) {
 			return nil
-		case err != nil:
+		} else if err != nil {
 			return err
-		case entries >= maxEntries:
-			return worktree.ErrTooManyFiles
-		case header.Size > worktree.MaxBytes-size:
-			return worktree.ErrTooManyBytes
 		}
-		size += header.Size
 		if err := s.add(header, archive); err != nil {
 			return err
 		}
@@ -158,7 +112,7 @@ func (s *stage) makeFolder(folder string, mode uint32) error {
 	if s.made[folder] {
 		return nil
 	}
-	if len(s.made) > maxEntries {
+	if len(s.made) > worktree.MaxEntries {
 		return worktree.ErrTooManyFiles
 	}
 	if err := s.makeFolder(path.Dir(folder), 0o755); err != nil {
@@ -183,7 +137,7 @@ func (s *stage) addFile(header *tar.Header, target string, mode fs.FileMode, con
 		return "", refuse(header, "is not a file, a folder or a link")
 	}
 	if header.Size > batchBytes {
-		return writeLarge(target, mode, content)
+		return writeLarge(target, mode, header.Size, content)
 	}
 	buffer := s.small.add(target, mode, int(header.Size))
 	_, err = io.ReadFull(content, buffer)
@@ -192,12 +146,12 @@ func (s *stage) addFile(header *tar.Header, target string, mode fs.FileMode, con
 
 const createFlags = syscall.O_WRONLY | syscall.O_CREAT | syscall.O_EXCL | syscall.O_CLOEXEC
 
-func writeLarge(target string, mode fs.FileMode, content io.Reader) (string, error) {
+func writeLarge(target string, mode fs.FileMode, size int64, content io.Reader) (string, error) {
 	file, err := os.OpenFile(target, createFlags, mode)
 	if err != nil {
 		return "", err
 	}
-	hash := sha256.New()
+	hash := newBlobHash(size)
 	_, err = io.CopyBuffer(io.MultiWriter(file, hash), content, make([]byte, readBytes))
-	return digest(mode, hash.Sum(nil)), errors.Join(err, file.Close())
+	return digest(mode, hash), errors.Join(err, file.Close())
 }

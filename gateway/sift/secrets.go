@@ -1,4 +1,5 @@
-package checkout
+// Package sift tells which files of a worktree hold secrets.
+package sift
 
 import (
 	"bytes"
@@ -7,6 +8,9 @@ import (
 	"slices"
 	"strings"
 )
+
+// StartBytes is how much of a file is searched for a private key.
+const StartBytes = 256 << 10
 
 var (
 	secretFolders = []string{".ssh", ".aws", ".azure", ".gnupg", ".kube"}
@@ -22,8 +26,8 @@ var (
 	privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----(\s|\\r|\\n)*([A-Za-z0-9+/]{20}|Proc-Type:|Version:|Comment:)`)
 )
 
-// secretName reports whether an untracked path is one that usually holds a secret.
-func secretName(name string) bool {
+// SecretName reports whether an untracked path is one that usually holds a secret.
+func SecretName(name string) bool {
 	folders, base := path.Split(strings.ToLower(name))
 	for folder := range strings.SplitSeq(folders, "/") {
 		if slices.Contains(secretFolders, folder) {
@@ -33,7 +37,7 @@ func secretName(name string) bool {
 	return strings.HasSuffix("/"+folders+base, "/.docker/config.json") || secretFiles.MatchString(base) && !slices.Contains(templates, path.Ext(base))
 }
 
-// secretContent reports whether the start of an untracked file holds a private key.
-func secretContent(start []byte) bool {
+// SecretContent reports whether the start of an untracked file holds a private key.
+func SecretContent(start []byte) bool {
 	return bytes.Contains(start, []byte("PRIVATE KEY")) && privateKey.Match(start)
 }
