@@ -58,6 +58,11 @@ test("a person drops a file on a page, and saves its download", async (t) => {
   const [x, y, content] = JSON.parse(await save(page, "seen-é.txt"));
   assert(near([x, y], [300, 200]), `the drop was at ${x}, ${y}`);
   assert.equal(content, "content");
+
+  await admin("POST", `${rig.path}/actions`, { action: "evaluate", expression: `setTimeout(() => alert("Wait here")); 1` });
+  await see(page, "Wait here");
+  await dropFile(t, page, [30, 400], "late.txt", "");
+  await see(page, /late.txt. The drop went no further: .*dialog/);
 });
 
 test("a person pastes into a desktop, is asked before copying out, and revokes it", async (t) => {

@@ -49,6 +49,7 @@ function describe(value: unknown): string {
   if (typeof value !== "object" || value === null) return String(value);
   if ("hash" in value && "length" in value) return value.length === 1 ? "1 byte" : `${String(value.length)} bytes`;
   if ("x" in value && "y" in value) return describe([value.x, value.y]);
+  if ("from" in value && "to" in value) return describe([value.from, value.to]);
   return JSON.stringify(value);
 }
 

@@ -16,6 +16,7 @@ export interface Content {
 export interface Dropped {
   files: { guest_path: string }[];
   delivery: "folder" | "drop_event" | "clipboard";
+  note?: string;
 }
 
 export function base64Of(bytes: Uint8Array): string {

@@ -21,10 +21,11 @@ function checkDrop(files: File[]): void {
     throw new Error(`a drop takes at most ${limits.files} files and ${limits.dropMiB} MiB`);
 }
 
-function describe({ files, delivery }: Dropped): string {
+function describe({ files, delivery, note }: Dropped): string {
   const path = files[0]?.guest_path ?? "";
   const saved =
     files.length === 1 ? `Saved as ${path}.` : `Saved ${files.length} files in ${path.slice(0, path.lastIndexOf("/"))}.`;
+  if (note) return `${saved} The drop went no further: ${note}`;
   return saved + { folder: "", drop_event: " Dropped on the page.", clipboard: " Press Ctrl+V to paste." }[delivery];
 }
 
