@@ -104,6 +104,18 @@ func testDragText(u user) {
 	}
 }
 
+func testKeysFollowAPaste(u user) {
+	u.editor("ordered.txt")
+	u.do("clipboard_write", args{"text": "pasted"})
+	for range 5 {
+		u.key("ctrl+v")
+		u.do("type", args{"text": "!"})
+	}
+	if got, want := u.save("ordered.txt", "end\n"), strings.Repeat("pasted!", 5); got != want {
+		u.Errorf("got %q, want %q", got, want)
+	}
+}
+
 // testForget ends private control straight after a copy.
 func testForget(u user) {
 	u.editor("private.txt")

@@ -62,6 +62,8 @@ type driver struct {
 	inputs, settled atomic.Int64
 	// typedAhead is set while a program may have read text that it has not acted on.
 	typedAhead atomic.Bool
+	// pasting is set while a program may be fetching what it was told to paste.
+	pasting atomic.Bool
 	// buttonKeys are the modifiers that went down with a button that is held.
 	buttonKeys atomic.Pointer[rig.Chord]
 	// staleDrag is the files that were on offer as a drag at the last press, or nil if unknown.

@@ -3,6 +3,7 @@ package desktop
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -17,7 +18,10 @@ const releaseLimit = 5 * time.Second
 // input performs steps. If they stop halfway, it leaves nothing down.
 func (d *driver) input(ctx context.Context, steps ...guest.Step) (guest.PointerState, error) {
 	// A browser's shortcuts overtake the keys that its page has yet to handle.
-	if typing := steps[0].Kind == guest.Type; d.typedAhead.Swap(typing && len(steps[0].Text) > utf8.UTFMax) && !typing {
+	typing := steps[0].Kind == guest.Type
+	overtakesText := d.typedAhead.Swap(typing && len(steps[0].Text) > utf8.UTFMax) && !typing
+	// A program goes on reading keys while it fetches a paste.
+	if overtakesPaste := d.pasting.Swap(slices.ContainsFunc(steps, pastes)); overtakesText || overtakesPaste {
 		_ = d.settle(ctx) // whatever fails this fails the input too
 	}
 	defer d.inputs.Add(1)
@@ -26,6 +30,11 @@ func (d *driver) input(ctx context.Context, steps ...guest.Step) (guest.PointerS
 		_ = d.ReleaseInput(context.WithoutCancel(ctx)) // the first failure is the one to tell
 	}
 	return state, err
+}
+
+func pastes(step guest.Step) bool {
+	const insert = 0xff63
+	return step.Kind == guest.Tap && len(step.Keys) > 1 && slices.Contains([]rig.Keysym{'v', 'V', insert}, step.Keys[len(step.Keys)-1])
 }
 
 // ReleaseInput implements surface.Releaser.

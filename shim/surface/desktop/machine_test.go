@@ -48,6 +48,7 @@ var cases = []struct {
 	{"clipboard", testClipboard},
 	{"large selections", testLargeSelections},
 	{"drag", testDragText},
+	{"paste", testKeysFollowAPaste},
 	{"forget", testForget},
 	{"recovery", testRecovery},
 }
