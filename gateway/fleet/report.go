@@ -48,7 +48,11 @@ func (f *Fleet) report(ctx context.Context, host string, report link.HostReport)
 	if !report.Roll {
 		return ack, nil
 	}
-	rows, err := f.store.Known(ctx, report.Live)
+	unsettled, err := f.store.Unsettled(ctx, report)
+	if err != nil {
+		return ack, err
+	}
+	rows, err := f.store.Known(ctx, unsettled)
 	if err != nil {
 		return ack, err
 	}
@@ -57,7 +61,7 @@ func (f *Fleet) report(ctx context.Context, host string, report link.HostReport)
 		if err := f.failAbsent(ctx, host, report); err != nil {
 			return ack, err
 		}
-		ack.Restoration.Unknown = append(ack.Restoration.Unknown, withoutRows(report.Live, rows)...)
+		ack.Restoration.Unknown = append(ack.Restoration.Unknown, withoutRows(unsettled, rows)...)
 	}
 	ack.Close, err = f.reviewPresent(ctx, host, report, rows)
 	return ack, err
@@ -73,17 +77,12 @@ func withoutRows(refs []link.Ref, rows []store.Rig) []link.Ref {
 
 // failAbsent ends the rigs that a roll call should have listed.
 func (f *Fleet) failAbsent(ctx context.Context, host string, report link.HostReport) error {
-	placements, err := f.store.Placements(ctx, host)
+	placements, err := f.store.Absent(ctx, host, report.Live)
 	if err != nil {
 		return err
 	}
-	present := make(map[link.Ref]bool, len(report.Live))
-	for _, ref := range report.Live {
-		present[ref] = true
-	}
 	for _, placement := range placements {
 		switch {
-		case present[placement.Rig]:
 		case placement.Boot != report.Host.Boot:
 			err = f.fail(ctx, host, placement.Rig, "its host restarted")
 		case time.Now().After(placement.Due):

@@ -117,18 +117,21 @@ func (s *Store) refusal(ctx context.Context, ref link.Ref) error {
 
 // RecordOutcomes completes rows of rigs on host. A final outcome is never replaced.
 func (s *Store) RecordOutcomes(ctx context.Context, host string, outcomes ...link.Outcome) error {
-	byRig := map[link.Ref][]any{}
-	for _, outcome := range outcomes {
-		byRig[outcome.Ref] = append(byRig[outcome.Ref], outcome.Seq, outcome.Outcome)
-	}
-	for ref, pairs := range byRig {
-		keys := []string{rowKey(ref), logKey(ref), keyspace(ref.Workspace).stubs()}
-		archived, err := outcomesScript.Run(ctx, s.redis, keys, append([]any{ref.ID, host}, pairs...)...).Bool()
-		if err = failure(err); archived {
-			err = s.queueForArchive(ctx, ref, time.Unix(0, 0))
+	runs := map[link.Ref]*scriptRun{}
+	for _, o := range outcomes {
+		if runs[o.Ref] == nil {
+			runs[o.Ref] = &scriptRun{keys: []string{rowKey(o.Ref), logKey(o.Ref), keyspace(o.Workspace).stubs()}, args: []any{o.ID, host}}
 		}
-		if err != nil {
-			return err
+		runs[o.Ref].args = append(runs[o.Ref].args, o.Seq, o.Outcome)
+	}
+	if err := runEach(ctx, s, outcomesScript, runs); err != nil {
+		return err
+	}
+	for ref, run := range runs {
+		if archived := run.reply.Val() == int64(1); archived {
+			if err := s.queueForArchive(ctx, ref, time.Unix(0, 0)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -31,19 +31,27 @@ var (
 
 // Lineages gives the lineage of each rig's workspace, in one round trip.
 func (s *Store) Lineages(ctx context.Context, refs ...link.Ref) (map[string]string, error) {
-	replies := map[string]*redis.Cmd{}
-	err := s.batch(ctx, func(pipe redis.Pipeliner) {
-		for _, ref := range refs {
-			if replies[ref.Workspace] == nil {
-				replies[ref.Workspace] = lineageScript.Eval(ctx, pipe, []string{keyspace(ref.Workspace).workspace()})
-			}
+	_, sharded := s.redis.(*redis.ClusterClient)
+	runs, asked := map[string]*scriptRun{}, map[string]*scriptRun{}
+	for _, ref := range refs {
+		// One server has one lineage, which is dear to read.
+		shard := ""
+		if sharded {
+			shard = ref.Workspace
 		}
-	})
-	lineages := make(map[string]string, len(replies))
-	for workspace, reply := range replies {
-		lineages[workspace], _ = reply.Val().(string)
+		if runs[shard] == nil {
+			runs[shard] = &scriptRun{keys: []string{keyspace(ref.Workspace).workspace()}}
+		}
+		asked[ref.Workspace] = runs[shard]
 	}
-	return lineages, err
+	if err := runEach(ctx, s, lineageScript, runs); err != nil {
+		return nil, err
+	}
+	lineages := make(map[string]string, len(asked))
+	for workspace, run := range asked {
+		lineages[workspace], _ = run.reply.Val().(string)
+	}
+	return lineages, nil
 }
 
 // Facts gives what Reclaim needs of a row.

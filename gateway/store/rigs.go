@@ -191,7 +191,8 @@ func (s *Store) claim(ctx context.Context, row Rig, egress Egress, lost bool) (e
 	k, ref := keyspace(row.WorkspaceID), row.Ref()
 	keys := []string{k.workspace(), rowKey(ref), egressKey(ref), k.slots(), k.sessions(), k.live(), k.conversation(row.ConversationID)}
 	reply, err := claimScript.Run(ctx, s.redis, keys,
-		row.ID, row.slot(), row.Host, encode(row), row.Detail, encode(row.Display), encode(egress), row.MemoryMB, defaultOpensPerMinute, lost).Slice()
+		row.ID, row.slot(), row.Host, encode(row), row.Detail, encode(row.Display), encode(egress), row.MemoryMB, defaultOpensPerMinute, lost,
+		row.Opener.TokenID, len(row.Loan.Names) > 0).Slice()
 	if errors.Is(err, redis.Nil) {
 		return "", ErrToken
 	} else if err != nil {

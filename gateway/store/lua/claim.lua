@@ -2,7 +2,7 @@
 -- row that Redis lost is written whatever the slot and the limits, with no lineage.
 -- Returns a verdict and what explains it, or nil if the workspace is gone.
 local workspace, row, egress, slots, sessions, live, conversation = unpack(KEYS)
-local id, slot, host, facts, detail, display, allowlist, memory_mb, default_rate, lost = unpack(ARGV)
+local id, slot, host, facts, detail, display, allowlist, memory_mb, default_rate, lost, opener, borrows = unpack(ARGV)
 
 local gone, max_rigs, max_mb, used_mb, rate, full_at = unpack(redis.call('HMGET', workspace,
   'gone', 'max_rigs', 'max_memory_mb', 'memory_mb', 'opens_per_minute', 'opens_full_at'))
@@ -24,7 +24,7 @@ end
 redis.call('HSETNX', slots, slot, id)
 redis.call('HSET', row, 'facts', facts, 'slot', slot, 'host', host, 'memory_mb', memory_mb,
   'phase', 'provisioning', 'detail', detail, 'display', display,
-  'revision', 0, 'egress_revision', 1, 'egress_delivered', 1)
+  'revision', 0, 'egress_revision', 1, 'egress_delivered', 1, 'opener', opener, 'borrows', borrows)
 redis.call('SET', egress, allowlist)
 redis.call('HINCRBY', workspace, 'memory_mb', memory_mb)
 local order = redis.call('HINCRBY', workspace, 'counter', 1)
