@@ -1,23 +1,17 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/coder/websocket"
-
-	"github.com/rigs/rigs/gateway/e2e/stack"
 )
 
 // broadcastCommand is the argument that makes this program the bare broadcaster.
@@ -27,25 +21,6 @@ const broadcastCommand = "broadcast"
 type programme struct {
 	Frames   [][]byte
 	Interval time.Duration
-}
-
-// withBroadcaster runs work beside a broadcaster in a process of its own.
-func withBroadcaster(ctx context.Context, show programme, work func(bare *stack.Daemon, address string) error) error {
-	var input bytes.Buffer
-	self, err := os.Executable()
-	if err := errors.Join(err, gob.NewEncoder(&input).Encode(show)); err != nil {
-		return err
-	}
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), self, broadcastCommand)
-	cmd.Stdin = &input
-	bare, err := stack.Start(cmd)
-	if err != nil {
-		return err
-	}
-	if err = bare.Await(ctx, "\n"); err == nil {
-		err = work(bare, strings.TrimSpace(bare.Stdout.String()))
-	}
-	return errors.Join(err, bare.Stop())
 }
 
 // broadcast prints its address, and plays the programme on standard input until ctx ends.

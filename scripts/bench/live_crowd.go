@@ -65,7 +65,7 @@ func (b *bench) crowd(ctx context.Context, host *stack.Daemon, r browserRig, dri
 	for _, a := range shown {
 		show.Frames = append(show.Frames, a.frame)
 	}
-	return withBroadcaster(ctx, show, func(bare *stack.Daemon, address string) error {
+	return withChild(ctx, broadcastCommand, show, func(bare *stack.Daemon, address string) error {
 		return b.compareBroadcaster(ctx, many, bare, address)
 	})
 }

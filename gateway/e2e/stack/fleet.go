@@ -30,6 +30,18 @@ type Fleet struct {
 // Fleet starts the daemons apart, with one workspace. The path dir must be
 // short enough to hold a socket.
 func (b Binaries) Fleet(ctx context.Context, dir string, shimFlags ...string) (*Fleet, error) {
+	f, err := b.Hostless(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if f.Shim, err = f.AddShim(ctx, "shim-1", shimFlags...); err != nil {
+		return nil, errors.Join(err, f.Stop())
+	}
+	return f, nil
+}
+
+// Hostless is Fleet with no shim.
+func (b Binaries) Hostless(ctx context.Context, dir string) (*Fleet, error) {
 	redis, err := local.StartRedis(ctx, filepath.Join(dir, "redis"))
 	if err != nil {
 		return nil, err
@@ -39,13 +51,13 @@ func (b Binaries) Fleet(ctx context.Context, dir string, shimFlags ...string) (*
 		secret: rand.Text() + rand.Text(), operatorToken: rand.Text(),
 		at: addresses{URL: "127.0.0.1:0", Link: "127.0.0.1:0"},
 	}
-	if err := f.start(ctx, shimFlags); err != nil {
+	if err := f.start(ctx); err != nil {
 		return nil, errors.Join(err, f.Stop())
 	}
 	return f, nil
 }
 
-func (f *Fleet) start(ctx context.Context, shimFlags []string) error {
+func (f *Fleet) start(ctx context.Context) error {
 	if err := f.StartGateway(ctx); err != nil {
 		return err
 	}
@@ -61,9 +73,17 @@ func (f *Fleet) start(ctx context.Context, shimFlags []string) error {
 		return err
 	}
 	f.Operator, f.Admin, f.AdminToken = operator, operator.WithToken(workspace.AdminToken), workspace.AdminToken
-	f.Shim, err = f.AddShim(ctx, "shim-1", shimFlags...)
-	return err
+	return nil
 }
+
+// URL is where the gateway takes requests.
+func (f *Fleet) URL() string { return f.at.URL }
+
+// Link is where the gateway takes reports.
+func (f *Fleet) Link() string { return f.at.Link }
+
+// RedisURL is where the gateway reaches Redis.
+func (f *Fleet) RedisURL() string { return f.redis.URL() }
 
 // AddShim joins one more shim, which the caller stops.
 func (f *Fleet) AddShim(ctx context.Context, name string, flags ...string) (*Daemon, error) {
