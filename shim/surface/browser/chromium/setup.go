@@ -25,10 +25,10 @@ const (
 
 // start keeps Chromium's sandbox unless the machine forbids the user namespace
 // that it needs, as a container does. Debian's wrapper script adds flags of its
-// own, so this runs the binary.
+// own, so this runs the binary where an image has it there.
 const start = `unshare --user true 2>/dev/null || set -- --no-sandbox "$@"
 mkdir -p ` + certificateDir + `
-exec /usr/lib/chromium/chromium "$@"`
+PATH=/usr/lib/chromium:$PATH exec chromium "$@"`
 
 var flags = strings.Fields(`--headless=new --window-size=1280,800 --disable-gpu --hide-scrollbars
 	--no-first-run --no-default-browser-check --password-store=basic --disable-search-engine-choice-screen
