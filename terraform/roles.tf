@@ -17,7 +17,9 @@ locals {
       { Action = ["secretsmanager:PutSecretValue"], Resource = [aws_secretsmanager_secret.join_token.arn] },
     ]
     host = [
-      { Action = local.s3_write, Resource = ["${local.bucket_arn}/archive/disks/*"] },
+      { Action = ["s3:GetObject"], Resource = ["${local.bucket_arn}/archive/disks/*"] },
+      # A gateway gives an import's checksum, but only its builder vouches for a pack.
+      { Action = local.s3_write, Resource = ["${local.bucket_arn}/archive/disks/${var.share_packs ? "" : "v1/imports/"}*"] },
       { Action = ["secretsmanager:GetSecretValue"], Resource = [aws_secretsmanager_secret.join_token.arn] },
       {
         Action = ["autoscaling:RecordLifecycleActionHeartbeat", "autoscaling:CompleteLifecycleAction"]

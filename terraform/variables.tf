@@ -123,6 +123,12 @@ variable "host_memory_target" {
   default     = 60
 }
 
+variable "share_packs" {
+  description = "Whether hosts fetch the packs that others built. One compromised host could then choose what the rest boot."
+  type        = bool
+  default     = false
+}
+
 variable "drain_minutes" {
   description = "How long a host's rigs get to finish before it is terminated. The default is a terminal's whole life."
   type        = number

@@ -114,11 +114,19 @@ run "defaults" {
       "arn:aws:s3:::bucket",
       "arn:aws:s3:::bucket/releases/*",
       "arn:aws:s3:::bucket/archive/disks/*",
+      "arn:aws:s3:::bucket/archive/disks/v1/imports/*",
       "join-token",
       "arn:aws:autoscaling:us-east-1:123456789012:autoScalingGroup:*:autoScalingGroupName/${aws_autoscaling_group.hosts.name}",
       "*",
     ])
     error_message = "A host must reach neither the audit logs nor the gateways' secrets."
+  }
+
+  assert {
+    condition = flatten([for grant in jsondecode(aws_iam_role_policy.instance["host"].policy).Statement :
+      grant.Resource if contains(grant.Action, "s3:PutObject")
+    ]) == ["arn:aws:s3:::bucket/archive/disks/v1/imports/*"]
+    error_message = "A host must not choose what another boots."
   }
 
   assert {
@@ -145,6 +153,14 @@ run "options" {
     preview_domain     = "previews.example"
     admin_cidrs        = ["10.1.0.0/16"]
     drain_minutes      = 960
+    share_packs        = true
+  }
+
+  assert {
+    condition = flatten([for grant in jsondecode(aws_iam_role_policy.instance["host"].policy).Statement :
+      grant.Resource if contains(grant.Action, "s3:PutObject")
+    ]) == ["arn:aws:s3:::bucket/archive/disks/*"]
+    error_message = "Hosts cannot share packs."
   }
 
   assert {
