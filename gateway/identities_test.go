@@ -56,7 +56,7 @@ type credentials struct{ token, link, code string }
 func (x target) try(route, body string, as credentials) (status int) {
 	body = strings.Replace(x.ids.Replace(body), ":code", cmp.Or(as.code, as.token, "none"), 1)
 	u := x.admin.with(as.token)
-	response := must(u.client.Do(u.request(x.ids.Replace(route)+"?"+as.link, strings.NewReader(body))))
+	response := must(u.client.Do(u.request(x.ids.Replace(route)+"?"+as.link, strings.NewReader(body)))) //nolint:bodyclose // closed below
 	defer response.Body.Close()
 	return response.StatusCode
 }

@@ -35,7 +35,8 @@ func (c plainCaller) want(t *testing.T, status int, route, body string, headers 
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	response := must(http.DefaultClient.Do(request)).in(t)
+	response, err := http.DefaultClient.Do(request)
+	check(t, err)
 	defer response.Body.Close()
 	answer := string(must(io.ReadAll(response.Body)).in(t))
 	if response.StatusCode != status {

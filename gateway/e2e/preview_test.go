@@ -65,7 +65,7 @@ func (r reviewer) wantStatus(t *testing.T, want int, path string, header ...stri
 // events opens a stream, and reads its only event.
 func (r reviewer) events(t *testing.T) io.ReadCloser {
 	t.Helper()
-	response, err := r.browser.Get(r.origin + "/events") //nolint:bodyclose // the caller does
+	response, err := r.browser.Get(r.origin + "/events")
 	check(t, err)
 	wantSame(t, must(bufio.NewReader(response.Body).ReadString('\n')).in(t), "data: 1\n")
 	return response.Body

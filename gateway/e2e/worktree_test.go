@@ -360,7 +360,7 @@ func guardPush(p *pair) {
 	var outcomes []string
 	for _, entry := range p.settledLog(p.T) {
 		if entry.Action == "push" {
-			outcomes = append(outcomes, string(entry.Outcome))
+			outcomes = append(outcomes, entry.Outcome)
 		}
 	}
 	p.want(strings.Join(outcomes, " "), "ok ok control_held")

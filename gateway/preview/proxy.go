@@ -45,7 +45,7 @@ func (s *Server) Serve(ctx context.Context, id string, c *fasthttp.RequestCtx) e
 	// The transport keeps connections apart by this name.
 	request.URL.Scheme, request.URL.User, request.URL.Host = "http", nil, fmt.Sprintf("%s.%s:%d", p.Rig.ID, p.Rig.Workspace, p.Port)
 	request.RequestURI, request.Body = "", v.requestBody(c, request.ContentLength)
-	response, err := s.transport.RoundTrip(request.WithContext(context.WithValue(v.ctx, previewKey{}, p.Preview))) //nolint:bodyclose // the visit does
+	response, err := s.transport.RoundTrip(request.WithContext(context.WithValue(v.ctx, previewKey{}, p.Preview)))
 	if err != nil {
 		err = explain(v.ctx, p.Port, err)
 		if v.end(); v.uploading.Load() {

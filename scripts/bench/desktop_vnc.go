@@ -149,7 +149,7 @@ func (c *vncClient) update() error {
 		case rfbCursor:
 			c.in.bytes((size.X*4 + (size.X+7)/8) * size.Y)
 		case rfbCopyRect:
-			draw.Draw(c.screen, area, c.screen, c.in.point(), draw.Src)
+			draw.Draw(c.screen, area, c.screen, c.in.point(), draw.Src) //nolint:gocritic // a copy within one picture
 		case rfbTight:
 			picture, err := c.tight.decode(&c.in, size)
 			if err != nil {

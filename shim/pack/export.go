@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// ProtocolFile, in a desktop image, holds the Protocol that it was built for.
+	// ProtocolFile holds the Protocol that a desktop image was built for.
 	ProtocolFile = "/etc/rigs-protocol"
 	// Protocol rises whenever a desktop image that was exported earlier stops working.
 	Protocol = 2

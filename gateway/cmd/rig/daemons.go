@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"strings"
+
 	"github.com/rigs/rigs/gateway"
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/local"
 	"github.com/rigs/rigs/shim"
-	"net"
-	"strings"
 )
 
 type frontFlags struct {

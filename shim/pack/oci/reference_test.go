@@ -10,7 +10,7 @@ import (
 func TestSpellingsOfAReferenceAgree(t *testing.T) {
 	digest := "@sha256:" + strings.Repeat("a", 64)
 	for text, want := range map[string]string{
-		" python:3.13\r\n":              "index.docker.io/library/python:3.13",
+		"\tpython:3.13 \r\n":            "index.docker.io/library/python:3.13",
 		"docker.io/library/python:3.13": "index.docker.io/library/python:3.13",
 		"node":                          "index.docker.io/library/node:latest",
 		"Registry.Example:5000/a/b:V1":  "registry.example:5000/a/b:V1",

@@ -99,7 +99,7 @@ func testDragText(u user) {
 	u.do("left_click_drag", args{"start_coordinate": firstLine, "coordinate": []int{600, 500}})
 	u.eventually("the drop", func() bool { return strings.Contains(u.title(), "*") })
 	u.key("ctrl+End")
-	if got, want := u.save("dragged.txt", "end\n"), strings.Repeat("\n.", 5)+strings.Repeat("W", 60); got != want {
+	if got, want := u.save("dragged.txt"), strings.Repeat("\n.", 5)+strings.Repeat("W", 60); got != want {
 		u.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -111,7 +111,7 @@ func testKeysFollowAPaste(u user) {
 		u.key("ctrl+v")
 		u.do("type", args{"text": "!"})
 	}
-	if got, want := u.save("ordered.txt", "end\n"), strings.Repeat("pasted!", 5); got != want {
+	if got, want := u.save("ordered.txt"), strings.Repeat("pasted!", 5); got != want {
 		u.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -75,7 +75,7 @@ func scrollShortcut(shown, screen *image.RGBA, changed image.Rectangle) []view.P
 	if raster.Pixels(moved) < largeArea/2 {
 		return nil
 	}
-	draw.Draw(shown, moved, shown, source, draw.Src)
+	draw.Draw(shown, moved, shown, source, draw.Src) //nolint:gocritic // a copy within one picture
 	patches := []view.Patch{view.CopyPatch(moved, source)}
 	for _, area := range gather(raster.Changes(shown, screen.SubImage(changed).(*image.RGBA))) {
 		patches = append(patches, divide(screen, area, maxParts/2-len(patches))...)

@@ -27,8 +27,9 @@ func randomText(first, last rune, length int) string {
 	return string(text)
 }
 
-// save gives the file once it ends as text does.
-func (u user) save(name, ending string) (saved string) {
+// save gives the file once all that was typed has reached it.
+func (u user) save(name string) (saved string) {
+	const ending = "end\n"
 	u.do("type", args{"text": ending})
 	u.key("ctrl+s")
 	u.eventually("the file to be saved", func() bool { saved = u.readFile(name); return strings.HasSuffix(saved, ending) })
@@ -49,7 +50,7 @@ func testEditor(u user) {
 		texts = append(texts, text)
 	}
 	u.key("q Caps_Lock q")
-	if diff := cmp.Diff(strings.Join(texts, "")+"Qq", u.save("typed.txt", "end\n")); diff != "" {
+	if diff := cmp.Diff(strings.Join(texts, "")+"Qq", u.save("typed.txt")); diff != "" {
 		u.Error(diff)
 	}
 }
@@ -69,7 +70,7 @@ func testTypingStops(u user) {
 		u.Fatalf("got %v, want the context's error", err)
 	}
 	// The ending is in lower case, so it also shows that Shift is up.
-	if saved := u.save("stopped.txt", "end\n"); len(saved) == len(text) || !strings.HasPrefix(text, saved) {
+	if saved := u.save("stopped.txt"); len(saved) == len(text) || !strings.HasPrefix(text, saved) {
 		u.Errorf("typing went on for %d characters: %.200q", len(saved), saved)
 	}
 }
