@@ -20,7 +20,9 @@ func (x *trial) lag(t *testing.T) *redisServer {
 	feed := newRelay(t, x.redis.address)
 	ip, port, err := net.SplitHostPort(feed.address)
 	check(t, err)
-	replica := x.addRedis(t, "replica", "--replicaof", ip, port)
+	replica := x.addRedis(t, "replica")
+	// As a flag, this would outlive its promotion and a restart.
+	check(t, replica.client.Do(t.Context(), "REPLICAOF", ip, port).Err())
 	check(t, x.redis.client.Set(t.Context(), "caught-up", 1, 0).Err())
 	eventually(t, "the replica catches up", func() error { return replica.client.Get(t.Context(), "caught-up").Err() })
 	feed.cut()

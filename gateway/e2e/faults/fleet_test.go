@@ -146,14 +146,13 @@ func (f *fleet) address() string {
 	return net.JoinHostPort(f.ip, strconv.Itoa(f.lastPort))
 }
 
-func (f *fleet) addRedis(t *testing.T, name string, flags ...string) *redisServer {
+func (f *fleet) addRedis(t *testing.T, name string) *redisServer {
 	dir, address := filepath.Join(f.dir, name), f.address()
 	check(t, os.Mkdir(dir, 0o700))
 	server := &redisServer{address: address, client: redis.NewClient(&redis.Options{Addr: address, ReadTimeout: patience})}
 	t.Cleanup(func() { _ = server.client.Close() })
-	server.process = runOther(t, name, "Ready to accept connections", "redis-server", append([]string{
-		"--bind", f.ip, "--port", strconv.Itoa(f.lastPort), "--dir", dir, "--save", "", "--appendonly", "yes", "--repl-diskless-sync-delay", "0",
-	}, flags...)...)
+	server.process = runOther(t, name, "Ready to accept connections", "redis-server",
+		"--bind", f.ip, "--port", strconv.Itoa(f.lastPort), "--dir", dir, "--save", "", "--appendonly", "yes", "--repl-diskless-sync-delay", "0")
 	return server
 }
 
