@@ -58,7 +58,7 @@ func (f *Fleet) report(ctx context.Context, host string, report link.HostReport)
 	}
 	// Until then, what Redis lacks may only be waiting for its turn.
 	if !ack.Restoration.Unfinished {
-		if err := f.failAbsent(ctx, host, report); err != nil {
+		if err := f.reviewPlacements(ctx, host, report); err != nil {
 			return ack, err
 		}
 		ack.Restoration.Unknown = append(ack.Restoration.Unknown, withoutRows(unsettled, rows)...)
@@ -75,11 +75,18 @@ func withoutRows(refs []link.Ref, rows []store.Rig) []link.Ref {
 	return slices.DeleteFunc(slices.Clone(refs), func(ref link.Ref) bool { return known[ref] })
 }
 
-// failAbsent ends the rigs that a roll call should have listed.
-func (f *Fleet) failAbsent(ctx context.Context, host string, report link.HostReport) error {
-	placements, err := f.store.Absent(ctx, host, report.Live)
+// reviewPlacements ends the rigs that a roll call should have listed. It also
+// writes lost placements again, as a cluster's shard can forget them alone, and a
+// rig with none would outlive its host.
+func (f *Fleet) reviewPlacements(ctx context.Context, host string, report link.HostReport) error {
+	placements, unplaced, err := f.store.ComparePlacements(ctx, host, report.Live)
 	if err != nil {
 		return err
+	}
+	for _, ref := range unplaced {
+		if err := f.store.AddPlacement(ctx, host, store.Placement{Rig: ref, Boot: report.Host.Boot, Due: time.Now().Add(openGrace)}); err != nil {
+			return err
+		}
 	}
 	for _, placement := range placements {
 		switch {

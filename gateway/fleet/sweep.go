@@ -14,7 +14,7 @@ const sweepsPerLease = int(link.Lease / link.ReportInterval)
 
 // silence counts the sweeps since a host's last report. Counting them, and not
 // reading a clock, means that time in which this gateway was stopped,
-// suspended or cut off from Redis is never held against a host.
+// suspended or unable to write to Redis is never held against a host.
 type silence struct {
 	since  time.Time
 	sweeps int
@@ -39,6 +39,9 @@ func (f *Fleet) KeepLeases(ctx context.Context) {
 func (f *Fleet) sweep(ctx context.Context) error {
 	before := f.silences
 	f.silences = nil
+	if err := f.store.ProbeLeases(ctx); err != nil {
+		return err
+	}
 	hosts, err := f.store.Hosts(ctx)
 	if err != nil {
 		return err

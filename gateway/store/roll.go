@@ -55,23 +55,30 @@ func (s *Store) Unsettled(ctx context.Context, report link.HostReport) (unsettle
 	return unsettled, err
 }
 
-// Absent lists a host's placements that are not among live.
-func (s *Store) Absent(ctx context.Context, host string, live []link.Ref) ([]Placement, error) {
+// ComparePlacements lists a host's placements that are not among live, and those
+// of live that have none.
+func (s *Store) ComparePlacements(ctx context.Context, host string, live []link.Ref) (absent []Placement, unplaced []link.Ref, err error) {
 	placed, err := s.redis.HKeys(ctx, placementsKey(host)).Result()
 	if err != nil {
-		return nil, failure(err)
+		return nil, nil, failure(err)
 	}
-	absent := make(map[string]bool, len(placed))
+	unlisted := make(map[string]bool, len(placed))
 	for _, id := range placed {
-		absent[id] = true
+		unlisted[id] = true
 	}
 	for _, ref := range live {
-		delete(absent, ref.ID)
+		if !unlisted[ref.ID] {
+			unplaced = append(unplaced, ref)
+		}
+		delete(unlisted, ref.ID)
 	}
-	if len(absent) == 0 {
-		return nil, nil
+	if len(unlisted) > 0 {
+		absent, err = s.placementsOf(ctx, host, slices.Collect(maps.Keys(unlisted)))
 	}
-	ids := slices.Collect(maps.Keys(absent))
+	return absent, unplaced, err
+}
+
+func (s *Store) placementsOf(ctx context.Context, host string, ids []string) ([]Placement, error) {
 	stored, err := s.redis.HMGet(ctx, placementsKey(host), ids...).Result()
 	if err != nil {
 		return nil, failure(err)
