@@ -81,6 +81,24 @@ func (a Admission) Write(ref link.Ref) link.Write {
 	return write
 }
 
+// loss is what claim needs to write a row again.
+type loss struct {
+	happened bool
+	// rival fills the row's slot. If it is the older it had ended before the row
+	// was first written, though Redis may have yet to hear that again.
+	rival        string
+	rivalIsNewer bool
+}
+
+func (s *Store) lossOf(ctx context.Context, row Rig) (loss, error) {
+	id, err := s.redis.HGet(ctx, keyspace(row.WorkspaceID).slots(), row.slot()).Result()
+	if err := failure(err); err != nil {
+		return loss{}, err
+	}
+	rivals, err := s.Known(ctx, []link.Ref{{Workspace: row.WorkspaceID, ID: id}})
+	return loss{happened: true, rival: id, rivalIsNewer: len(rivals) > 0 && rivals[0].CreatedAt.After(row.CreatedAt)}, err
+}
+
 // Reclaim writes a lost row again, whatever the workspace's limits. Its rig
 // then needs Restore. One that the workspace still lists was not lost.
 func (s *Store) Reclaim(ctx context.Context, row Rig, stored link.StoredEgress) error {
@@ -93,7 +111,11 @@ func (s *Store) Reclaim(ctx context.Context, row Rig, stored link.StoredEgress) 
 		return failure(err)
 	}
 	if known {
-		if _, err = s.claim(ctx, row, egress, true); !errors.Is(err, ErrToken) {
+		lost, err := s.lossOf(ctx, row)
+		if err != nil {
+			return err
+		}
+		if _, err = s.claim(ctx, row, egress, lost); !errors.Is(err, ErrToken) {
 			return err
 		}
 	}

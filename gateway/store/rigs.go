@@ -184,15 +184,15 @@ func (r Rig) slot() string { return slot(r.Space, r.ConversationID, r.Model()) }
 // Claim writes a new row unless Existing would find a rig, whose id it then
 // gives. It fails with rig.RateLimited past one of the workspace's limits.
 func (s *Store) Claim(ctx context.Context, row Rig, egress Egress) (existing string, err error) {
-	return s.claim(ctx, row, egress, false)
+	return s.claim(ctx, row, egress, loss{})
 }
 
-func (s *Store) claim(ctx context.Context, row Rig, egress Egress, lost bool) (existing string, err error) {
+func (s *Store) claim(ctx context.Context, row Rig, egress Egress, lost loss) (existing string, err error) {
 	k, ref := keyspace(row.WorkspaceID), row.Ref()
 	keys := []string{k.workspace(), rowKey(ref), egressKey(ref), k.slots(), k.sessions(), k.live(), k.conversation(row.ConversationID)}
 	reply, err := claimScript.Run(ctx, s.redis, keys,
-		row.ID, row.slot(), row.Host, encode(row), row.Detail, encode(row.Display), encode(egress), row.MemoryMB, defaultOpensPerMinute, lost,
-		row.Opener.TokenID, len(row.Loan.Names) > 0).Slice()
+		row.ID, row.slot(), row.Host, encode(row), row.Detail, encode(row.Display), encode(egress), row.MemoryMB, defaultOpensPerMinute, lost.happened,
+		row.Opener.TokenID, len(row.Loan.Names) > 0, lost.rival, lost.rivalIsNewer).Slice()
 	if errors.Is(err, redis.Nil) {
 		return "", ErrToken
 	} else if err != nil {
@@ -201,6 +201,8 @@ func (s *Store) claim(ctx context.Context, row Rig, egress Egress, lost bool) (e
 	switch reply[0] {
 	case "old":
 		return reply[1].(string), nil
+	case "stale":
+		return "", ErrStale
 	case "rigs":
 		return "", overQuota("the workspace has reached its limit of %d open rigs", reply[1])
 	case "memory":

@@ -1,16 +1,18 @@
 -- Writes a new rig's row unless it exists or another rig fills its slot. A
--- row that Redis lost is written whatever the slot and the limits, with no lineage.
+-- row that Redis lost is written whatever the limits, with no lineage. It takes
+-- the slot unless the rival that was seen there is the newer.
 -- Returns a verdict and what explains it, or nil if the workspace is gone.
 local workspace, row, egress, slots, sessions, live, conversation = unpack(KEYS)
-local id, slot, host, facts, detail, display, allowlist, memory_mb, default_rate, lost, opener, borrows = unpack(ARGV)
+local id, slot, host, facts, detail, display, allowlist, memory_mb, default_rate, lost, opener, borrows,
+  rival, rival_is_newer = unpack(ARGV)
 
 local gone, max_rigs, max_mb, used_mb, rate, full_at = unpack(redis.call('HMGET', workspace,
   'gone', 'max_rigs', 'max_memory_mb', 'memory_mb', 'opens_per_minute', 'opens_full_at'))
 if gone then return nil end
 if redis.call('ZSCORE', sessions, id) then return {'old', id} end
 
+local holder = redis.call('HGET', slots, slot)
 if lost == '0' then
-  local holder = redis.call('HGET', slots, slot)
   if holder then return {'old', holder} end
   max_rigs, max_mb, used_mb = tonumber(max_rigs or 0), tonumber(max_mb or 0), tonumber(used_mb or 0)
   if max_rigs > 0 and redis.call('ZCARD', live) >= max_rigs then return {'rigs', max_rigs} end
@@ -19,9 +21,11 @@ if lost == '0' then
   local wait = spend(workspace, 'opens_full_at', full_at, rate)
   if wait then return {'rate', rate, wait} end
   redis.call('HSET', row, 'lineage', lineage())
+elseif (holder or '') ~= rival then
+  return {'stale'}
 end
 
-redis.call('HSETNX', slots, slot, id)
+if rival_is_newer == '0' then redis.call('HSET', slots, slot, id) end
 redis.call('HSET', row, 'facts', facts, 'slot', slot, 'host', host, 'memory_mb', memory_mb,
   'phase', 'provisioning', 'detail', detail, 'display', display,
   'revision', 0, 'egress_revision', 1, 'egress_delivered', 1, 'opener', opener, 'borrows', borrows)
