@@ -98,6 +98,7 @@ func TestArchive(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *world, *buckettest.Bucket){
 		"the API reads both alike":      archiveReadsAlike,
 		"a long log moves in segments":  archiveCutsLongLogs,
+		"long rows do not wait":         archiveCutsLongRows,
 		"an outage loses nothing":       archiveSurvivesAnOutage,
 		"a late outcome is kept":        archiveKeepsLateOutcomes,
 		"gateways may stop at any step": archiveSurvivesGateways,
@@ -173,6 +174,22 @@ func archiveCutsLongLogs(t *testing.T, w *world, b *buckettest.Bucket) {
 	reader.do("DELETE /v1/rigs/"+r.ID, "").is(200)
 	w.awaitArchived(r)
 	same(t, reader.pages(path), before)
+}
+
+func archiveCutsLongRows(t *testing.T, w *world, b *buckettest.Bucket) {
+	w.admin.do("PATCH /v1/settings", `{"log_commands":true}`).is(200)
+	reader, command := w.agent.via(w.archiver(b)), strings.Repeat("x", 100_000)
+	r, sent := reader.open(""), 0
+	eventually(t, "the first row leaves Redis", func() bool {
+		if sent < 300 {
+			reader.act(r, `{"action":"exec","command":"`+command+`"}`).is(200)
+			sent++
+		}
+		return !w.redis.Client.HExists(t.Context(), "rigs:{"+w.workspace+"}:rig_action_log:"+r.ID, "1").Val()
+	})
+	log := strings.Join(reader.pages("/v1/rigs/"+r.ID+"/log?limit=100"), "")
+	same(t, strings.Count(log, `xx"`), sent)
+	same(t, strings.Count(log, `"outcome":"ok"`), sent)
 }
 
 func archiveSurvivesAnOutage(t *testing.T, w *world, b *buckettest.Bucket) {
@@ -262,6 +279,16 @@ func TestAnArchivedObjectServesOnlyItsOwnRig(t *testing.T) {
 	same(t, os.WriteFile(record(mine), must(os.ReadFile(record(theirs))), 0o600), nil)
 	w.agent.via(at).do("GET /v1/rigs/"+mine.ID, "").refused(503, rig.Unavailable, "")
 	same(t, neighbour.via(at).get(theirs), theirs)
+}
+
+func TestAReportThatIsNotUTF8StopsNeitherEventsNorTheArchive(t *testing.T) {
+	w := newWorld(t)
+	r, events := w.agent.open(""), w.admin.events()
+	w.peer.report(link.HostReport{Statuses: []link.Status{{Ref: ref(r), Revision: 9, Phase: rig.Failed, CloseReason: "\xff", Detail: "caf\xe9"}}})
+	reader := w.agent.via(w.archiver(bucket.Folder(t.TempDir())))
+	w.awaitArchived(r)
+	same(t, reader.get(r).Detail, "caf\uFFFD")
+	same(t, receive(t, events).RigID, r.ID)
 }
 
 func TestDeletingAWorkspaceKeepsItsLogsAndDropsItsDisks(t *testing.T) {

@@ -91,7 +91,7 @@ func (s Shelf[T]) Put(ctx context.Context, ref link.Ref, label string, content T
 	defer cancel()
 	var object bytes.Buffer
 	packer := gzip.NewWriter(&object)
-	err := json.MarshalWrite(packer, envelope[T]{format, ref.Workspace, ref.ID, content}, json.Deterministic(true))
+	err := json.MarshalWrite(packer, envelope[T]{format, ref.Workspace, ref.ID, content}, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err := errors.Join(err, packer.Close()); err != nil {
 		return "", fmt.Errorf("encode %s: %w", objectName(ref, label), err)
 	}

@@ -166,9 +166,9 @@ func (s *Store) archive(ctx context.Context, ref link.Ref) error {
 	}
 	last := counter(fields["seq"])
 	if !row.Phase.Ended() {
-		return s.cutLog(ctx, ref, (last/segmentRows-1)*segmentRows)
+		return s.cutLog(ctx, ref, (last/segmentRows-1)*segmentRows, last)
 	}
-	if err := s.cutLog(ctx, ref, last); err != nil {
+	if err := s.cutLog(ctx, ref, last, last); err != nil {
 		return err
 	}
 	return s.retire(ctx, row, fields)

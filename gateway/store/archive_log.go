@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
@@ -15,10 +16,12 @@ import (
 )
 
 const (
-	// segmentRows is the most in a segment, and the fewest that an open rig keeps in Redis.
+	// segmentRows is how many short rows make a segment. An open rig keeps as many in Redis.
 	segmentRows = 1000
-	// maxSegmentBytes ends a segment of long rows early.
+	// maxSegmentBytes ends a segment of long rows, however new they are.
 	maxSegmentBytes = 4 << 20
+	// bytesPerLook is how much a log grows, on average, between checks of its size.
+	bytesPerLook = maxSegmentBytes / 4
 	// segmentsField, in a log, lists its spans. The log's other fields override theirs.
 	segmentsField = "segments"
 )
@@ -45,16 +48,17 @@ func logFields(first, last int64) (fields []string) {
 	return fields
 }
 
-// noteLogLength queues a log that has grown by a segment. If that fails, the
-// next segment makes up for it.
-func (s *Store) noteLogLength(ctx context.Context, ref link.Ref, seq int64) {
-	if seq > segmentRows && seq%segmentRows == 0 {
+// noteLogGrowth queues a log that may have grown by a segment. If that fails, the
+// next time makes up for it. Drawing lots by a row's size spares each action a counter.
+func (s *Store) noteLogGrowth(ctx context.Context, ref link.Ref, row Admission) {
+	if row.Seq > segmentRows && row.Seq%segmentRows == 0 || rand.IntN(bytesPerLook) < len(row.Entry) {
 		_ = s.queueForArchive(ctx, ref, time.Unix(0, 0))
 	}
 }
 
-// cutLog moves a log's rows up to last into segments.
-func (s *Store) cutLog(ctx context.Context, ref link.Ref, last int64) error {
+// cutLog moves a log's rows up to due into segments, and those up to last for as
+// long as they fill one.
+func (s *Store) cutLog(ctx context.Context, ref link.Ref, due, last int64) error {
 	listed, err := s.redis.HGet(ctx, logKey(ref), segmentsField).Result()
 	if err := failure(err); err != nil {
 		return err
@@ -68,8 +72,12 @@ func (s *Store) cutLog(ctx context.Context, ref link.Ref, last int64) error {
 		done = spans[len(spans)-1].Last
 	}
 	for done < last {
-		segment, end, err := s.gather(ctx, ref, done+1, min(last, done+segmentRows))
-		if err != nil {
+		reach := last
+		if done < due {
+			reach = min(due, done+segmentRows)
+		}
+		segment, end, size, err := s.gather(ctx, ref, done+1, reach)
+		if err != nil || done >= due && size < maxSegmentBytes {
 			return err
 		}
 		name, err := s.Archive.Segments.Put(ctx, ref, fmt.Sprintf("log-%09d", done+1), segment)
@@ -91,13 +99,13 @@ func (s *Store) cutLog(ctx context.Context, ref link.Ref, last int64) error {
 	return nil
 }
 
-// gather reads a segment from Redis, and says where it ends.
-func (s *Store) gather(ctx context.Context, ref link.Ref, first, last int64) (segment archive.Segment, end int64, err error) {
-	for size := 0; first <= last && size < maxSegmentBytes; first = end + 1 {
+// gather reads a segment from Redis, and says where it ends and how many bytes it has.
+func (s *Store) gather(ctx context.Context, ref link.Ref, first, last int64) (segment archive.Segment, end int64, size int, err error) {
+	for ; first <= last && size < maxSegmentBytes; first = end + 1 {
 		end = min(last, first+logChunk-1)
 		values, err := s.redis.HMGet(ctx, logKey(ref), logFields(first, end)...).Result()
 		if err != nil {
-			return nil, 0, failure(err)
+			return nil, 0, 0, failure(err)
 		}
 		for _, entry := range logEntries(first, values) {
 			if len(entry.Row) > 0 {
@@ -105,7 +113,7 @@ func (s *Store) gather(ctx context.Context, ref link.Ref, first, last int64) (se
 			}
 		}
 	}
-	return segment, end, nil
+	return segment, end, size, nil
 }
 
 // logEntries pairs up the values of logFields. What is missing is empty.

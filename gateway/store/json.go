@@ -16,8 +16,9 @@ func encode(value any) []byte {
 	return data
 }
 
+// decode takes any bytes in a string, since scripts store what hosts report.
 func decode(stored string, into any) error {
-	if err := json.Unmarshal([]byte(stored), into); err != nil {
+	if err := json.Unmarshal([]byte(stored), into, jsontext.AllowInvalidUTF8(true)); err != nil {
 		return fmt.Errorf("decode stored %T: %w", into, err)
 	}
 	return nil

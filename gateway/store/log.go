@@ -100,7 +100,7 @@ func (s *Store) Append(ctx context.Context, entry Entry) (Admission, error) {
 		return Admission{}, tooFast("actions", reply[1].(int64), reply[2].(int64))
 	}
 	admission, err := s.admission(ctx, ref, reply)
-	s.noteLogLength(ctx, ref, admission.Seq)
+	s.noteLogGrowth(ctx, ref, admission)
 	return admission, err
 }
 
