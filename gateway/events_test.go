@@ -77,6 +77,19 @@ func TestEventsFollowReachAndResume(t *testing.T) {
 	w.admin.do("GET /v1/events", "", "Last-Event-ID", "soon").refused(400, rig.Invalid, "Last-Event-ID")
 }
 
+func TestAListenerResumesWhileTheSharedReaderIsStalled(t *testing.T) {
+	w := newWorld(t)
+	r, earlier := w.agent.open(""), w.admin.events()
+	w.admin.take(r, "").is(200)
+	first := receive(t, earlier)
+	same(t, w.redis.Client.Do(t.Context(), "acl", "setuser", "default", "-xread").Err(), nil)
+	w.admin.release(r).is(200) // A read that was under way can still bring this one.
+	w.agent.do("DELETE /v1/rigs/"+r.ID, "").is(200)
+	resumed := w.admin.events("Last-Event-ID", first.ID)
+	same(t, receive(t, resumed).Type, schema.RigControlChanged)
+	same(t, receive(t, resumed).Type, schema.RigClosedEvent)
+}
+
 func TestListenersShareOneReaderAndCatchUp(t *testing.T) {
 	w := newWorld(t)
 	r := w.agent.open("")

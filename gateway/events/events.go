@@ -44,8 +44,8 @@ type Subscription struct {
 	// Place is that of the last event given.
 	Place store.EventID
 
-	// oldest is the first event that was kept at the start.
-	oldest    store.EventID
+	// newest is the last event at the start, which the shared reader may lack.
+	newest    store.EventID
 	hub       *Hub
 	workspace string
 	feed      *feed
@@ -53,11 +53,11 @@ type Subscription struct {
 
 // Subscribe listens for events after a place, or if that is nil from now on.
 func (h *Hub) Subscribe(ctx context.Context, workspace string, after *store.EventID) (*Subscription, error) {
-	oldest, newest, err := h.store.EventSpan(ctx, workspace)
+	_, newest, err := h.store.EventSpan(ctx, workspace)
 	if err != nil {
 		return nil, err
 	}
-	s := &Subscription{Place: newest, oldest: oldest, hub: h, workspace: workspace}
+	s := &Subscription{Place: newest, newest: newest, hub: h, workspace: workspace}
 	if after != nil && after.Before(newest) {
 		s.Place = *after
 	}
@@ -104,7 +104,7 @@ func (s *Subscription) Next(ctx context.Context, tick <-chan time.Time) ([]store
 		s.hub.mu.Lock()
 		floor, events, grown := s.feed.floor, s.feed.recent, s.feed.grown
 		s.hub.mu.Unlock()
-		if s.Place.Before(floor) || s.Place.Before(s.oldest) {
+		if s.Place.Before(floor) || s.Place.Before(s.newest) {
 			if older, err := s.catchUp(ctx); err != nil || len(older) > 0 {
 				return older, err
 			}
