@@ -83,10 +83,9 @@ func (x *trial) atRest(t *testing.T) (e evidence) {
 	return e
 }
 
-// victim picks a rig in steady use.
-func (x *trial) victim() (rig.Rig, *host) {
-	r := *x.desks[x.dice.IntN(len(x.desks))].rig.Load()
-	return r, x.hosts[r.Host]
+// victim picks the host of a rig in steady use.
+func (x *trial) victim() *host {
+	return x.hosts[x.desks[x.dice.IntN(len(x.desks))].rig.Load().Host]
 }
 
 // doom waits until a host's rigs have all ended, and excuses that.
@@ -122,7 +121,7 @@ func (x *trial) killGateways(t *testing.T) {
 }
 
 func (x *trial) killShim(t *testing.T) {
-	_, h := x.victim()
+	h := x.victim()
 	machines := h.machines(t)
 	h.kill()
 	awaitGone(t, machines)
@@ -135,7 +134,7 @@ func (x *trial) killMachine(t *testing.T) {
 	// A machine that is being closed anyway would prove nothing.
 	x.visiting.Lock()
 	defer x.visiting.Unlock()
-	_, h := x.victim()
+	h := x.victim()
 	before, machines := must(x.rigs(t.Context())).in(t), h.machines(t)
 	machines[x.dice.IntN(len(machines))].Kill()
 	until(t, "a rig fails", func() bool {
@@ -156,7 +155,7 @@ func (x *trial) killRedis(t *testing.T) {
 }
 
 func (x *trial) cutBriefly(*testing.T) {
-	_, h := x.victim()
+	h := x.victim()
 	h.in.cut()
 	h.out.cut()
 	time.Sleep(7 * time.Second) // Long enough for calls to time out.
@@ -165,7 +164,7 @@ func (x *trial) cutBriefly(*testing.T) {
 }
 
 func (x *trial) cutPastLease(t *testing.T) {
-	_, h := x.victim()
+	h := x.victim()
 	h.in.cut()
 	h.out.cut()
 	machines := h.machines(t)
