@@ -52,7 +52,11 @@ func Transport(guard *egressdns.Guard) http.RoundTripper {
 
 // pulled gives the pack of the spec's registry image.
 func (s Spec) pulled(ctx context.Context, progress pack.Progress) (pack.Pack, error) {
-	return s.Packs.Pulled(ctx, s.Surface.Recipe(), *s.Base, Transport(s.Guard), pack.Warmer{Script: warmScript + exportRoot, Run: s.warm}, progress)
+	built, err := s.Packs.Pulled(ctx, s.Surface.Recipe(), *s.Base, Transport(s.Guard), pack.Warmer{Script: warmScript + exportRoot, Run: s.warm}, progress)
+	if err != nil && s.Base.Workspace == "" {
+		err = fmt.Errorf("%w; a host started with `--images apt` needs no registry", err)
+	}
+	return built, err
 }
 
 // warm installs the recipe in a machine that holds no secret, belongs to no rig
