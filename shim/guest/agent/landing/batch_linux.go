@@ -32,13 +32,15 @@ type smallFile struct {
 	path string
 	mode fs.FileMode
 	size int
+	// stat is filled once the file is written.
+	stat *fileStat
 }
 
 // batches are reused, since fresh memory costs more than filling it.
 var batches = sync.Pool{New: func() any { return &batch{content: make([]byte, 0, batchBytes)} }}
 
 // add gives room for a file of up to batchBytes, to be filled before the next call.
-func (b *batcher) add(target string, mode fs.FileMode, size int) []byte {
+func (b *batcher) add(target string, mode fs.FileMode, size int, stat *fileStat) []byte {
 	if b.filling != nil && (len(b.filling.content)+size > batchBytes || len(b.filling.files) == batchFiles) {
 		b.dispatch()
 	}
@@ -46,7 +48,7 @@ func (b *batcher) add(target string, mode fs.FileMode, size int) []byte {
 		b.filling = batches.Get().(*batch)
 	}
 	used := len(b.filling.content)
-	b.filling.files, b.filling.content = append(b.filling.files, smallFile{target, mode, size}), b.filling.content[:used+size]
+	b.filling.files, b.filling.content = append(b.filling.files, smallFile{target, mode, size, stat}), b.filling.content[:used+size]
 	return b.filling.content[used:]
 }
 
@@ -81,7 +83,7 @@ func (b *batch) write() (err error) {
 			dir, err = unix.Open(folder, unix.O_PATH|unix.O_CLOEXEC, 0)
 		}
 		if err == nil {
-			err = writeAt(dir, name, file.mode, content[:file.size])
+			err = file.writeAt(dir, name, content[:file.size])
 		}
 		if err != nil {
 			return fmt.Errorf("write %s: %w", name, err)
@@ -91,14 +93,17 @@ func (b *batch) write() (err error) {
 	return nil
 }
 
-// writeAt makes three system calls, where package os would make twice as many.
-func writeAt(dir int, name string, mode fs.FileMode, content []byte) error {
-	fd, err := unix.Openat(dir, name, createFlags, uint32(mode))
+// writeAt makes four system calls, where package os would make nearly twice as many.
+func (f smallFile) writeAt(dir int, name string, content []byte) error {
+	fd, err := unix.Openat(dir, name, createFlags, uint32(f.mode))
 	if err != nil {
 		return err
 	}
 	for n := 0; len(content) > 0 && err == nil; content = content[max(n, 0):] {
 		n, err = unix.Write(fd, content)
 	}
-	return errors.Join(err, unix.Close(fd))
+	var stat unix.Stat_t
+	err = errors.Join(err, unix.Fstat(fd, &stat), unix.Close(fd))
+	*f.stat = statOf(&stat)
+	return err
 }

@@ -42,7 +42,7 @@ func (r *repositoryMerge) writeIndex(gitDir string) error {
 			}
 			file := path.Join(r.folder, name)
 			if sum := r.files[file]; sum != "" && sum[1:] == string(entry.object) {
-				if err := unix.Lstat(r.tree+"/"+file, &entry.stat); err != nil {
+				if entry.stat, err = r.stat(r.tree + "/" + file); err != nil {
 					return fmt.Errorf("stage %q: %w", name, err)
 				}
 			}
@@ -58,13 +58,32 @@ func (r *repositoryMerge) writeIndex(gitDir string) error {
 	return os.WriteFile(gitDir+"/index", checksum.Sum(data), 0o644)
 }
 
+// fileStat is what an index keeps of a file's status.
+type fileStat struct{ ctime, ctimeNanos, mtime, mtimeNanos, device, inode, user, group, size uint32 }
+
+func statOf(s *unix.Stat_t) fileStat {
+	return fileStat{
+		uint32(s.Ctim.Sec), uint32(s.Ctim.Nsec), uint32(s.Mtim.Sec), uint32(s.Mtim.Nsec),
+		uint32(s.Dev), uint32(s.Ino), s.Uid, s.Gid, uint32(s.Size),
+	}
+}
+
+func (s *stage) stat(target string) (fileStat, error) {
+	if known := s.stats[target]; known != nil {
+		return *known, nil
+	}
+	var stat unix.Stat_t
+	err := unix.Lstat(target, &stat)
+	return statOf(&stat), err
+}
+
 type indexEntry struct {
 	mode    uint32
 	object  []byte
 	stage   uint16
 	skipped bool
 	// stat is zero unless the file is known to match.
-	stat unix.Stat_t
+	stat fileStat
 }
 
 // parseEntry reads a line of Repository.Index.
@@ -82,10 +101,7 @@ func parseEntry(line string) (indexEntry, error) {
 
 func (e *indexEntry) appendTo(data []byte, name string) []byte {
 	start, s := len(data), &e.stat
-	for _, field := range [...]uint32{
-		uint32(s.Ctim.Sec), uint32(s.Ctim.Nsec), uint32(s.Mtim.Sec), uint32(s.Mtim.Nsec),
-		uint32(s.Dev), uint32(s.Ino), e.mode, s.Uid, s.Gid, uint32(s.Size),
-	} {
+	for _, field := range [...]uint32{s.ctime, s.ctimeNanos, s.mtime, s.mtimeNanos, s.device, s.inode, e.mode, s.user, s.group, s.size} {
 		data = binary.BigEndian.AppendUint32(data, field)
 	}
 	data = append(data, e.object...)

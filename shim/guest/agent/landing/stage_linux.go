@@ -28,11 +28,14 @@ type stage struct {
 	made    map[string]bool
 
 	small batcher
+	// stats holds those of the small files, by target, which spares looking each up again.
+	stats map[string]*fileStat
 }
 
 // unpack reads all of input.
 func unpack(scratch string, input io.Reader) (*stage, error) {
 	s := &stage{tree: scratch + "/tree", envelope: scratch + "/envelope", files: worktree.Table{}, made: map[string]bool{scratch: true}}
+	s.stats = map[string]*fileStat{}
 	s.small.writing.SetLimit(writers)
 	defer syscall.Umask(syscall.Umask(0))
 	buffered := bufio.NewReaderSize(input, readBytes)
@@ -102,6 +105,7 @@ func (s *stage) add(header *tar.Header, content io.Reader) error {
 func (s *stage) makeRoom(name, target string) error {
 	if s.files[name] != "" {
 		delete(s.files, name)
+		delete(s.stats, target)
 		return errors.Join(s.small.settle(), os.Remove(target))
 	}
 	return s.makeFolder(path.Dir(target), 0o755)
@@ -139,7 +143,9 @@ func (s *stage) addFile(header *tar.Header, target string, mode fs.FileMode, con
 	if header.Size > batchBytes {
 		return writeLarge(target, mode, header.Size, content)
 	}
-	buffer := s.small.add(target, mode, int(header.Size))
+	stat := new(fileStat)
+	s.stats[target] = stat
+	buffer := s.small.add(target, mode, int(header.Size), stat)
 	_, err = io.ReadFull(content, buffer)
 	return digestOf(mode, buffer), err
 }
