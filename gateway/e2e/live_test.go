@@ -277,8 +277,13 @@ func (s show) testAnimation(t *testing.T) {
 		if rate := float64(v.now().count-1) / time.Since(began).Seconds(); rate > 6 {
 			t.Errorf("%.1f stills came a second", rate)
 		}
-	} else if early, late := residentAfter(60), residentAfter(200); late-early > 100*len(v.now().frames[0].Patches[0].Image) {
-		t.Errorf("the gateway grew from %d to %d bytes", early, late)
+	} else {
+		early, late := residentAfter(60), residentAfter(200)
+		// The first frames can predate the noise, and are far smaller.
+		frames := v.now().frames
+		if size := len(frames[len(frames)-1].Patches[0].Image); late-early > 100*size {
+			t.Errorf("the gateway grew from %d to %d bytes over 140 frames of %d", early, late, size)
+		}
 	}
 	s.script(t, "clearInterval(timer); paint('0f0')")
 	v.awaitColour(t, "0f0")
