@@ -112,6 +112,7 @@ var routes = map[string]guarded{
 	"PUT /v1/rigs/:id/worktree":             {owner, "archive"},
 	"GET /v1/rigs/:id/worktree/listing":     {owner, ""},
 	"GET /v1/rigs/:id/worktree/bundle":      {owner, ""},
+	"GET /v1/rigs/:id/worktree/lfs":         {owner, ""},
 	"POST /v1/rigs/:id/links":               {owner | person, `{"lane":"control"}`},
 	"GET /v1/rigs/:id/ports":                {owner, ""},
 	"PUT /v1/rigs/:id/ports/:port":          {owner | person, `{"lan":true}`},

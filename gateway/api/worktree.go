@@ -63,3 +63,12 @@ func (s *Server) pullWorktree(c *fiber.Ctx, caller auth.Caller) error {
 	id := c.Params("id")
 	return serveDownload(c, "worktree.bundle", func(w io.Writer) error { return s.Rigs.Pull(s.work, caller, id, query, w) })
 }
+
+func (s *Server) pullLFS(c *fiber.Ctx, caller auth.Caller) error {
+	var query schema.LFSQuery
+	if err := decodeQuery(c, &query, "object"); err != nil {
+		return err
+	}
+	id := c.Params("id")
+	return serveDownload(c, "lfs.tar", func(w io.Writer) error { return s.Rigs.PullLFS(s.work, caller, id, query, w) })
+}

@@ -16,6 +16,8 @@ import (
 	"github.com/rigs/rigs/shim/worktree"
 )
 
+const pulledRefs = "refs/rigs/"
+
 // gone keeps what a pull brought under a name that the rig has since dropped.
 const gone = "gone/"
 
@@ -29,10 +31,14 @@ type Pulled struct {
 	Refs worktree.Table `json:"refs"`
 	// Uncommitted says whether the rig's files differ from its HEAD.
 	Uncommitted bool `json:"uncommitted"`
+	// LFS counts the Git LFS objects that came.
+	LFS int `json:"lfs"`
+	// MissingLFS names those that the rig lacks, that are damaged, or that are past the limit.
+	MissingLFS []string `json:"missing_lfs,omitempty"`
 }
 
 // Prefix gives where a rig's refs go.
-func Prefix(id string) string { return "refs/rigs/" + id + "/" }
+func Prefix(id string) string { return pulledRefs + id + "/" }
 
 // Pull fetches a terminal's work into the checkout's repository and those inside it.
 // It adds objects, and changes no ref outside Prefix.
@@ -74,8 +80,17 @@ func (f *folder) pull(ctx context.Context, gateway *client.Client, id string) (P
 	}
 	defer bundle.Close()
 	pulled, err := fetch(ctx, f.git, bundle, Prefix(id))
-	pulled.Repository = f.path
-	return pulled, err
+	if err != nil {
+		return Pulled{}, err
+	}
+	lfs := lfsPull{download: func(ctx context.Context, ids []string) (io.ReadCloser, error) {
+		return gateway.PullLFS(ctx, id, schema.LFSQuery{Repository: f.path, Objects: ids})
+	}}
+	if err := lfs.run(ctx, f.git, worktree.Tips(pulled.Refs)); err != nil {
+		return Pulled{}, fmt.Errorf("the refs came, but pull again for the Git LFS objects: %w", err)
+	}
+	pulled.Repository, pulled.LFS, pulled.MissingLFS = f.path, lfs.brought, lfs.missing()
+	return pulled, nil
 }
 
 // fetch takes in a bundle that may be hostile.

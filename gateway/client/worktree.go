@@ -48,8 +48,16 @@ func (c *Client) ListWorktree(ctx context.Context, id string) (worktree.Listing,
 
 // Pull streams a git bundle of the rig's work, which nothing has checked.
 func (c *Client) Pull(ctx context.Context, id string, query schema.PullQuery) (io.ReadCloser, error) {
-	values := url.Values{"repository": {query.Repository}, "have": query.Have}
-	response, err := c.send(ctx, http.MethodGet, worktreePath(id)+"/bundle?"+values.Encode(), http.Header{}, nil)
+	return c.pull(ctx, worktreePath(id)+"/bundle", url.Values{"repository": {query.Repository}, "have": query.Have})
+}
+
+// PullLFS streams a tar archive of Git LFS objects, which nothing has checked.
+func (c *Client) PullLFS(ctx context.Context, id string, query schema.LFSQuery) (io.ReadCloser, error) {
+	return c.pull(ctx, worktreePath(id)+"/lfs", url.Values{"repository": {query.Repository}, "object": query.Objects})
+}
+
+func (c *Client) pull(ctx context.Context, path string, query url.Values) (io.ReadCloser, error) {
+	response, err := c.send(ctx, http.MethodGet, path+"?"+query.Encode(), http.Header{}, nil)
 	if err != nil {
 		return nil, err
 	}

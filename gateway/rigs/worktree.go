@@ -18,6 +18,8 @@ import (
 	"github.com/rigs/rigs/shim/worktree"
 )
 
+var errOutsideWorktree = rig.FieldError("repository", "must be a folder within the worktree")
+
 // synced is the audit row of a push or a pull.
 type synced struct {
 	Force      bool   `json:"force"`
@@ -111,12 +113,26 @@ func (s *Service) ListWorktree(ctx context.Context, caller auth.Caller, id strin
 // Pull writes a git bundle of a rig's commits and uncommitted work.
 func (s *Service) Pull(ctx context.Context, caller auth.Caller, id string, query schema.PullQuery, w io.Writer) error {
 	if !filepath.IsLocal(query.Repository) {
-		return rig.FieldError("repository", "must be a folder within the worktree")
+		return errOutsideWorktree
 	}
 	if slices.ContainsFunc(query.Have, func(id string) bool { return !worktree.IsObjectID(id) }) {
 		return rig.FieldError("have", "must be the whole id of a commit, in lower case")
 	}
 	return s.readWorktree(ctx, caller, id, worktree.Job{Operation: worktree.Pull, Repository: query.Repository, Have: query.Have}, w)
+}
+
+// PullLFS writes a tar archive of those of some Git LFS objects that a rig has.
+func (s *Service) PullLFS(ctx context.Context, caller auth.Caller, id string, query schema.LFSQuery, w io.Writer) error {
+	if _, err := s.recall(ctx, caller, id); err != nil {
+		return err
+	}
+	if !filepath.IsLocal(query.Repository) {
+		return errOutsideWorktree
+	}
+	if len(query.Objects) == 0 || slices.ContainsFunc(query.Objects, func(id string) bool { return !worktree.IsLFSID(id) }) {
+		return rig.FieldError("object", "must be the SHA-256 of a Git LFS object, in lower case")
+	}
+	return s.readWorktree(ctx, caller, id, worktree.Job{Operation: worktree.Pull, Repository: query.Repository, LFS: query.Objects}, w)
 }
 
 func (s *Service) readWorktree(ctx context.Context, caller auth.Caller, id string, job worktree.Job, w io.Writer) error {

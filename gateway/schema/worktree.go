@@ -31,3 +31,11 @@ type PullQuery struct {
 	// Have names commits to leave out.
 	Have []string `json:"have" max:"200"`
 }
+
+// LFSQuery asks for the Git LFS objects of a pull.
+type LFSQuery struct {
+	// Repository is as in PullQuery.
+	Repository string `json:"repository" default:"." max:"4096"`
+	// Objects names each by its SHA-256.
+	Objects []string `json:"object" max:"100"`
+}

@@ -71,6 +71,8 @@ type Job struct {
 	Repository string
 	// Have names commits that a Pull leaves out.
 	Have []string
+	// LFS names Git LFS objects that a Pull sends, as a tar archive in place of a bundle.
+	LFS []string
 }
 
 // Access says whether someone else's control bars the job.

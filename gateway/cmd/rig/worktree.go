@@ -116,6 +116,12 @@ func (c *pullCmd) Run(ctx context.Context, g *globals) error {
 		if pulled.Uncommitted {
 			lines = append(lines, fmt.Sprintf("  %.12s  %sworktree  its uncommitted work", pulled.Refs[prefix+"worktree"], prefix))
 		}
+		if pulled.LFS > 0 {
+			lines = append(lines, fmt.Sprintf("  Git LFS objects brought: %d", pulled.LFS))
+		}
+		if missing := len(pulled.MissingLFS); missing > 0 {
+			lines = append(lines, fmt.Sprintf("  Git LFS objects NOT brought: %d. The rig has no intact copy, or they pass the limit of one pull; --json names them.", missing))
+		}
 	}
 	return g.print(map[string]any{"repositories": all}, lines...)
 }

@@ -69,6 +69,10 @@ func (o Order) scratchGit(ctx context.Context) (worktree.Git, error) {
 	default:
 		git = git.With("GIT_DIR="+o.Scratch+"/git", "GIT_WORK_TREE=.")
 		_, err := git.Run(ctx, "init", "--quiet")
+		if err == nil {
+			// These objects are asked for once the scratch folder has gone.
+			_, err = git.Run(ctx, "config", "lfs.storage", guest.WorktreeState+"/lfs")
+		}
 		return git, err
 	}
 	objects, objectsErr := git.Path(ctx, "objects")

@@ -59,6 +59,9 @@ func (o Order) run(ctx context.Context) (worktree.Landed, error) {
 		return worktree.Landed{}, err
 	}
 	defer os.RemoveAll(o.Scratch)
+	if len(o.LFS) > 0 {
+		return worktree.Landed{}, o.sendLFS(ctx, os.Stdout)
+	}
 	if o.Operation == worktree.Pull {
 		return worktree.Landed{}, o.bundle(ctx, os.Stdout)
 	}
