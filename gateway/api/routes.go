@@ -73,6 +73,7 @@ func (s *Server) routeRigs(app *fiber.App) {
 	app.Put("/v1/rigs/:id/worktree", lingering(s.member(s.pushWorktree)))
 	app.Add(fiber.MethodGet, "/v1/rigs/:id/worktree/listing", s.member(s.listWorktree))
 	app.Add(fiber.MethodGet, "/v1/rigs/:id/worktree/bundle", s.member(s.pullWorktree))
+	app.Add(fiber.MethodGet, "/v1/rigs/:id/worktree/lfs", s.member(s.pullLFS))
 	app.Post("/v1/rigs/:id/links", s.member(s.createLink))
 	app.Post("/v1/rigs/:id/control", s.memberOrLink(schema.LaneControl, s.takeControl))
 	app.Delete("/v1/rigs/:id/control", s.memberOrLink(schema.LaneControl, s.releaseControl))
