@@ -28,11 +28,26 @@ export function client(token) {
 export const admin = client(credentials.admin_token);
 export const agent = client(credentials.agent_token);
 
+const cleanups = new WeakMap();
+
+/** Cleans up last first, and past a failure: a browser left open would keep Node from exiting. */
+function defer(t, cleanup) {
+  if (!cleanups.has(t)) {
+    cleanups.set(t, []);
+    t.after(async () => {
+      const failures = [];
+      for (const each of cleanups.get(t)) await each().catch((failure) => failures.push(failure));
+      if (failures.length > 0) throw failures[0];
+    });
+  }
+  cleanups.get(t).unshift(cleanup);
+}
+
 /** Opens a rig as the agent, for the length of a test. A first open may have to build its pack. */
 export async function openRig(t, request, hosts = []) {
   const { id } = await agent("POST", "/v1/rigs", request);
   const path = `/v1/rigs/${id}`;
-  t.after(() => admin("DELETE", path));
+  defer(t, () => admin("DELETE", path));
   await until("the rig has started", async () => (await agent("GET", path)).phase !== "provisioning", 10 * patienceMS);
   await admin("PUT", `${path}/egress`, { allow: hosts });
   return {
@@ -78,11 +93,12 @@ export async function newPage(t, { expected, ...options } = {}) {
   context.setDefaultTimeout(patienceMS);
   const errors = [];
   context.on("weberror", (event) => errors.push(event.error().stack));
-  context.on(
-    "console",
-    (message) => message.type() === "error" && !expected?.test(message.text()) && errors.push(message.text()),
-  );
-  t.after(async () => {
+  context.on("console", (message) => {
+    // The ports panel's poll can cross the news that its rig has closed.
+    const crossed = /\/(ports|previews)$/.test(message.location().url) && message.text().includes("410");
+    if (message.type() === "error" && !crossed && !expected?.test(message.text())) errors.push(message.text());
+  });
+  defer(t, async () => {
     await browser.close();
     assert.deepEqual(errors, [], "the page logged errors");
   });
