@@ -168,8 +168,7 @@ func (a *action) scroll(ctx context.Context, args *rig.BrowserScrollArgs) (rig.R
 	if a.live {
 		return rig.Result{}, a.send(ctx, wheel...)
 	}
-	// Browsers find what is under the wheel in what they last drew.
-	if err := a.read(ctx, "drawn", nil); err != nil {
+	if err := a.read(ctx, "expectScroll", nil); err != nil {
 		return rig.Result{}, err
 	}
 	if err := a.send(ctx, wheel...); err != nil {

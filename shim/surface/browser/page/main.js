@@ -39,6 +39,7 @@ const methods = {
   changed,
   settle,
   drawn: () => nextFrame().then(nextFrame),
+  expectScroll,
   scrolled: () => scrollEnded().then(layout),
   caret,
   /** @param {{text: string}} args */

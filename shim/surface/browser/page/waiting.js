@@ -63,11 +63,21 @@ async function settle() {
   return { settled: true };
 }
 
-/** Waits until nothing has scrolled for two frames. @returns {Promise<void>} */
+let scrollBegan = false;
+const noteScroll = () => (scrollBegan = true);
+
+/** Browsers find what is under the wheel in what they last drew. @returns {Promise<void>} */
+async function expectScroll() {
+  await nextFrame().then(nextFrame);
+  scrollBegan = false;
+  addEventListener("scroll", noteScroll, { capture: true, passive: true, once: true });
+}
+
+/** Waits until nothing has scrolled for two frames. A busy browser gets longer to begin. @returns {Promise<void>} */
 async function scrollEnded() {
   let quiet = 0;
   const moved = () => (quiet = 0);
   addEventListener("scroll", moved, { capture: true, passive: true });
-  for (const end = performance.now() + 800; quiet++ < 2 && performance.now() < end; ) await nextFrame();
+  for (const end = performance.now() + 800; quiet++ < (scrollBegan ? 2 : 12) && performance.now() < end; ) await nextFrame();
   removeEventListener("scroll", moved, { capture: true });
 }
