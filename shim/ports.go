@@ -55,12 +55,15 @@ func (s *Shim) watchPorts(in *instance) {
 	}
 	in.ports, p.table = p, forward.NewTable(in.life, slog.With("rig", in.request.ID), serve)
 	go func() {
+		var scanned time.Time
 		for {
 			select {
 			case <-in.life.Done():
 				return
 			case <-time.After(scanInterval):
-				_ = p.scan(in.life) // The last list stands until a scan works.
+				if in.pollDue(&scanned) {
+					_ = p.scan(in.life) // The last list stands until a scan works.
+				}
 			}
 		}
 	}()

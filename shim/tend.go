@@ -18,6 +18,8 @@ const (
 	// seconds, and fails after hungAfterS.
 	silentAfterS = 10
 	hungAfterS   = 30
+	// maxPollGap is the longest that an unused guest is left unasked.
+	maxPollGap = time.Minute
 )
 
 var (
@@ -27,9 +29,10 @@ var (
 
 // tend parks the rig while it is unused, and ends it once it is idle or hung.
 func (in *instance) tend(m *machine.Machine) {
+	var probed time.Time
 	for next := in.request.Idle; pace.Sleep(in.life, min(next, probeInterval)) == nil; {
 		var err error
-		if in.currentStatus().Phase == rig.Ready {
+		if in.currentStatus().Phase == rig.Ready && in.pollDue(&probed) {
 			err = in.probe(m)
 		}
 		if err == nil {
@@ -39,6 +42,18 @@ func (in *instance) tend(m *machine.Machine) {
 			in.fail(m.Explain(err))
 		}
 	}
+}
+
+// pollDue reports whether to ask the guest again, and if so notes it in last.
+// The gaps double while a rig is unused, or a hundred idle ones would fill a host's cores.
+func (in *instance) pollDue(last *time.Time) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !in.pinnedLocked() && time.Since(*last) < min(last.Sub(in.lastUsed), maxPollGap) {
+		return false
+	}
+	*last = time.Now()
+	return true
 }
 
 // probe waits for a sign of life. It counts ticks and reads no clock, so that
