@@ -16,11 +16,18 @@ const masks = {
 
 /** @type {Promise<void> | null} */
 let dragEnd = null;
+/** @type {GObject} */
+let dragContext = null;
+/** How many more moves a target gets in which to accept a drop. */
+const acceptMoves = 30;
 
 /** @param {Tab} tab */
 export function watchDrags(tab) {
   let end = () => {};
-  tab.on("drag-begin", () => (dragEnd = new Promise((resolve) => (end = resolve))));
+  tab.on("drag-begin", (/** @type {GObject} */ context) => {
+    dragContext = context;
+    dragEnd = new Promise((resolve) => (end = resolve));
+  });
   tab.on("drag-end", () => {
     dragEnd = null;
     end();
@@ -58,6 +65,11 @@ export async function followDrag(tab, { x, y, drop }) {
   if (drop) await moveTo(x + 1, y);
   await moveTo(x, y);
   if (!drop) return;
+  // Its answer crosses two processes, and GTK cancels a drop that comes first.
+  for (let move = 0; move < acceptMoves && !dragContext.get_selected_action(); move += 2) {
+    await moveTo(x + 1, y);
+    await moveTo(x, y);
+  }
   const ended = dragEnd;
   Gdk.test_simulate_button(tab.view.get_window(), x, y, Gdk.BUTTON_PRIMARY, 0, Gdk.EventType.BUTTON_RELEASE);
   await ended;
