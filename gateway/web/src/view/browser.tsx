@@ -91,10 +91,15 @@ export function Dialog({ dialog, driving, send }: Omit<Props, "page"> & { dialog
 
   // Only someone who is typing into the rig has the keyboard moved to its dialog, and back.
   useEffect(() => {
-    const before = (form.current?.getRootNode() as ShadowRoot).activeElement;
-    if (!(before instanceof HTMLTextAreaElement)) return;
-    form.current?.querySelector<HTMLElement>("input, .primary")?.focus();
-    return () => before.focus({ preventScroll: true });
+    const dialog = form.current;
+    const root = dialog?.getRootNode() as ShadowRoot;
+    const before = root.activeElement;
+    if (!dialog || !(before instanceof HTMLTextAreaElement)) return;
+    dialog.querySelector<HTMLElement>("input, .primary")?.focus();
+    return () => {
+      // They may be typing an address by the time that the page has its answer.
+      if (!root.activeElement || dialog.contains(root.activeElement)) before.focus({ preventScroll: true });
+    };
   }, []);
 
   function accept(event: Event): void {
