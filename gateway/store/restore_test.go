@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rigs/rigs/gateway/store/redistest"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -13,26 +12,19 @@ import (
 // A conversation had the rigs 1, 2 and 3 in turn. Hosts write back in any order.
 func TestAConversationKeepsItsNewestRigThroughAFailover(t *testing.T) {
 	ctx := t.Context()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	s, err := Open(ctx, redistest.Start(t).URL)
-	check(err)
-	defer s.Close()
+	s := start(t)
 	for workspace, steps := range map[string]string{
 		"in order":        "open1 end1 reclaim2 end2 reclaim3",
 		"ends come last":  "open1 reclaim2 reclaim3 end1 end2",
 		"newest first":    "open1 reclaim3 reclaim2 end2 end1",
 		"opened too soon": "open3 reclaim2",
 	} {
-		check(s.CreateWorkspace(ctx, workspace, "name"))
+		check(t, s.CreateWorkspace(ctx, workspace, "name"))
 		numbered := func(n byte) Rig {
 			return Rig{Rig: rig.Rig{ID: string(n), WorkspaceID: workspace, ConversationID: "c", CreatedAt: time.Unix(int64(n), 0)}}
 		}
 		for step := range strings.FieldsSeq(steps) {
+			var err error
 			switch row := numbered(step[len(step)-1]); step[:len(step)-1] {
 			case "open":
 				_, err = s.Claim(ctx, row, Egress{})
@@ -41,10 +33,10 @@ func TestAConversationKeepsItsNewestRigThroughAFailover(t *testing.T) {
 			case "end":
 				_, err = s.Transition(ctx, "", link.Status{Ref: row.Ref(), Phase: rig.Closed})
 			}
-			check(err)
+			check(t, err)
 		}
 		reused, err := s.Existing(ctx, numbered('4'))
-		check(err)
+		check(t, err)
 		if reused != "3" {
 			t.Errorf("%s: the next open reuses %q, want 3", workspace, reused)
 		}

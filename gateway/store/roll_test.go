@@ -8,28 +8,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rigs/rigs/gateway/schema"
-	"github.com/rigs/rigs/gateway/store/redistest"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 func TestARollCallReadsOnlyUnsettledRigs(t *testing.T) {
 	ctx := t.Context()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	s, err := Open(ctx, redistest.Start(t).URL)
-	check(err)
-	defer s.Close()
-	check(s.redis.HSet(ctx, keyspace("ws").workspace(), "name", "ws", "secrets_revision", 2).Err())
+	s := start(t)
+	check(t, s.redis.HSet(ctx, keyspace("ws").workspace(), "name", "ws", "secrets_revision", 2).Err())
 	for _, id := range []string{"member", "leaver"} {
 		_, err := s.CreateToken(ctx, Token{Token: schema.Token{ID: id, WorkspaceID: "ws"}, Hash: "hash"})
-		check(err)
+		check(t, err)
 	}
-	check(s.RevokeToken(ctx, "ws", "leaver"))
+	check(t, s.RevokeToken(ctx, "ws", "leaver"))
 
 	const released, held = `{"epoch":2,"holder":""}`, `{"epoch":2,"holder":"member "}`
 	lost := link.Ref{Workspace: "ws", ID: "lost"}
@@ -59,20 +50,20 @@ func TestARollCallReadsOnlyUnsettledRigs(t *testing.T) {
 	} {
 		row := Rig{Rig: rig.Rig{ID: name, ConversationID: name, WorkspaceID: c.workspace}, Opener: Opener{TokenID: c.opener}, Loan: Loan{Names: c.secrets}}
 		_, err := s.Claim(ctx, row, Egress{})
-		check(err)
-		check(s.redis.HSet(ctx, rowKey(row.Ref()), append([]any{"phase", "ready"}, c.fields...)...).Err())
+		check(t, err)
+		check(t, s.redis.HSet(ctx, rowKey(row.Ref()), append([]any{"phase", "ready"}, c.fields...)...).Err())
 		report.Live, report.Epochs = append(report.Live, row.Ref()), append(report.Epochs, link.Epoch{Ref: row.Ref(), Epoch: c.shimEpoch})
 		if !c.settled {
 			want = append(want, row.Ref())
 		}
 	}
-	check(s.redis.HSet(ctx, keyspace("deleted").workspace(), "gone", 1).Err())
+	check(t, s.redis.HSet(ctx, keyspace("deleted").workspace(), "gone", 1).Err())
 
 	byID := func(a, b link.Ref) int { return strings.Compare(a.ID, b.ID) }
 	slices.SortFunc(want, byID)
 	for _, script := range []string{"new to Redis", "loaded"} {
 		got, err := s.Unsettled(ctx, report)
-		check(err)
+		check(t, err)
 		slices.SortFunc(got, byID)
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("with the script %s (-want +got):\n%s", script, diff)
