@@ -11,6 +11,7 @@ import (
 
 	"github.com/rigs/rigs/gateway/rigs"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -69,16 +70,9 @@ func (l *lineWriter) line(parts ...[]byte) error {
 
 // beat returns when ctx ends or the client has left, which only a write shows.
 func (l *lineWriter) beat(ctx context.Context) {
-	ticker := time.NewTicker(heartbeatInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
+	for pace.Sleep(ctx, heartbeatInterval) == nil {
+		if l.line() != nil {
 			return
-		case <-ticker.C:
-			if l.line() != nil {
-				return
-			}
 		}
 	}
 }

@@ -154,6 +154,19 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 }
 
 func (c *Client) sendStream(ctx context.Context, method, path string, header http.Header, body io.Reader) (*http.Response, error) {
+	response, err := c.exchange(ctx, method, path, header, body)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		defer response.Body.Close()
+		return nil, c.problem(response)
+	}
+	return response, nil
+}
+
+// exchange makes one request, and gives whatever status comes.
+func (c *Client) exchange(ctx context.Context, method, path string, header http.Header, body io.Reader) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
 		return nil, err
@@ -163,10 +176,6 @@ func (c *Client) sendStream(ctx context.Context, method, path string, header htt
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("reach the gateway at %s: %w", c.base, errors.Unwrap(err))
-	}
-	if response.StatusCode >= http.StatusMultipleChoices {
-		defer response.Body.Close()
-		return nil, c.problem(response)
 	}
 	return response, nil
 }

@@ -3,8 +3,6 @@ package client
 import (
 	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -15,15 +13,9 @@ import (
 // MCP makes one request of /mcp, and never repeats it. A refusal is an error,
 // unless it is a message for an MCP client.
 func (c *Client) MCP(ctx context.Context, method string, header http.Header, message []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.base+"/mcp", bytes.NewReader(message))
+	response, err := c.exchange(ctx, method, "/mcp", header, bytes.NewReader(message))
 	if err != nil {
 		return nil, err
-	}
-	request.Header = header.Clone()
-	request.Header.Set("Authorization", "Bearer "+c.token)
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("reach the gateway at %s: %w", c.base, errors.Unwrap(err))
 	}
 	status, mediaType := response.StatusCode, response.Header.Get("Content-Type")
 	if status < http.StatusMultipleChoices || status < http.StatusInternalServerError && mediaType == "application/json" {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/rigs/rigs/shim/dirlock"
 )
 
 var errLocked = errors.New("is in use")
@@ -26,7 +28,6 @@ func LockDataDir(dir string) (io.Closer, error) {
 	return locked, nil
 }
 
-// lockDir locks the folder itself, so that no lock file can be left or lost.
 func lockDir(dir string) (*os.File, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -35,18 +36,14 @@ func lockDir(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.Open(dir)
+	file, err := dirlock.Lock(dir, syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, fmt.Errorf("%s %w", dir, errLocked)
+	}
 	if err != nil {
 		return nil, err
 	}
-	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = fmt.Errorf("%s %w", dir, errLocked)
-	}
-	if err == nil {
-		err = makePrivate(file)
-	}
-	if err != nil {
+	if err := makePrivate(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil

@@ -55,6 +55,11 @@ type Injector interface {
 // Machine is one running guest. It dies with the process that started it.
 type Machine interface {
 	Link() egressdns.Link
+	Running
+}
+
+// Running is what machines and phones have in common.
+type Running interface {
 	// Pause stops the guest's processors and keeps its memory.
 	Pause(ctx context.Context) error
 	Resume(ctx context.Context) error

@@ -23,13 +23,13 @@ var (
 
 // Hide keeps everything that the browser says from the script.
 func (r *Relay) Hide() {
-	r.change(func() { r.missed, r.barrier = cmp.Or(r.missed, new(digest)), 0 })
+	r.mu.Change(func() { r.missed, r.barrier = cmp.Or(r.missed, new(digest)), 0 })
 }
 
 // Reveal ends the hiding, once all that the browser has said so far is read.
 func (r *Relay) Reveal() {
 	var barrier Command
-	r.change(func() {
+	r.mu.Change(func() {
 		barrier = r.ownLocked("", "Browser.getVersion", nil)
 		r.barrier = barrier.ID
 	})

@@ -1,13 +1,14 @@
 package cdp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/coder/websocket"
 
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -41,10 +42,8 @@ type Relay struct {
 	life   context.Context
 	end    context.CancelCauseFunc
 
-	mu sync.Mutex // guards the rest
-	// changed is closed and replaced whenever the lock is let go after a change.
-	changed chan struct{}
-	outbox  [][]byte
+	mu     pace.Monitor // guards the rest
+	outbox [][]byte
 	// sessions are those that the script may use, and followed is the last that it worked in.
 	sessions map[string]*Tab
 	followed Tab
@@ -69,7 +68,7 @@ type Relay struct {
 // NewRelay takes over a connection to a browser's own endpoint.
 func NewRelay(conn *websocket.Conn, follow func(context.Context, Tab)) *Relay {
 	r := &Relay{
-		conn: conn, follow: follow, changed: make(chan struct{}), sessions: map[string]*Tab{"": {}}, lastID: maxID,
+		conn: conn, follow: follow, sessions: map[string]*Tab{"": {}}, lastID: maxID,
 		suspended: true, inputs: map[int]string{}, owed: map[debt]Command{}, missed: new(digest), unseen: map[string]bool{},
 	}
 	r.life, r.end = context.WithCancelCause(context.Background())
@@ -86,28 +85,18 @@ func (r *Relay) Close() { r.end(errClosed) }
 
 // when calls ready, under the lock, until it is true. It may then make changes.
 func (r *Relay) when(ctx context.Context, ready func() bool) error {
-	for {
-		r.mu.Lock()
-		done, changed := ready(), r.changed
+	met := r.mu.Await(ctx, r.life.Done(), func() bool {
+		done := ready()
 		if done {
-			close(changed)
-			r.changed = make(chan struct{})
+			r.mu.WakeLocked()
 		}
-		r.mu.Unlock()
-		if done {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-r.life.Done():
-			return context.Cause(r.life)
-		}
+		return done
+	})
+	if met {
+		return nil
 	}
+	return cmp.Or(context.Cause(ctx), context.Cause(r.life))
 }
-
-func (r *Relay) change(do func()) { _ = r.when(r.life, func() bool { do(); return true }) }
 
 func (r *Relay) hasRoomLocked() bool {
 	size := 0
@@ -143,7 +132,7 @@ func (r *Relay) Send(ctx context.Context, c Command) error {
 			return room
 		})
 	}
-	defer r.change(func() { r.sending = false })
+	defer r.mu.Change(func() { r.sending = false })
 	if moved.ID != "" {
 		r.follow(ctx, moved)
 	}
@@ -185,7 +174,7 @@ func (r *Relay) read() error {
 			return fmt.Errorf("read the browser's message: %w", err)
 		}
 		var replies []Command
-		r.change(func() { replies, err = r.routeLocked(m) })
+		r.mu.Change(func() { replies, err = r.routeLocked(m) })
 		if err == nil {
 			err = r.write(replies...)
 		}

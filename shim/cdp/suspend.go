@@ -18,16 +18,16 @@ const inputLimit = 5 * time.Second
 type debt struct{ session, kind, name string }
 
 // Resume lets commands through.
-func (r *Relay) Resume() { r.change(func() { r.suspended = false }) }
+func (r *Relay) Resume() { r.mu.Change(func() { r.suspended = false }) }
 
 // Suspend holds commands back, and returns once the script holds nothing up.
 // Until Resume, the relay answers in its place whatever would stall a page.
 func (r *Relay) Suspend() {
-	r.change(func() { r.suspended = true })
+	r.mu.Change(func() { r.suspended = true })
 	ctx, cancel := context.WithTimeout(r.life, inputLimit)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
-		r.change(func() {
+		r.mu.Change(func() {
 			if r.sending {
 				r.end(rig.Errorf(rig.ControlHeld, "a person took control while the browser was not reading"))
 			}

@@ -5,6 +5,7 @@ package device
 import (
 	"context"
 
+	"github.com/rigs/rigs/shim/backend"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
 )
@@ -38,17 +39,5 @@ type Device interface {
 	Display() rig.Display
 	// Ping asks an awake device for a sign of life, while actions may be running.
 	Ping(ctx context.Context) error
-	Pause(ctx context.Context) error
-	Resume(ctx context.Context) error
-	// Memory gives the resident bytes that the device costs its host.
-	Memory() (uint64, error)
-	// Disk gives the bytes that its writes take.
-	Disk() (uint64, error)
-	// Done is closed once the device has stopped, for whatever reason.
-	Done() <-chan struct{}
-	// Err says why, once Done is closed.
-	Err() error
-	// Destroy returns when the device's processes and files are gone. It may be
-	// called again.
-	Destroy() error
+	backend.Running
 }

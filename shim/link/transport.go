@@ -17,12 +17,12 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/rigs/rigs/certs"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/wire"
 )
 
 const (
 	handshakeTimeout = 5 * time.Second
-	acceptRetry      = 100 * time.Millisecond
 )
 
 // The largest message is an action that carries or returns a whole file, at
@@ -75,18 +75,14 @@ func accept(ctx context.Context, listener net.Listener, config *tls.Config, answ
 	defer conns.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	for {
-		conn, err := listener.Accept()
+		conn, err := pace.Accept(listener.Accept)
 		switch {
 		case err == nil:
 			conns.Go(func() { serveConn(ctx, tls.Server(conn, config), answer) })
 		case ctx.Err() != nil:
 			return nil
-		case errors.Is(err, net.ErrClosed):
-			return fmt.Errorf("accept link: %w", err)
 		default:
-			// Running out of descriptors passes, and must not end every rig.
-			slog.Warn("accept link", "error", err)
-			time.Sleep(acceptRetry)
+			return fmt.Errorf("accept link: %w", err)
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/rigs/rigs/shim/dirlock"
 	"github.com/rigs/rigs/shim/guest"
 )
 
@@ -59,18 +60,6 @@ func findHierarchies() (hierarchies, error) {
 
 func (h hierarchies) parent() string { return filepath.Join(h.unified, cgroupParent) }
 
-// lockDir gives an open folder that stays locked until it is closed.
-func lockDir(path string, how int) (*os.File, error) {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(dir.Fd()), how); err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), dir.Close())
-	}
-	return dir, nil
-}
-
 // cgroup is one machine's place in every hierarchy. runc sets its limits, in
 // files that stay the host's.
 type cgroup struct {
@@ -88,7 +77,7 @@ func (c *cgroup) legacyDir(controller string) string {
 
 func (h hierarchies) create() (*cgroup, error) {
 	// No sweep may come between making the cgroup and claiming it.
-	parent, err := lockDir(h.parent(), unix.LOCK_SH)
+	parent, err := dirlock.Lock(h.parent(), unix.LOCK_SH)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +86,7 @@ func (h hierarchies) create() (*cgroup, error) {
 	if err := os.Mkdir(c.dir(), 0o755); err != nil {
 		return nil, err
 	}
-	if c.claim, err = lockDir(c.dir(), unix.LOCK_EX); err == nil {
+	if c.claim, err = dirlock.Lock(c.dir(), unix.LOCK_EX); err == nil {
 		err = c.delegate()
 	}
 	if err != nil {
@@ -224,7 +213,7 @@ func removeCgroup(parent int, name string) error {
 
 // sweep removes the cgroups of owners that have died.
 func (h hierarchies) sweep() error {
-	parent, err := lockDir(h.parent(), unix.LOCK_EX)
+	parent, err := dirlock.Lock(h.parent(), unix.LOCK_EX)
 	if err != nil {
 		return err
 	}
@@ -235,7 +224,7 @@ func (h hierarchies) sweep() error {
 			continue
 		}
 		c := &cgroup{hierarchies: h, name: entry.Name()}
-		if c.claim, _ = lockDir(c.dir(), unix.LOCK_EX|unix.LOCK_NB); c.claim != nil {
+		if c.claim, _ = dirlock.Lock(c.dir(), unix.LOCK_EX|unix.LOCK_NB); c.claim != nil {
 			// One whose processes are still dying waits for the next sweep.
 			_ = errors.Join(c.set("cgroup.kill", "1"), c.remove())
 		}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/dirlock"
 	"github.com/rigs/rigs/shim/pack"
 )
 
@@ -34,20 +35,9 @@ func (h *home) name() string { return filepath.Base(h.dir) }
 // alias is a link to the folder, short enough to start the path of a socket.
 func (h *home) alias() string { return "/tmp/" + h.name() }
 
-func lockDir(dir string, how int) (*os.File, error) {
-	lock, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(lock.Fd()), how); err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	return lock, nil
-}
-
 func (i *image) newHome() (*home, error) {
 	// A sweep must not see the folder before its lock.
-	turn, err := lockDir(i.stateDir, unix.LOCK_SH)
+	turn, err := dirlock.Lock(i.stateDir, unix.LOCK_SH)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +46,7 @@ func (i *image) newHome() (*home, error) {
 	if err := os.Mkdir(h.dir, 0o700); err != nil {
 		return nil, err
 	}
-	if h.lock, err = lockDir(h.dir, unix.LOCK_EX); err != nil {
+	if h.lock, err = dirlock.Lock(h.dir, unix.LOCK_EX); err != nil {
 		return nil, errors.Join(err, os.Remove(h.dir))
 	}
 	return h, nil
@@ -122,7 +112,7 @@ func (i *image) sweep() error {
 	if err := os.MkdirAll(i.stateDir, 0o700); err != nil {
 		return err
 	}
-	turn, err := lockDir(i.stateDir, unix.LOCK_EX)
+	turn, err := dirlock.Lock(i.stateDir, unix.LOCK_EX)
 	if err != nil {
 		return err
 	}
@@ -131,7 +121,7 @@ func (i *image) sweep() error {
 	for _, entry := range entries {
 		h := &home{installation: i.installation, dir: filepath.Join(i.stateDir, entry.Name())}
 		var held error
-		if h.lock, held = lockDir(h.dir, unix.LOCK_EX|unix.LOCK_NB); held != nil {
+		if h.lock, held = dirlock.Lock(h.dir, unix.LOCK_EX|unix.LOCK_NB); held != nil {
 			continue
 		}
 		if h.ownsAlias() {

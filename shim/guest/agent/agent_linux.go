@@ -10,18 +10,17 @@ import (
 	"os"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/guest/agent/account"
 	"github.com/rigs/rigs/shim/guest/agent/process"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
 )
 
 const (
 	minSecretBytes = 16
-	acceptPause    = 100 * time.Millisecond
 )
 
 // Agent is the server.
@@ -70,12 +69,9 @@ func New(gate netip.Addr, ownKernel bool) (*Agent, error) {
 // Serve answers connections for as long as the machine runs.
 func (a *Agent) Serve(listener *net.TCPListener) {
 	for {
-		conn, err := listener.AcceptTCP()
+		conn, err := pace.Accept(listener.AcceptTCP)
 		if err != nil {
-			// Such as a lack of memory, which passes.
-			fmt.Fprintln(os.Stderr, "rig-guest:", err)
-			time.Sleep(acceptPause)
-			continue
+			return
 		}
 		// Closing with a reset leaves no timer running into a snapshot, and
 		// keep-alives would wake an idle machine.
