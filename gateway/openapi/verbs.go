@@ -28,45 +28,14 @@ type plainData struct{}
 
 // dataOf gives each form that a verb's data can take.
 func dataOf(verb *rig.Verb) []any {
-	switch verb.Name {
-	case "exec":
-		return []any{rig.ExecData{}, rig.ProcessData{}}
-	case "shell", "spawn":
-		return []any{rig.ExecData{}}
-	case "process_output":
-		return []any{rig.ProcessOutputData{}}
-	case "process_kill":
-		return []any{rig.ProcessData{}}
-	case "read_file", "write_file":
-		return []any{rig.FileData{}}
-	case "copy_file":
-		return []any{rig.CopyFileData{}}
-	case "wait_for_control":
-		return []any{rig.WaitForControlData{}}
-	case "cursor_position":
-		return []any{rig.CursorPositionData{}}
-	case "ui_dump":
-		return []any{rig.UIDumpData{}}
-	case "tabs":
-		return []any{rig.TabsData{}}
-	case "downloads":
-		return []any{rig.DownloadsData{}}
-	}
 	switch {
-	case verb.Kind == rig.Desktop && verb.Name == "clipboard_read":
-		return []any{rig.SelectionData{}}
-	case verb.Kind != rig.Browser:
+	case verb.Kind == rig.Browser:
+		// Any verb of a browser may meet a dialog, or lead to another page.
+		return append([]any{plainData{}, rig.PageData{}}, verb.Data...)
+	case verb.Data == nil:
 		return []any{plainData{}}
 	}
-	// Any other verb of a browser may meet a dialog, or lead to another page.
-	forms := []any{plainData{}, rig.PageData{}}
-	switch verb.Name {
-	case "extract", "evaluate", "clipboard_read":
-		forms = append(forms, rig.ExtractData{})
-	case "scroll":
-		forms = append(forms, rig.ScrollData{})
-	}
-	return forms
+	return verb.Data
 }
 
 func kinds() (all []rig.Kind) {

@@ -19,6 +19,8 @@ type Verb struct {
 	Observation bool
 	Doc         string
 	Args        reflect.Type
+	// Data has the forms that a result's data takes, if the verb has its own.
+	Data []any
 }
 
 func mutation[Args any](kind Kind, name, doc string) *Verb {
@@ -29,6 +31,11 @@ func observation[Args any](kind Kind, name, doc string) *Verb {
 	verb := mutation[Args](kind, name, doc)
 	verb.Observation = true
 	return verb
+}
+
+func (v *Verb) gives(forms ...any) *Verb {
+	v.Data = forms
+	return v
 }
 
 var verbsByKind = map[Kind][]*Verb{

@@ -11,11 +11,11 @@ const MaxCopyBytes = 256 << 20
 // withCommon adds the verbs that kinds share. A phone has no files to copy.
 func withCommon(kind Kind, own []*Verb) []*Verb {
 	if !kind.IsDevice() {
-		own = append(own, mutation[CopyFileArgs](kind, "copy_file", "Copy a file into the drop folder of another rig of this conversation."))
+		own = append(own, mutation[CopyFileArgs](kind, "copy_file", "Copy a file into the drop folder of another rig of this conversation.").gives(CopyFileData{}))
 	}
 	return append(own,
 		mutation[RequestControlArgs](kind, "request_control", "Ask a person to take control, as for a sign-in or a CAPTCHA."),
-		observation[WaitForControlArgs](kind, "wait_for_control", "Wait until a person has taken control and handed it back."),
+		observation[WaitForControlArgs](kind, "wait_for_control", "Wait until a person has taken control and handed it back.").gives(WaitForControlData{}),
 	)
 }
 

@@ -1,10 +1,7 @@
 package rig
 
 import (
-	"cmp"
 	"net/url"
-	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -21,72 +18,24 @@ var browserVerbs = []*Verb{
 	mutation[BrowserKeyArgs](Browser, "key", "Press a key or a chord."),
 	mutation[BrowserHoldKeyArgs](Browser, "hold_key", "Hold a key or a chord down for a time."),
 	mutation[ScrollToArgs](Browser, "scroll_to", "Scroll an element to the middle of the viewport."),
-	mutation[BrowserScrollArgs](Browser, "scroll", "Turn the mouse wheel over the page or an element."),
+	mutation[BrowserScrollArgs](Browser, "scroll", "Turn the mouse wheel over the page or an element.").gives(ScrollData{}),
 	mutation[MouseMoveArgs](Browser, "mouse_move", "Move the pointer to a point or over an element."),
 	mutation[DragArgs](Browser, "drag", "Drag with the left button."),
 	mutation[MouseDownArgs](Browser, "left_mouse_down", "Press and hold a button, by default the left."),
 	mutation[MouseUpArgs](Browser, "left_mouse_up", "Release a button, by default the left."),
-	observation[ExtractArgs](Browser, "extract", "Read the page: its accessibility tree with refs, text, HTML, console or requests."),
+	observation[ExtractArgs](Browser, "extract", "Read the page: its accessibility tree with refs, text, HTML, console or requests.").gives(ExtractData{}),
 	observation[BrowserScreenshotArgs](Browser, "screenshot", "Take a still of the viewport or the whole page."),
 	observation[BrowserZoomArgs](Browser, "zoom", "Take a close still of a region of the viewport."),
 	mutation[SetViewportArgs](Browser, "set_viewport", "Resize the viewport."),
 	observation[WaitArgs](Browser, "wait", "Let time pass."),
 	observation[WaitForArgs](Browser, "wait_for", "Wait until an element shows or goes."),
 	mutation[DialogArgs](Browser, "dialog", "Answer the open alert, confirm or prompt."),
-	observation[TabsArgs](Browser, "tabs", "List the tabs."),
+	observation[TabsArgs](Browser, "tabs", "List the tabs.").gives(TabsData{}),
 	mutation[TabArgs](Browser, "tab", "Switch to a tab, open one or close one."),
-	observation[DownloadsArgs](Browser, "downloads", "List the downloaded files, waiting for those under way."),
-	mutation[EvaluateArgs](Browser, "evaluate", "Run JavaScript in the page and return its value as JSON."),
-	observation[BrowserClipboardReadArgs](Browser, "clipboard_read", "Read the clipboard's text."),
+	observation[DownloadsArgs](Browser, "downloads", "List the downloaded files, waiting for those under way.").gives(DownloadsData{}),
+	mutation[EvaluateArgs](Browser, "evaluate", "Run JavaScript in the page and return its value as JSON.").gives(ExtractData{}),
+	observation[BrowserClipboardReadArgs](Browser, "clipboard_read", "Read the clipboard's text.").gives(ExtractData{}),
 	mutation[ClipboardWriteArgs](Browser, "clipboard_write", "Put text on the clipboard."),
-}
-
-// Target names an element, by one of its fields.
-type Target struct {
-	Selector string `json:"selector,omitempty" max:"4096" log:"plain" doc:"CSS, or text=Words for the element with that text. It reaches into open shadow roots and frames."`
-	Ref      string `json:"ref,omitempty" max:"32" log:"plain" doc:"A ref from extract a11y, such as e12."`
-}
-
-// Given reports whether an element is named.
-func (t Target) Given() bool { return t.Selector != "" || t.Ref != "" }
-
-var refPattern = regexp.MustCompile(`^\[?(?:ref[=_]|@)?e?([1-9][0-9]{0,14})\]?$`)
-
-// Validate implements Validator. It takes a ref as an extract prints it too.
-func (t *Target) Validate() error {
-	t.Selector = strings.TrimSpace(t.Selector)
-	if t.Ref == "" {
-		return nil
-	}
-	match := refPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(t.Ref)))
-	switch {
-	case t.Selector != "":
-		return FieldError("ref", "cannot be given with selector")
-	case match == nil:
-		return FieldError("ref", "must be a ref from extract a11y, such as e12")
-	}
-	t.Ref = "e" + match[1]
-	return nil
-}
-
-func (t *Target) require() error {
-	if err := t.Validate(); err != nil || t.Given() {
-		return err
-	}
-	return FieldError("selector", "or ref is required")
-}
-
-// requireOr wants an element or a point, and not both.
-func (t *Target) requireOr(point *Point) error {
-	switch err := t.Validate(); {
-	case err != nil:
-		return err
-	case t.Given() && point != nil:
-		return FieldError("coordinate", "cannot be given with selector or ref")
-	case !t.Given() && point == nil:
-		return FieldError("selector", "or ref or coordinate is required")
-	}
-	return nil
 }
 
 // checkWebURL lets through only what every browser reads as http or https.
@@ -138,198 +87,6 @@ func (a *HistoryArgs) Validate() error {
 		return FieldError("delta", "must not be 0; use reload")
 	}
 	return nil
-}
-
-// Patience is how long an action waits for its element.
-type Patience struct {
-	TimeoutMS int `json:"timeout_ms" default:"5000" min:"100" max:"30000" doc:"Milliseconds to wait for the element."`
-}
-
-// ClickArgs are the arguments of click.
-type ClickArgs struct {
-	Target
-	Coordinate *Point `json:"coordinate,omitempty"`
-	Button     string `json:"button" default:"left" enum:"left middle right"`
-	ClickCount int    `json:"click_count" default:"1" min:"1" max:"3"`
-	HeldKeys
-	Patience
-	InTab
-	ScreenArgs
-}
-
-// Validate implements Validator.
-func (a *ClickArgs) Validate() error {
-	if err := a.HeldKeys.Validate(); err != nil {
-		return err
-	}
-	return a.requireOr(a.Coordinate)
-}
-
-// FillArgs are the arguments of fill.
-type FillArgs struct {
-	Target
-	Text   string `json:"text" required:"true" max:"1048576" doc:"The new text; empty clears the field. For a <select>, an option; for a checkbox, true or false."`
-	Submit bool   `json:"submit,omitempty" doc:"Press Enter afterwards."`
-	Patience
-	InTab
-	ScreenArgs
-}
-
-// Validate implements Validator.
-func (a *FillArgs) Validate() error { return a.require() }
-
-// SelectArgs are the arguments of select.
-type SelectArgs struct {
-	Target
-	Values []string `json:"values" single:"true" required:"true" max:"1024" doc:"The values or labels of the options to choose."`
-	Patience
-	InTab
-	ScreenArgs
-}
-
-// Validate implements Validator.
-func (a *SelectArgs) Validate() error { return a.require() }
-
-// UploadArgs are the arguments of upload.
-type UploadArgs struct {
-	Target
-	Paths []string `json:"paths" single:"true" required:"true" min:"1" max:"64" log:"plain" doc:"Files in /tmp/cc-drops or among the downloads."`
-	Patience
-	InTab
-	ScreenArgs
-}
-
-// Validate implements Validator.
-func (a *UploadArgs) Validate() error {
-	if err := checkSystemText("paths", a.Paths...); err != nil {
-		return err
-	}
-	return a.require()
-}
-
-// TypeArgs are the arguments of type.
-type TypeArgs struct {
-	Text string `json:"text" required:"true" min:"1" max:"65536"`
-	ScreenArgs
-}
-
-// BrowserChord is a key and the modifiers that are held for it.
-type BrowserChord struct {
-	Key       string   `json:"key" required:"true" min:"1" max:"64" doc:"A character, a DOM key name such as Enter or ArrowDown, or a chord such as Control+a."`
-	Modifiers []string `json:"modifiers,omitempty" single:"true" max:"4" log:"plain" doc:"Keys to hold: Shift, Control, Alt, Meta."`
-}
-
-// BrowserKeyArgs are the arguments of a browser's key.
-type BrowserKeyArgs struct {
-	BrowserChord
-	Repeat   int  `json:"repeat" default:"1" min:"1" max:"100"`
-	ToDialog bool `json:"to_dialog,omitempty" doc:"If a dialog is open, Enter accepts it and Escape dismisses it."`
-	InTab
-	ScreenArgs
-}
-
-// Validate implements Validator. It leaves one key in Key, by its DOM name.
-func (a *BrowserChord) Validate() error {
-	held, key := splitChord(a.Key)
-	if _, err := domModifiers("key", held); err != nil {
-		return err
-	}
-	if a.Key = domKey(key); a.Key == "" {
-		return FieldError("key", "must be one character or one of %s; use type for text", strings.Join(KeyNames, ", "))
-	}
-	var err error
-	a.Modifiers, err = domModifiers("modifiers", append(held, a.Modifiers...))
-	return err
-}
-
-func (a *BrowserChord) summarize(row map[string]any) {
-	if slices.Contains(KeyNames, a.Key) {
-		row["key"] = a.Key
-	}
-}
-
-// BrowserScrollArgs are the arguments of a browser's scroll.
-type BrowserScrollArgs struct {
-	DX int  `json:"dx,omitempty" min:"-1000000" max:"1000000" doc:"Pixels to the right."`
-	DY *int `json:"dy,omitempty" min:"-1000000" max:"1000000" doc:"Pixels down: 400 by default, or 0 if dx is given."`
-	Target
-	Coordinate *Point `json:"coordinate,omitempty" doc:"Where to turn the wheel; the middle of the viewport by default."`
-	HeldKeys
-	Patience
-	InTab
-	ScreenArgs
-}
-
-// Validate implements Validator.
-func (a *BrowserScrollArgs) Validate() error {
-	if a.DY == nil {
-		if a.DY = new(0); a.DX == 0 {
-			a.DY = new(400)
-		}
-	}
-	if err := a.HeldKeys.Validate(); err != nil {
-		return err
-	}
-	if a.Coordinate == nil {
-		return a.Target.Validate()
-	}
-	return a.requireOr(a.Coordinate)
-}
-
-// MouseMoveArgs are the arguments of a browser's mouse_move.
-type MouseMoveArgs struct {
-	Coordinate *Point `json:"coordinate,omitempty"`
-	Target
-	HeldKeys
-	Patience
-	InTab
-	ScreenArgs
-}
-
-// Validate implements Validator.
-func (a *MouseMoveArgs) Validate() error {
-	if a.Coordinate == nil && !a.Given() {
-		return FieldError("coordinate", "or selector or ref is required")
-	}
-	if err := a.HeldKeys.Validate(); err != nil {
-		return err
-	}
-	return a.requireOr(a.Coordinate)
-}
-
-// DragArgs are the arguments of drag.
-type DragArgs struct {
-	Route
-	HeldKeys
-	InTab
-	ScreenArgs
-}
-
-// Validate implements Validator.
-func (a *DragArgs) Validate() error { return cmp.Or(a.Route.Validate(), a.HeldKeys.Validate()) }
-
-// MouseDownArgs are the arguments of left_mouse_down.
-type MouseDownArgs struct {
-	Coordinate *Point `json:"coordinate,omitempty" doc:"The pointer's place by default."`
-	Button     string `json:"button,omitempty" default:"left" enum:"left middle right"`
-	ClickCount int    `json:"click_count,omitempty" default:"1" min:"1" max:"3" doc:"2 for the second half of a double click."`
-	HeldKeys
-	InTab
-	ScreenArgs
-}
-
-// MouseUpArgs are the arguments of left_mouse_up.
-type MouseUpArgs MouseDownArgs
-
-// HeldKeys are the modifier keys that are down during a pointer's event.
-type HeldKeys struct {
-	Modifiers []string `json:"modifiers,omitempty" single:"true" max:"4" log:"plain" doc:"Keys to hold: Shift, Control, Alt, Meta."`
-}
-
-// Validate implements Validator.
-func (h *HeldKeys) Validate() (err error) {
-	h.Modifiers, err = domModifiers("modifiers", h.Modifiers)
-	return err
 }
 
 // ExtractArgs are the arguments of extract.

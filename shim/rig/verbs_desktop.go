@@ -12,7 +12,7 @@ var MaxDisplay = Display{Width: 2560, Height: 1600}
 var desktopVerbs = []*Verb{
 	observation[ScreenshotArgs](Desktop, "screenshot", "Take a still of the display, once it shows the last input."),
 	observation[ZoomArgs](Desktop, "zoom", "Take a close still of a region of the display."),
-	observation[CursorPositionArgs](Desktop, "cursor_position", "Tell where the pointer is."),
+	observation[CursorPositionArgs](Desktop, "cursor_position", "Tell where the pointer is.").gives(CursorPositionData{}),
 	mutation[PointerMoveArgs](Desktop, "mouse_move", "Move the pointer."),
 	mutation[LeftClickArgs](Desktop, "left_click", "Click the left button."),
 	mutation[PointerClickArgs](Desktop, "right_click", "Click the right button."),
@@ -28,7 +28,7 @@ var desktopVerbs = []*Verb{
 	mutation[TypeArgs](Desktop, "type", "Type text into the focused window, key by key."),
 	observation[WaitArgs](Desktop, "wait", "Let time pass."),
 	mutation[SetDisplayArgs](Desktop, "set_display", "Resize the display."),
-	observation[SelectionReadArgs](Desktop, "clipboard_read", "Read the text of the clipboard, the selection or a drag."),
+	observation[SelectionReadArgs](Desktop, "clipboard_read", "Read the text of the clipboard, the selection or a drag.").gives(SelectionData{}),
 	mutation[ClipboardWriteArgs](Desktop, "clipboard_write", "Put text on the clipboard."),
 }
 

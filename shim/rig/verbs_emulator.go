@@ -14,7 +14,7 @@ var androidVerbs = []*Verb{
 	mutation[PackageArgs](Mobile, "stop_app", "Force an app to stop."),
 	mutation[PackageArgs](Mobile, "clear_app_data", "Delete all of an app's data."),
 	mutation[PackageArgs](Mobile, "uninstall_app", "Remove an app."),
-	mutation[ArgvArgs](Mobile, "shell", "Run a program inside Android and return its exit code and output."),
+	mutation[ArgvArgs](Mobile, "shell", "Run a program inside Android and return its exit code and output.").gives(ExecData{}),
 }
 
 // androidKeys are the keys that have plain names.

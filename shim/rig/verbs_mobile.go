@@ -21,7 +21,7 @@ func (k Kind) NoEgressError() error {
 func withTouch(kind Kind, own []*Verb) []*Verb {
 	return withCommon(kind, append([]*Verb{
 		observation[ScreenshotArgs](kind, "screenshot", "Take a still of the screen, once it has settled."),
-		observation[UIDumpArgs](kind, "ui_dump", "List what is on the screen, each with the point at which to tap it."),
+		observation[UIDumpArgs](kind, "ui_dump", "List what is on the screen, each with the point at which to tap it.").gives(UIDumpData{}),
 		mutation[TapArgs](kind, "tap", "Tap a point."),
 		mutation[SwipeArgs](kind, "swipe", "Drag a finger from one point to another. With both the same, it is a long press."),
 		mutation[TypeArgs](kind, "type", "Type text into the focused field."),

@@ -16,7 +16,7 @@ var iosVerbs = []*Verb{
 	mutation[BundleArgs](IOS, "start_app", "Start an app, or bring it to the front."),
 	mutation[BundleArgs](IOS, "stop_app", "End an app."),
 	mutation[BundleArgs](IOS, "uninstall_app", "Remove an app and its data."),
-	mutation[ArgvArgs](IOS, "spawn", "Run a program in the simulator and return its exit code and output. The host's operator must allow this."),
+	mutation[ArgvArgs](IOS, "spawn", "Run a program in the simulator and return its exit code and output. The host's operator must allow this.").gives(ExecData{}),
 }
 
 // HostAccessError refuses code of a caller's choosing, which no simulator contains.

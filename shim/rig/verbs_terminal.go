@@ -17,11 +17,11 @@ const (
 )
 
 var terminalVerbs = []*Verb{
-	mutation[ExecArgs](Terminal, "exec", "Run a command and return its exit code and output."),
-	observation[ProcessOutputArgs](Terminal, "process_output", "Read a background command's output."),
-	mutation[ProcessKillArgs](Terminal, "process_kill", "End a background command and its children."),
-	observation[ReadFileArgs](Terminal, "read_file", "Read a file."),
-	mutation[WriteFileArgs](Terminal, "write_file", "Write a file, making its folders."),
+	mutation[ExecArgs](Terminal, "exec", "Run a command and return its exit code and output.").gives(ExecData{}, ProcessData{}),
+	observation[ProcessOutputArgs](Terminal, "process_output", "Read a background command's output.").gives(ProcessOutputData{}),
+	mutation[ProcessKillArgs](Terminal, "process_kill", "End a background command and its children.").gives(ProcessData{}),
+	observation[ReadFileArgs](Terminal, "read_file", "Read a file.").gives(FileData{}),
+	mutation[WriteFileArgs](Terminal, "write_file", "Write a file, making its folders.").gives(FileData{}),
 }
 
 // ExecArgs are the arguments of exec.
