@@ -102,7 +102,7 @@ func (s *session) capture(_ context.Context, have uint64, stream *wire.Stream) (
 		return guest.Shot{}, err
 	}
 	if len(areas) > 0 {
-		s.update(func() { c.serial = s.serials.Add(1) })
+		s.mu.Change(func() { c.serial = s.serials.Add(1) })
 	}
 	c.out.Reset(packer{stream, c.block})
 	for _, area := range areas {
@@ -157,7 +157,7 @@ func (s *session) expose() ([]image.Rectangle, error) {
 // takeDamage gives what was drawn on since it was last called.
 func (s *session) takeDamage() (screen image.Rectangle, areas []image.Rectangle, err error) {
 	c := &s.camera
-	s.update(func() { c.damaged = false })
+	s.mu.Change(func() { c.damaged = false })
 	damage.Subtract(s.x, c.damage, xfixes.RegionNone, c.region)
 	asked := xfixes.FetchRegion(s.x, c.region)
 	if screen.Max, err = s.size(); err != nil {

@@ -62,7 +62,7 @@ func (s *session) openDevices() error {
 
 func (s *session) sawRaw(kind uint16, detail byte) {
 	d := &s.devices
-	s.update(func() {
+	s.mu.Change(func() {
 		c := control{button: kind >= rawButtonPress, code: detail}
 		switch kind {
 		case rawMotion:

@@ -50,7 +50,7 @@ func (s *session) offerSelection(_ context.Context, offer guest.SelectionOffer, 
 			byTarget[s.atom(target)] = form.Content
 		}
 	}
-	s.update(func() { s.owner.offers[selection] = byTarget })
+	s.mu.Change(func() { s.owner.offers[selection] = byTarget })
 	return wire.None{}, xproto.SetSelectionOwnerChecked(s.x, s.owner.window, selection, xproto.TimeCurrentTime).Check()
 }
 

@@ -23,7 +23,7 @@ const (
 type inbox struct{ answered, refused, written bool }
 
 func (s *session) deliver(window xproto.Window, change func(*inbox)) {
-	s.update(func() {
+	s.mu.Change(func() {
 		if box := s.inboxes[window]; box != nil {
 			change(box)
 		}
@@ -67,8 +67,8 @@ func (s *session) convert(ctx context.Context, selection, target xproto.Atom, li
 	}
 	defer xproto.DestroyWindow(s.x, window)
 	box, property := new(inbox), s.atom("RIG_SELECTION")
-	s.update(func() { s.inboxes[window] = box })
-	defer s.update(func() { delete(s.inboxes, window) })
+	s.mu.Change(func() { s.inboxes[window] = box })
+	defer s.mu.Change(func() { delete(s.inboxes, window) })
 
 	xproto.ConvertSelection(s.x, window, selection, target, property, xproto.TimeCurrentTime)
 	var refused bool
@@ -78,7 +78,7 @@ func (s *session) convert(ctx context.Context, selection, target xproto.Atom, li
 	// Long content comes in parts, each asked for by deleting the one before. Parts
 	// past the limit are still taken, as some owners serve nobody else meanwhile.
 	for inParts, received := false, 0; received <= 4*guest.MaxSelectionBytes; {
-		s.update(func() { box.written = false })
+		s.mu.Change(func() { box.written = false })
 		part, err := xproto.GetProperty(s.x, true, window, property, xproto.AtomAny, 0, guest.MaxSelectionBytes/4+1).Reply()
 		if err != nil {
 			return nil, false, fmt.Errorf("read the selection: %w", err)

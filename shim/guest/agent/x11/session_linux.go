@@ -1,6 +1,7 @@
 package x11
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"github.com/jezek/xgb/xtest"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -41,9 +43,7 @@ type session struct {
 	owner   owner
 
 	// mu guards what events change, in the parts above too.
-	mu sync.Mutex
-	// changed is closed, and replaced, after each event.
-	changed chan struct{}
+	mu pace.Monitor
 	// pongs holds the pings under way, and whether each was answered.
 	pongs map[uint32]bool
 	// inboxes take the selection events of each window that is being read into.
@@ -55,7 +55,7 @@ func openSession(serials *atomic.Uint64) (*session, error) {
 	if err != nil {
 		return nil, guest.ErrNoDisplay
 	}
-	s := &session{serials: serials, changed: make(chan struct{}), pongs: map[uint32]bool{}, inboxes: map[xproto.Window]*inbox{}}
+	s := &session{serials: serials, pongs: map[uint32]bool{}, inboxes: map[xproto.Window]*inbox{}}
 	xgb.Logger.SetOutput(io.Discard)
 	if s.x, err = xgb.NewConnNet(newRawFilter(socket, s.sawRaw)); err != nil {
 		_ = socket.Close()
@@ -104,12 +104,12 @@ func (s *session) dispatch() {
 				return
 			}
 		case damage.NotifyEvent:
-			s.update(func() {
+			s.mu.Change(func() {
 				s.camera.damaged = s.camera.damaged || event.Damage == s.camera.damage
 				s.settler.drawn = s.settler.drawn || event.Damage == s.settler.damage
 			})
 		case xfixes.CursorNotifyEvent:
-			s.update(func() { s.camera.cursor = s.serials.Add(1) })
+			s.mu.Change(func() { s.camera.cursor = s.serials.Add(1) })
 		case xproto.ClientMessageEvent:
 			s.sawPong(event)
 		case xproto.SelectionRequestEvent:
@@ -128,34 +128,14 @@ func (s *session) dispatch() {
 	}
 }
 
-// update changes what mu guards, and wakes whoever awaits it.
-func (s *session) update(change func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	change()
-	close(s.changed)
-	s.changed = make(chan struct{})
-}
-
 var errLate = errors.New("the desktop did not respond in time")
 
 // await returns once met, which runs under mu, is true.
 func (s *session) await(ctx context.Context, met func() bool) error {
-	for {
-		s.mu.Lock()
-		done, changed := met(), s.changed
-		s.mu.Unlock()
-		if done {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-s.life.Done():
-			return guest.ErrNoDisplay
-		}
+	if s.mu.Await(ctx, s.life.Done(), met) {
+		return nil
 	}
+	return cmp.Or[error](context.Cause(ctx), guest.ErrNoDisplay)
 }
 
 // awaitWithin is await, failing with errLate after limit.

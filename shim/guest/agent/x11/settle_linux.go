@@ -39,7 +39,7 @@ func (s *session) openSettler() (err error) {
 	return err
 }
 
-func (s *session) unsettle() { s.update(func() { s.settler.inputs++ }) }
+func (s *session) unsettle() { s.mu.Change(func() { s.settler.inputs++ }) }
 
 func (s *session) settle(ctx context.Context, _ wire.None, _ *wire.Stream) (wire.None, error) {
 	s.mu.Lock()
@@ -56,7 +56,7 @@ func (s *session) followInputs() {
 	var input uint64
 	for s.await(s.life, func() bool { input = t.inputs; return t.settled < input }) == nil {
 		if s.rest(func() bool { return t.inputs != input }) {
-			s.update(func() { t.settled = input })
+			s.mu.Change(func() { t.settled = input })
 		}
 	}
 }
@@ -68,7 +68,7 @@ func (s *session) rest(overtaken func() bool) bool {
 	defer cancel()
 	t := &s.settler
 	for pinged := false; ctx.Err() == nil; pinged = true {
-		s.update(func() { t.drawn = false })
+		s.mu.Change(func() { t.drawn = false })
 		damage.Subtract(s.x, t.damage, xfixes.RegionNone, xfixes.RegionNone)
 		before := workloadUsage()
 		if s.awaitWithin(ctx, quietTime, overtaken) == nil {
@@ -100,8 +100,8 @@ func (s *session) ping(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	id := uint32(s.serials.Add(1))
-	s.update(func() { s.pongs[id] = false })
-	defer s.update(func() { delete(s.pongs, id) })
+	s.mu.Change(func() { s.pongs[id] = false })
+	defer s.mu.Change(func() { delete(s.pongs, id) })
 	message := xproto.ClientMessageEvent{
 		Format: 32, Window: window, Type: s.atom("WM_PROTOCOLS"),
 		Data: xproto.ClientMessageDataUnionData32New([]uint32{ping, id, uint32(window), 0, 0}),
@@ -126,7 +126,7 @@ func (s *session) sawPong(event xproto.ClientMessageEvent) {
 	if event.Type != s.atom("WM_PROTOCOLS") {
 		return
 	}
-	s.update(func() {
+	s.mu.Change(func() {
 		if _, awaited := s.pongs[event.Data.Data32[1]]; awaited {
 			s.pongs[event.Data.Data32[1]] = true
 		}
