@@ -25,7 +25,6 @@ type target struct {
 }
 
 func (w *world) addTarget() target {
-	w.peer.roll() // A walk of every route can outlast the host's lease.
 	workspace, admin := w.addWorkspace()
 	owner := admin.mint(`{"name":"o","kind":"human","space":"s","conversation_id":"c"}`)
 	agent := admin.mint(`{"name":"a","kind":"agent","space":"s","conversation_id":"c"}`)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -28,6 +29,10 @@ type peer struct {
 	host     link.Host
 	stop     func()
 	stage    *stage
+
+	// reporting keeps a heartbeat from overtaking the report after it.
+	reporting sync.Mutex
+	heartbeat func(context.Context)
 
 	mu      sync.Mutex
 	onOpen  openFunc
@@ -62,7 +67,21 @@ func (w *world) addPeer(name string, freeMB int) *peer {
 	p.host = link.Host{Address: "127.0.0.1:0", Boot: "first", Offers: offers, FreeMemoryMB: freeMB}
 	p.start()
 	p.roll()
+	background(w.t, p.keepLease)
 	return p
+}
+
+// keepLease repeats what the host last said of itself, as a slow test outlasts a lease.
+func (p *peer) keepLease(ctx context.Context) error {
+	const interval = link.Lease / 6
+	for pace.Sleep(ctx, interval) == nil {
+		brief, cancel := context.WithTimeout(ctx, interval)
+		p.reporting.Lock()
+		p.heartbeat(brief)
+		p.reporting.Unlock()
+		cancel()
+	}
+	return nil
 }
 
 func (p *peer) start() {
@@ -201,12 +220,20 @@ func (p *peer) terminal(_ context.Context, request link.TerminalRequest, stream 
 
 func (p *peer) report(report link.HostReport) link.ReportAck {
 	p.t.Helper()
-	report.Host = p.host
-	session, err := p.dialer.Session(p.t.Context(), p.gateway.link, "")
-	if err != nil {
-		p.t.Fatal(err)
+	p.reporting.Lock()
+	defer p.reporting.Unlock()
+	host, address := p.host, p.gateway.link
+	send := func(ctx context.Context, report link.HostReport) (link.ReportAck, error) {
+		session, err := p.dialer.Session(ctx, address, "")
+		if err != nil {
+			return link.ReportAck{}, err
+		}
+		report.Host = host
+		return link.Report.Call(ctx, session, report)
 	}
-	ack, err := link.Report.Call(p.t.Context(), session, report)
+	// A test may have stopped the gateway or Redis, or removed the host.
+	p.heartbeat = func(ctx context.Context) { _, _ = send(ctx, link.HostReport{}) }
+	ack, err := send(p.t.Context(), report)
 	if err != nil {
 		p.t.Fatal(err)
 	}

@@ -27,7 +27,7 @@ import (
 const (
 	operatorToken = "the-operator-of-this-test"
 	sharedSecret  = "the-secret-that-these-gateways-share"
-	patience      = 30 * time.Second
+	patience      = 90 * time.Second
 	execTrue      = `{"action":"exec","command":"true"}`
 )
 

@@ -2,7 +2,6 @@ package client_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"log"
@@ -11,12 +10,12 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/openapi/openapitest"
 )
 
@@ -24,36 +23,22 @@ import (
 var served client.Credentials
 
 func TestMain(m *testing.M) {
-	if err := serve(m); err != nil {
+	var breaches breaches
+	err := stacktest.Main(stacktest.ContainerHost(), func(_ stack.Binaries, up *stack.Up) int {
+		target, _ := url.Parse(up.Credentials.URL) // Up has called it.
+		proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, ModifyResponse: breaches.watch})
+		defer proxy.Close()
+		served = up.Credentials
+		served.URL = proxy.URL
+		if err := errors.Join(os.Setenv("RIG_URL", served.URL), os.Setenv("RIG_TOKEN", served.AgentToken)); err != nil {
+			log.Print(err)
+			return 1
+		}
+		return m.Run()
+	})
+	if err = errors.Join(append(breaches.found, err)...); err != nil {
 		log.Fatal(err)
 	}
-}
-
-func serve(m *testing.M) error {
-	ctx := context.Background()
-	dir, err := os.MkdirTemp("", "rigs-client-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	binaries, err := stack.BuildWithRace(ctx, filepath.Join(dir, "bin"))
-	if err != nil {
-		return err
-	}
-	up, err := binaries.Up(ctx, filepath.Join(dir, "data"), "--allow-backend", "runc", "--pool-size", "0")
-	if err != nil {
-		return err
-	}
-	target, _ := url.Parse(up.Credentials.URL) // Up has called it.
-	var breaches breaches
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, ModifyResponse: breaches.watch})
-	served = up.Credentials
-	served.URL = proxy.URL
-	if err = errors.Join(os.Setenv("RIG_URL", served.URL), os.Setenv("RIG_TOKEN", served.AgentToken)); err == nil {
-		m.Run()
-	}
-	proxy.Close()
-	return errors.Join(append(breaches.found, err, up.Stop())...)
 }
 
 type breaches struct {

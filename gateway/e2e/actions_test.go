@@ -14,6 +14,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -24,16 +25,16 @@ func execAction(command string) client.Action {
 
 func TestBatchStopsAtTheFirstFailure(t *testing.T) {
 	m := open(t, shared.Agent, schema.OpenRequest{})
-	steps := must(m.api.Batch(t.Context(), m.ID,
+	steps := expect.OK(m.api.Batch(t.Context(), m.ID,
 		client.Action{Verb: "write_file", Args: rig.WriteFileArgs{Path: "a/note", Text: new("first")}},
 		execAction("cat a/note"),
 		client.Action{Verb: "read_file", Args: rig.ReadFileArgs{Path: "missing"}},
 		execAction("touch too-far"),
-	)).in(t)
+	)).In(t)
 	if len(steps) != 3 || steps[0].Error != nil || steps[1].Error != nil || steps[2].Error == nil {
 		t.Fatalf("got %+v, want two results and a failure", steps)
 	}
-	wantText(t, fmt.Sprint(steps[1].Data), "stdout:first")
+	expect.Text(t, fmt.Sprint(steps[1].Data), "stdout:first")
 
 	var rows []string
 	for _, entry := range m.settledLog(t) {
@@ -59,18 +60,18 @@ func TestOneKeyRunsOnce(t *testing.T) {
 		})
 	}
 	assert.NilError(t, calls.Wait())
-	late := must(m.api.Act(keyed, m.ID, action, nil)).in(t)
+	late := expect.OK(m.api.Act(keyed, m.ID, action, nil)).In(t)
 	for _, result := range results {
 		if diff := cmp.Diff(late, result); diff != "" {
 			t.Errorf("one key gave two results:\n%s", diff)
 		}
 	}
 	_, err := m.api.Act(keyed, m.ID, execAction("echo other >>runs"), nil)
-	wantCode(t, err, rig.Invalid)
+	expect.Code(t, err, rig.Invalid)
 
 	batch := client.WithIdempotencyKey(t.Context(), "batch")
 	for range 2 {
-		must(m.api.Batch(batch, m.ID, execAction("echo step >>runs"), execAction("echo step >>runs"))).in(t)
+		expect.OK(m.api.Batch(batch, m.ID, execAction("echo step >>runs"), execAction("echo step >>runs"))).In(t)
 	}
 	if got := m.run(t, "cat runs"); got != "ran\nstep\nstep" {
 		t.Errorf("the commands wrote %q", got)
@@ -81,23 +82,23 @@ func TestRedisNeverHoldsASecret(t *testing.T) {
 	up := startUp(t, t.TempDir())
 	const secret = "hunter2-swordfish-correct-horse"
 	m := open(t, up.Admin, schema.OpenRequest{Env: rig.Env{"AT_OPEN": secret}})
-	must(up.Agent.Batch(t.Context(), m.ID,
+	expect.OK(up.Agent.Batch(t.Context(), m.ID,
 		client.Action{Verb: "exec", Args: rig.ExecArgs{Command: "tee copy # " + secret, Stdin: secret, Env: rig.Env{"NOW": secret}}},
 		client.Action{Verb: "exec", Args: rig.ExecArgs{Argv: []string{"echo", secret}}},
 		client.Action{Verb: "write_file", Args: rig.WriteFileArgs{Path: "logged-path", Text: new(secret)}},
 		client.Action{Verb: "read_file", Args: rig.ReadFileArgs{Path: "logged-path"}},
-	)).in(t)
-	wantText(t, m.run(t, `echo "$AT_OPEN $(cat copy) $(cat logged-path)"`), secret+" "+secret+" "+secret)
+	)).In(t)
+	expect.Text(t, m.run(t, `echo "$AT_OPEN $(cat copy) $(cat logged-path)"`), secret+" "+secret+" "+secret)
 	shell := openShell(t, m, 80, 24)
 	shell.enter(t, "echo "+secret+"; exit")
 	shell.wantExit(t, 0)
-	wantText(t, fmt.Sprint(m.settledLog(t)), "program:tee", "program:echo")
+	expect.Text(t, fmt.Sprint(m.settledLog(t)), "program:tee", "program:echo")
 	assert.NilError(t, up.Stop())
 
 	var stored []byte
 	assert.NilError(t, filepath.WalkDir(filepath.Join(up.DataDir, "redis"), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			stored = append(stored, must(os.ReadFile(path)).in(t)...)
+			stored = append(stored, expect.OK(os.ReadFile(path)).In(t)...)
 		}
 		return err
 	}))

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/bucket/buckettest"
 	"github.com/rigs/rigs/shim/pack/oci/ocitest"
@@ -23,7 +24,7 @@ func TestAHostWithNoPackFetchesItFromTheArchive(t *testing.T) {
 	if !t.Run("the first host builds it", func(t *testing.T) {
 		up := startUp(t, dataDir, flags...)
 		removeCustomPacks(t, up)
-		must(up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{ExecImage: &image})).in(t)
+		expect.OK(up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{ExecImage: &image})).In(t)
 		open(t, up.Agent, request)
 	}) {
 		return
@@ -42,8 +43,8 @@ func TestUpArchivesToAFolder(t *testing.T) {
 	m := open(t, up.Agent, schema.OpenRequest{Backend: "runc"})
 	m.run(t, "true")
 	rigCLI(t, "close", m.ID, "--data-dir", dataDir).exits(t, 0)
-	eventually(t, "the rig is archived", func() bool {
-		return len(must(filepath.Glob(filepath.Join(dataDir, "archive", "logs", m.WorkspaceID, m.ID, "rig-*"))).in(t)) > 0
+	expect.Eventually(t, "the rig is archived", func() bool {
+		return len(expect.OK(filepath.Glob(filepath.Join(dataDir, "archive", "logs", m.WorkspaceID, m.ID, "rig-*"))).In(t)) > 0
 	})
-	wantText(t, rigCLI(t, "log", m.ID, "--data-dir", dataDir).exits(t, 0).stdout, "exec", "ok")
+	expect.Text(t, rigCLI(t, "log", m.ID, "--data-dir", dataDir).exits(t, 0).stdout, "exec", "ok")
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -16,7 +15,9 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 )
 
@@ -31,7 +32,7 @@ type plainReply struct {
 func (c plainCaller) want(t *testing.T, status int, route, body string, headers ...string) plainReply {
 	t.Helper()
 	method, path, _ := strings.Cut(route, " ")
-	request := must(http.NewRequestWithContext(t.Context(), method, c.url+path, strings.NewReader(body))).in(t)
+	request := expect.OK(http.NewRequestWithContext(t.Context(), method, c.url+path, strings.NewReader(body))).In(t)
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	request.Close = true
 	for i := 0; i < len(headers); i += 2 {
@@ -40,7 +41,7 @@ func (c plainCaller) want(t *testing.T, status int, route, body string, headers 
 	response, err := http.DefaultClient.Do(request)
 	assert.NilError(t, err)
 	defer response.Body.Close()
-	answer := string(must(io.ReadAll(response.Body)).in(t))
+	answer := string(expect.OK(io.ReadAll(response.Body)).In(t))
 	if response.StatusCode != status {
 		t.Fatalf("%s gave %d, want %d: %s", route, response.StatusCode, status, answer)
 	}
@@ -51,7 +52,7 @@ func (c plainCaller) want(t *testing.T, status int, route, body string, headers 
 func (c plainCaller) detach(t *testing.T, m machine, action string, headers ...string) string {
 	t.Helper()
 	reply := c.want(t, 202, "POST /v1/rigs/"+m.ID+"/actions", action, append(headers, "Prefer", "handling=strict, Respond-Async")...)
-	wantText(t, reply.header.Get("Preference-Applied"), "respond-async")
+	expect.Text(t, reply.header.Get("Preference-Applied"), "respond-async")
 	return "GET " + reply.header.Get("Location")
 }
 
@@ -62,11 +63,8 @@ type watchedFleet struct {
 }
 
 func newWatchedFleet(t *testing.T) watchedFleet {
-	dir := must(os.MkdirTemp("", "rigs-fleet-")).in(t) //nolint:usetesting // The test's name would make Redis's socket path too long.
-	t.Cleanup(func() { assert.NilError(t, os.RemoveAll(dir)) })
 	watching := []string{"--log-format", "json", "--log-level", "debug", "--metrics-listen", "127.0.0.1:0"}
-	fleet := must(binaries.Fleet(t.Context(), dir, append(watching, "--allow-backend", "runc", "--pool-size", "0")...)).in(t)
-	t.Cleanup(func() { assert.NilError(t, fleet.Stop()) })
+	fleet := stacktest.Fleet(t, binaries, stacktest.ShortDir(t), stacktest.ContainerHost(watching...)...)
 	fleet.GatewayFlags = append([]string{"--egress-allow-cidr", "127.0.0.1/32", "--shutdown-grace", "1s"}, watching...)
 	base := fleet.OperatorFlags()[1]
 	f := watchedFleet{fleet, plainCaller{base, fleet.AdminToken}, plainCaller{base, newToken(t, fleet.Admin, "bot", schema.Agent)}}
@@ -93,7 +91,7 @@ func testDetachedOutlivesGateways(t *testing.T, f watchedFleet, m machine) {
 	var asked atomic.Bool
 	endpoint := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var message schema.WebhookMessage
-		if err := json.Unmarshal(must(io.ReadAll(r.Body)).value, &message); err != nil {
+		if err := json.Unmarshal(expect.OK(io.ReadAll(r.Body)).Value, &message); err != nil {
 			t.Error(err)
 		}
 		messages <- message
@@ -109,26 +107,26 @@ func testDetachedOutlivesGateways(t *testing.T, f watchedFleet, m machine) {
 	var hook schema.NewWebhook
 	assert.NilError(t, json.Unmarshal([]byte(f.admin.want(t, 201, "POST /v1/webhooks", `{"url":"`+endpoint.URL+`"}`).body), &hook))
 	defer f.admin.want(t, 204, "DELETE /v1/webhooks/"+hook.ID, "")
-	wantSame(t, f.agent.detach(t, m, slow, "Idempotency-Key", "k"), result)
-	wantText(t, f.agent.want(t, 202, result+"?wait=0.1", "").body, `"outcome":"pending"`)
-	wantSame(t, m.log(t)[0].Outcome, schema.OutcomePending)
+	expect.Same(t, f.agent.detach(t, m, slow, "Idempotency-Key", "k"), result)
+	expect.Text(t, f.agent.want(t, 202, result+"?wait=0.1", "").body, `"outcome":"pending"`)
+	expect.Same(t, m.log(t)[0].Outcome, schema.OutcomePending)
 
 	m.run(t, "touch go-on")
 	// The gateway dies while the endpoint has the first attempt.
 	for attempt := range 2 {
 		select {
 		case got := <-messages:
-			wantSame(t, fmt.Sprint(got.Type, " ", got.Data.Outcome, " ", got.Data.ResultURL), "RigActionFinished ok "+f.agent.url+result[len("GET "):])
-		case <-time.After(patience):
+			expect.Same(t, fmt.Sprint(got.Type, " ", got.Data.Outcome, " ", got.Data.ResultURL), "RigActionFinished ok "+f.agent.url+result[len("GET "):])
+		case <-time.After(expect.Patience):
 			t.Fatalf("attempt %d never came", attempt+1)
 		}
 		if attempt == 0 {
 			f.replaceGateway(t)
 		}
 	}
-	wantText(t, f.agent.want(t, 200, result, "").body, `"stdout":"finished\n"`)
-	wantSame(t, m.run(t, "cat runs"), "ran")
-	wantSame(t, m.settledLog(t)[0].Outcome, "ok")
+	expect.Text(t, f.agent.want(t, 200, result, "").body, `"stdout":"finished\n"`)
+	expect.Same(t, m.run(t, "cat runs"), "ran")
+	expect.Same(t, m.settledLog(t)[0].Outcome, "ok")
 }
 
 func testDetachedReaders(t *testing.T, f watchedFleet, m machine) {
@@ -137,23 +135,23 @@ func testDetachedReaders(t *testing.T, f watchedFleet, m machine) {
 	other := plainCaller{f.agent.url, newToken(t, f.Admin, "other", schema.Agent)}
 	person := plainCaller{f.agent.url, newToken(t, f.Admin, "person", schema.Human)}
 	agents, persons := f.agent.detach(t, m, echo), person.detach(t, m, echo)
-	wantText(t, f.admin.want(t, 200, agents+"?wait=60", "").body, "hello")
-	wantText(t, person.want(t, 200, persons+"?wait=60", "").body, "hello")
+	expect.Text(t, f.admin.want(t, 200, agents+"?wait=60", "").body, "hello")
+	expect.Text(t, person.want(t, 200, persons+"?wait=60", "").body, "hello")
 	other.want(t, 404, agents, "")
 	f.admin.want(t, 404, persons, "")
 	f.agent.want(t, 404, persons, "")
 	f.admin.want(t, 404, "GET /v1/rigs/"+m.ID+"/actions/2", "")
 	f.agent.want(t, 422, f.agent.detach(t, m, `{"action":"read_file","path":"absent"}`)+"?wait=60", "")
-	wantText(t, f.agent.want(t, 200, actions, `{"actions":[`+echo+`]}`, "Prefer", "respond-async").body, `{"results":[`)
+	expect.Text(t, f.agent.want(t, 200, actions, `{"actions":[`+echo+`]}`, "Prefer", "respond-async").body, `{"results":[`)
 
 	running := f.agent.detach(t, m, `{"action":"exec","command":"sleep 600"}`)
 	m.take(t, true)
 	f.agent.want(t, 409, running+"?wait=60", "")
 	f.agent.want(t, 409, actions, echo, "Prefer", "respond-async")
 	waiting := f.agent.detach(t, m, `{"action":"wait_for_control"}`)
-	wantText(t, f.admin.want(t, 200, actions, echo, "Prefer", "respond-async").body, "hello")
+	expect.Text(t, f.admin.want(t, 200, actions, echo, "Prefer", "respond-async").body, "hello")
 	m.handBack(t)
-	wantText(t, f.agent.want(t, 200, waiting+"?wait=60", "").body, `"handed_back":true`)
+	expect.Text(t, f.agent.want(t, 200, waiting+"?wait=60", "").body, `"handed_back":true`)
 }
 
 var metricsAddress = regexp.MustCompile(`"serving metrics","address":"([^"]+)"`)
@@ -164,9 +162,9 @@ func testMetricsPorts(t *testing.T, f watchedFleet) {
 		private.want(t, 404, "GET /v1/me", "")
 		return private.want(t, 200, "GET /metrics", "").body
 	}
-	wantText(t, scrape(f.Gateway), `rigs_gateway_requests_total{method="POST",route="/v1/rigs/:id/actions",status="202"}`,
+	expect.Text(t, scrape(f.Gateway), `rigs_gateway_requests_total{method="POST",route="/v1/rigs/:id/actions",status="202"}`,
 		`rigs_gateway_webhook_attempts_total{outcome="delivered"}`)
-	wantText(t, scrape(f.Shim), `rigs_shim_actions_total{action="read_file",kind="terminal",outcome="failed"} 1`, `rigs_shim_rigs{phase="ready"} 1`)
+	expect.Text(t, scrape(f.Shim), `rigs_shim_actions_total{action="read_file",kind="terminal",outcome="failed"} 1`, `rigs_shim_rigs{phase="ready"} 1`)
 }
 
 func testLogs(t *testing.T, f watchedFleet, m machine) {
@@ -180,7 +178,7 @@ func testLogs(t *testing.T, f watchedFleet, m machine) {
 	var link schema.Link
 	assert.NilError(t, json.Unmarshal([]byte(f.admin.want(t, 201, "POST /v1/rigs/"+m.ID+"/links", `{"lane":"watch"}`).body), &link))
 	id := f.admin.want(t, 400, "GET /rig/stream/"+m.ID+"?"+link.Query, "").header.Get("X-Request-ID")
-	eventually(t, "the last request is logged", func() bool {
+	expect.Eventually(t, "the last request is logged", func() bool {
 		return strings.Contains(f.Gateway.Stderr.String(), `"request_id":"`+id+`","method":"GET","route":"/rig/stream/:id","status":400`)
 	})
 
@@ -191,7 +189,7 @@ func testLogs(t *testing.T, f watchedFleet, m machine) {
 		}
 	}
 	tail := func(secret string) string { return secret[len(secret)-16:] }
-	for _, secret := range []string{private, must(url.ParseQuery(link.Query)).in(t).Get("signature"), tail(f.admin.token), tail(f.agent.token), f.OperatorFlags()[3]} {
+	for _, secret := range []string{private, expect.OK(url.ParseQuery(link.Query)).In(t).Get("signature"), tail(f.admin.token), tail(f.agent.token), f.OperatorFlags()[3]} {
 		if strings.Contains(logs, secret) {
 			t.Errorf("the logs hold %s:\n%s", secret, logs)
 		}

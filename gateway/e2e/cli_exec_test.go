@@ -10,6 +10,7 @@ import (
 	"github.com/creack/pty"
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -21,11 +22,11 @@ func TestExecPassesOnOutputAndExitCodes(t *testing.T) {
 	if line.stdout != "\xff\x00" || line.stderr != "oops\n" {
 		t.Errorf("stdout %q, stderr %q", line.stdout, line.stderr)
 	}
-	wantText(t, rigCLI(t, "exec", id, "--", "cat", "note").exits(t, 0).stdout, "kept")
-	wantText(t, rigCLI(t, "exec", id, "--", "printf", "[%s]", "$HOME; a,b", "--json", "--", "").exits(t, 0).stdout, "[$HOME; a,b][--json][--][]")
-	wantText(t, rigCLI(t, "exec", id, "--cwd", "/etc", "--env", "A=b", "--", "echo $A$PWD").exits(t, 0).stdout, "b/etc")
-	wantText(t, fmt.Sprint(printed[rig.Result](t, "exec", id, "--", "echo hi").Data), "stdout:hi")
-	wantText(t, rigCLI(t, "exec", id, "--timeout", "1", "--", "sleep 600").exits(t, 124).stderr, "--timeout")
+	expect.Text(t, rigCLI(t, "exec", id, "--", "cat", "note").exits(t, 0).stdout, "kept")
+	expect.Text(t, rigCLI(t, "exec", id, "--", "printf", "[%s]", "$HOME; a,b", "--json", "--", "").exits(t, 0).stdout, "[$HOME; a,b][--json][--][]")
+	expect.Text(t, rigCLI(t, "exec", id, "--cwd", "/etc", "--env", "A=b", "--", "echo $A$PWD").exits(t, 0).stdout, "b/etc")
+	expect.Text(t, fmt.Sprint(printed[rig.Result](t, "exec", id, "--", "echo hi").Data), "stdout:hi")
+	expect.Text(t, rigCLI(t, "exec", id, "--timeout", "1", "--", "sleep 600").exits(t, 124).stderr, "--timeout")
 	if got := len(rigCLI(t, "exec", id, "--", "head -c 5M /dev/zero").exits(t, 0).stdout); got != 5<<20 {
 		t.Errorf("got %d bytes of 5 MiB", got)
 	}
@@ -36,8 +37,8 @@ func TestExecInput(t *testing.T) {
 	if got := rigCLI(t, "exec", id, "--", "cat").fed("a\xff\x00\r\n").exits(t, 0).stdout; got != "a\xff\x00\r\n" {
 		t.Errorf("cat gave %q", got)
 	}
-	wantText(t, newCommand(t, "bash", "-c", "{ sleep 1; echo slow; } | rig exec "+id+" -- cat").exits(t, 0).stdout, "slow")
-	wantText(t, rigCLI(t, "exec", id, "--", "cat").fed(strings.Repeat("x", rig.MaxFileBytes+1)).exits(t, 125).stderr, "16 MiB")
+	expect.Text(t, newCommand(t, "bash", "-c", "{ sleep 1; echo slow; } | rig exec "+id+" -- cat").exits(t, 0).stdout, "slow")
+	expect.Text(t, rigCLI(t, "exec", id, "--", "cat").fed(strings.Repeat("x", rig.MaxFileBytes+1)).exits(t, 125).stderr, "16 MiB")
 
 	idle, writer, err := os.Pipe()
 	assert.NilError(t, err)
@@ -50,19 +51,19 @@ func TestExecInput(t *testing.T) {
 
 	late := rigCLI(t, "exec", id, "--", "echo started; until [ -e go-on ]; do sleep 0.1; done")
 	late.Stdin = idle
-	running := must(stack.Start(late.Cmd)).in(t)
+	running := expect.OK(stack.Start(late.Cmd)).In(t)
 	assert.NilError(t, running.Await(t.Context(), "started"))
-	must(writer.WriteString("too late")).in(t)
+	expect.OK(writer.WriteString("too late")).In(t)
 	rigCLI(t, "exec", id, "--", "touch go-on").exits(t, 0)
-	wantText(t, fmt.Sprint(running.Await(t.Context(), "more")), "exit status 125", "--stdin")
+	expect.Text(t, fmt.Sprint(running.Await(t.Context(), "more")), "exit status 125", "--stdin")
 }
 
 func TestCtrlCEndsTheCommand(t *testing.T) {
 	m := open(t, shared.Admin, schema.OpenRequest{})
-	running := must(stack.Start(rigCLI(t, "exec", m.ID, "--timeout", "10m", "--", "echo started; sleep 600").Cmd)).in(t)
+	running := expect.OK(stack.Start(rigCLI(t, "exec", m.ID, "--timeout", "10m", "--", "echo started; sleep 600").Cmd)).In(t)
 	assert.NilError(t, running.Await(t.Context(), "started"))
-	wantText(t, fmt.Sprint(running.Stop()), "exit status 130")
-	eventually(t, "the command is gone", func() bool { code, _ := m.try(t, "pgrep -f 'sleep 60[0]'"); return code == 1 })
+	expect.Text(t, fmt.Sprint(running.Stop()), "exit status 130")
+	expect.Eventually(t, "the command is gone", func() bool { code, _ := m.try(t, "pgrep -f 'sleep 60[0]'"); return code == 1 })
 }
 
 // sizeWatcher is one process: a shell's loop can miss a Ctrl-C between commands.
@@ -70,7 +71,7 @@ const sizeWatcher = `python3 -c 'import os, time; [print(*os.get_terminal_size()
 
 func TestShellFollowsItsWindow(t *testing.T) {
 	cmd := rigCLI(t, "shell", open(t, shared.Admin, schema.OpenRequest{}).ID)
-	window := must(pty.StartWithSize(cmd.Cmd, &pty.Winsize{Cols: 90, Rows: 20})).in(t)
+	window := expect.OK(pty.StartWithSize(cmd.Cmd, &pty.Winsize{Cols: 90, Rows: 20})).In(t)
 	defer window.Close()
 	var screen stack.Output
 	go func() { _, _ = io.Copy(&screen, window) }()
@@ -83,7 +84,7 @@ func TestShellFollowsItsWindow(t *testing.T) {
 	// In raw mode Ctrl-C reaches the guest's loop, and not rig.
 	prompts := strings.Count(screen.String(), "$ ")
 	fmt.Fprint(window, "\x03")
-	eventually(t, "the prompt returns", func() bool { return strings.Count(screen.String(), "$ ") > prompts })
+	expect.Eventually(t, "the prompt returns", func() bool { return strings.Count(screen.String(), "$ ") > prompts })
 	fmt.Fprint(window, "exit 5\r")
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 5 {
 		t.Errorf("rig shell gave %v, want exit code 5\n%s", err, &screen)

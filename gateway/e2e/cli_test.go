@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -25,7 +26,7 @@ type command struct {
 }
 
 func newCommand(t *testing.T, program string, args ...string) *command {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), expect.Patience)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(stack.Environ(), "RIG_DATA_DIR="+shared.DataDir, "PATH="+string(binaries)+":"+os.Getenv("PATH"))
@@ -69,31 +70,31 @@ func TestOpenListLogClose(t *testing.T) {
 	if got := printed[rig.Rig](t, "open", "terminal", "--conversation", "tour"); got.ID != id || got.DiskMB != 1024 || got.ExpiresAt.Sub(got.CreatedAt).Minutes() != 30 {
 		t.Errorf("opening %s again gave %+v", id, got)
 	}
-	wantText(t, rigCLI(t, "exec", id, "--", "printenv", "GREETING").exits(t, 0).stdout, "a;b,c=d")
-	wantText(t, rigCLI(t, "ls").exits(t, 0).stdout, id, "terminal", "ready", `note=a;b=\x1b[2J`)
-	wantText(t, rigCLI(t, "egress", id).exits(t, 0).stdout, "extra.test")
-	wantText(t, rigCLI(t, "log", id).exits(t, 0).stdout, "human:", `program="printenv"`, "argv=<17 bytes>")
+	expect.Text(t, rigCLI(t, "exec", id, "--", "printenv", "GREETING").exits(t, 0).stdout, "a;b,c=d")
+	expect.Text(t, rigCLI(t, "ls").exits(t, 0).stdout, id, "terminal", "ready", `note=a;b=\x1b[2J`)
+	expect.Text(t, rigCLI(t, "egress", id).exits(t, 0).stdout, "extra.test")
+	expect.Text(t, rigCLI(t, "log", id).exits(t, 0).stdout, "human:", `program="printenv"`, "argv=<17 bytes>")
 	for flag, want := range map[string]int{"--label=note=a;b=\x1b[2J": 1, "--label=note=other": 0, "--conversation=tour": 1} {
 		if got := printed[schema.RigList](t, "ls", flag).Rigs; len(got) != want {
 			t.Errorf("ls %q gave %d rigs, want %d", flag, len(got), want)
 		}
 	}
 
-	wantText(t, rigCLI(t, "close", "missing", id).exits(t, 1).stdout, id)
+	expect.Text(t, rigCLI(t, "close", "missing", id).exits(t, 1).stdout, id)
 	if listed := rigCLI(t, "ls").exits(t, 0).stdout; strings.Contains(listed, id) {
 		t.Errorf("a closed rig is listed:\n%s", listed)
 	}
-	wantText(t, rigCLI(t, "ls", "--all", "--conversation", "tour").exits(t, 0).stdout, id, "requested")
+	expect.Text(t, rigCLI(t, "ls", "--all", "--conversation", "tour").exits(t, 0).stdout, id, "requested")
 }
 
 func TestActAndALongLog(t *testing.T) {
 	m := open(t, shared.Admin, schema.OpenRequest{})
 	rigCLI(t, "act", m.ID, "write_file", "path=note", `text={"a": 1}`).exits(t, 0)
-	wantText(t, rigCLI(t, "act", m.ID, "exec", `argv:=["cat","note"]`, "timeout_s=30").exits(t, 0).stdout, `{"a": 1}`)
-	wantText(t, rigCLI(t, "act", m.ID, `{"action":"exec","command":"printf '\\033[2J'"}`).exits(t, 0).stdout, `\x1b[2J`)
+	expect.Text(t, rigCLI(t, "act", m.ID, "exec", `argv:=["cat","note"]`, "timeout_s=30").exits(t, 0).stdout, `{"a": 1}`)
+	expect.Text(t, rigCLI(t, "act", m.ID, `{"action":"exec","command":"printf '\\033[2J'"}`).exits(t, 0).stdout, `\x1b[2J`)
 	batch := "\uFEFF{\"actions\": [\r\n{\"action\":\"read_file\",\"path\":\"note\"}, {\"action\":\"read_file\",\"path\":\"missing\"}]}\r\n"
 	failed := rigCLI(t, "act", m.ID, "-").fed(batch).exits(t, 1)
-	wantText(t, failed.stdout+failed.stderr, `{"a": 1}`, "step 2 (read_file)")
+	expect.Text(t, failed.stdout+failed.stderr, `{"a": 1}`, "step 2 (read_file)")
 	once := []string{"act", m.ID, "exec", "command=true", "--idempotency-key", "k"}
 	if first, second := printed[rig.Result](t, once...), printed[rig.Result](t, once...); first.Seq != second.Seq {
 		t.Errorf("one key ran as rows %d and %d", first.Seq, second.Seq)
@@ -145,12 +146,12 @@ func TestImageDoctorAndVersion(t *testing.T) {
 	m := open(t, shared.Agent, schema.OpenRequest{})
 	link := filepath.Join(t.TempDir(), "rig")
 	assert.NilError(t, os.Symlink(binaries.Rig(), link))
-	wantText(t, newCommand(t, link, "image", "build", "terminal", "--allow-backend", "qemu-tcg").exits(t, 0).stdout, "terminal is ready")
-	wantText(t, rigCLI(t, "image", "ls").exits(t, 0).stdout, "tools-v")
+	expect.Text(t, newCommand(t, link, "image", "build", "terminal", "--allow-backend", "qemu-tcg").exits(t, 0).stdout, "terminal is ready")
+	expect.Text(t, rigCLI(t, "image", "ls").exits(t, 0).stdout, "tools-v")
 
 	packs, name := t.TempDir(), "old-0123456789ab"
 	assert.NilError(t, os.Mkdir(filepath.Join(packs, name), 0o700))
-	wantText(t, rigCLI(t, "image", "ls", "--json", "--pack-dir", packs).exits(t, 0).stdout, fmt.Sprintf(`"name":%q`, name))
+	expect.Text(t, rigCLI(t, "image", "ls", "--json", "--pack-dir", packs).exits(t, 0).stdout, fmt.Sprintf(`"name":%q`, name))
 	rigCLI(t, "image", "rm", name, "--pack-dir", packs).exits(t, 0)
 	rigCLI(t, "image", "rm", name, "--pack-dir", packs).exits(t, 1)
 
@@ -162,7 +163,7 @@ func TestImageDoctorAndVersion(t *testing.T) {
 	if !slices.Contains(findings, finding{"backend", true}) || !slices.Contains(findings, finding{"redis", true}) {
 		t.Errorf("doctor found %v", findings)
 	}
-	wantText(t, rigCLI(t, "doctor", "--allow-backend", "qemu-tcg").with("PATH="+t.TempDir()).exits(t, 1).stdout, "redis: neither", "make setup", "backend: ")
-	wantText(t, rigCLI(t, "version").exits(t, 0).stdout, "rig ", "go1.")
+	expect.Text(t, rigCLI(t, "doctor", "--allow-backend", "qemu-tcg").with("PATH="+t.TempDir()).exits(t, 1).stdout, "redis: neither", "make setup", "backend: ")
+	expect.Text(t, rigCLI(t, "version").exits(t, 0).stdout, "rig ", "go1.")
 	m.run(t, "true") // None of that disturbed the server in the same data folder.
 }

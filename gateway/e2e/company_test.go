@@ -13,6 +13,7 @@ import (
 	"github.com/rigs/rigs/certs"
 	"github.com/rigs/rigs/egressdns/dnstest"
 	"github.com/rigs/rigs/egressdns/lone"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -30,7 +31,7 @@ func decryptingProxy(authority *certs.SiteAuthority, site http.HandlerFunc) http
 
 func TestProxyThatDecrypts(t *testing.T) {
 	const token = "a-token-for-the-forge"
-	authority, file := must(certs.NewSiteAuthority("Company", "company.example")).in(t), filepath.Join(t.TempDir(), "company.pem")
+	authority, file := expect.OK(certs.NewSiteAuthority("Company", "company.example")).In(t), filepath.Join(t.TempDir(), "company.pem")
 	assert.NilError(t, os.WriteFile(file, authority.PEM(), 0o600))
 	proxy := serve(t, "127.0.0.1:0", decryptingProxy(authority, func(w http.ResponseWriter, r *http.Request) {
 		sent := r.Header.Get("Authorization")
@@ -38,20 +39,20 @@ func TestProxyThatDecrypts(t *testing.T) {
 	}), nil)
 	up := startUp(t, t.TempDir(), "--allow-backend", "runc", "--allow-backend", "qemu-tcg",
 		"--egress-resolver", dnstest.Start(t).Addr(), "--egress-proxy", "http://"+at(granted.String(), proxy), "--egress-ca", file)
-	must(up.Admin.PutSecret(t.Context(), schema.SecretRequest{Name: "forge", Value: token, Hosts: []string{"forge.company.example"}, Env: "TOKEN"})).in(t)
+	expect.OK(up.Admin.PutSecret(t.Context(), schema.SecretRequest{Name: "forge", Value: token, Hosts: []string{"forge.company.example"}, Env: "TOKEN"})).In(t)
 	egress := &schema.Egress{Allow: []string{"*.company.example"}}
 
 	t.Run("a virtual machine with a secret", func(t *testing.T) {
 		m := open(t, up.Admin, schema.OpenRequest{Backend: "qemu-tcg", Secrets: []string{"forge"}, Egress: egress})
-		wantText(t, whoami(t, m, "forge.company.example", "$TOKEN"), "signed in: true", "Bearer ********")
-		wantText(t, whoami(t, m, "wiki.company.example", "$TOKEN"), "signed in: false", "Bearer rigs_placeholder_")
+		expect.Text(t, whoami(t, m, "forge.company.example", "$TOKEN"), "signed in: true", "Bearer ********")
+		expect.Text(t, whoami(t, m, "wiki.company.example", "$TOKEN"), "signed in: false", "Bearer rigs_placeholder_")
 	})
 	for _, engine := range []rig.Engine{rig.Chromium, rig.Firefox, rig.WebKit} {
 		t.Run(string(engine), func(t *testing.T) {
 			request := schema.OpenRequest{Surface: rig.SurfaceBrowser, Engine: engine, Backend: "runc", Egress: egress}
-			browser := machine{must(up.Admin.OpenReady(t.Context(), request, func(string) {})).in(t), up.Admin}
-			wantText(t, browser.visit(t, "https://wiki.company.example"), "title: signed in: false")
-			must(up.Admin.Close(t.Context(), browser.ID)).in(t)
+			browser := machine{expect.OK(up.Admin.OpenReady(t.Context(), request, func(string) {})).In(t), up.Admin}
+			expect.Text(t, browser.visit(t, "https://wiki.company.example"), "title: signed in: false")
+			expect.OK(up.Admin.Close(t.Context(), browser.ID)).In(t)
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -18,8 +19,8 @@ var peakMemory = regexp.MustCompile(`VmHWM:\s*(\d+)`)
 
 func peakMB(t *testing.T, daemon *stack.Daemon) int {
 	t.Helper()
-	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", daemon.PID()))).in(t)
-	return must(strconv.Atoi(string(peakMemory.FindSubmatch(status)[1]))).in(t) >> 10
+	status := expect.OK(os.ReadFile(fmt.Sprintf("/proc/%d/status", daemon.PID()))).In(t)
+	return expect.OK(strconv.Atoi(string(peakMemory.FindSubmatch(status)[1]))).In(t) >> 10
 }
 
 func TestCopyFileBetweenATerminalAndABrowser(t *testing.T) {
@@ -44,7 +45,7 @@ func TestCopyFileBetweenATerminalAndABrowser(t *testing.T) {
 		{"", shell, browser, "empty", "/tmp/cc-drops/empty"},
 		{"", browser, shell, "/tmp/cc-drops/2-data.bin", "/home/rig/drops/2-data.bin"},
 	} {
-		if got := must(copyFile(step.key, step.from, step.to, step.path)).in(t).Path; got != step.want {
+		if got := expect.OK(copyFile(step.key, step.from, step.to, step.path)).In(t).Path; got != step.want {
 			t.Errorf("%s landed at %s, want %s", step.path, got, step.want)
 		}
 	}
@@ -62,18 +63,18 @@ func TestCopyFileBetweenATerminalAndABrowser(t *testing.T) {
 		"/proc/self/root/etc/passwd": rig.Forbidden, "/tmp/cc-drops/absent": rig.ActionFailed,
 	} {
 		_, err := copyFile("", browser, shell, path)
-		wantCode(t, err, code)
+		expect.Code(t, err, code)
 	}
 	_, err := copyFile("", shell, browser, "huge")
-	wantCode(t, err, rig.TooLarge)
+	expect.Code(t, err, rig.TooLarge)
 	machine{shell.Rig, fleet.Admin.WithToken(newToken(t, fleet.Admin, "ann", schema.Human))}.take(t, false)
 	_, err = copyFile("", browser, shell, "/tmp/cc-drops/empty")
-	wantCode(t, err, rig.ControlHeld)
+	expect.Code(t, err, rig.ControlHeld)
 	shell.handBack(t)
-	eventually(t, "failures have left nothing", func() bool { return shell.run(t, "ls -A drops") == "2-data.bin" })
+	expect.Eventually(t, "failures have left nothing", func() bool { return shell.run(t, "ls -A drops") == "2-data.bin" })
 
 	gatewayMB, shimMB := peakMB(t, fleet.Gateway), peakMB(t, fleet.Shim)
-	if size := must(copyFile("", shell, browser, "largest")).in(t).Size; size != rig.MaxCopyBytes {
+	if size := expect.OK(copyFile("", shell, browser, "largest")).In(t).Size; size != rig.MaxCopyBytes {
 		t.Errorf("copied %d bytes", size)
 	}
 	if gatewayMB, shimMB = peakMB(t, fleet.Gateway)-gatewayMB, peakMB(t, fleet.Shim)-shimMB; max(gatewayMB, shimMB) > 200 {

@@ -15,6 +15,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/pack/oci/ocitest"
@@ -22,9 +23,9 @@ import (
 )
 
 func checksumOf(t *testing.T, path string) string {
-	file, hash := must(os.Open(path)).in(t), sha256.New()
+	file, hash := expect.OK(os.Open(path)).In(t), sha256.New()
 	defer file.Close()
-	must(io.Copy(hash, file)).in(t)
+	expect.OK(io.Copy(hash, file)).In(t)
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
@@ -32,7 +33,9 @@ func TestDesktopImages(t *testing.T) {
 	dir, dataDir := t.TempDir(), t.TempDir()
 	up := startUp(t, dataDir, "--egress-allow-cidr", "127.0.0.1/32")
 	removeCustomPacks(t, up)
-	stored := func() []string { return must(filepath.Glob(filepath.Join(dataDir, "rigs", "images", "*", "*"))).in(t) }
+	stored := func() []string {
+		return expect.OK(filepath.Glob(filepath.Join(dataDir, "rigs", "images", "*", "*"))).In(t)
+	}
 	files := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	defer files.Close()
 	fetch := func(api *client.Client, name, checksum string) error {
@@ -41,25 +44,25 @@ func TestDesktopImages(t *testing.T) {
 	}
 
 	t.Run("unfit ones are refused with the cause", func(t *testing.T) {
-		minimal := must(pack.NewStore(pack.DefaultDir()).Pack(t.Context(), ocitest.Minimal, func(string) {})).in(t)
+		minimal := expect.OK(pack.NewStore(pack.DefaultDir()).Pack(t.Context(), ocitest.Minimal, func(string) {})).In(t)
 		assert.NilError(t, minimal.Export(t.Context(), filepath.Join(dir, "bare"), func(string) {}))
 		newCommand(t, "sh", "-ec", `cd "$0"; qemu-img convert -O qcow2 "$1" old; qemu-img create -f qcow2 blank 1G
-			qemu-img create -f qcow2 -b blank -F qcow2 layered; truncate --size=+64M layered`, dir, must(minimal.Disk(t.Context(), func(string) {})).in(t)).exits(t, 0)
+			qemu-img create -f qcow2 -b blank -F qcow2 layered; truncate --size=+64M layered`, dir, expect.OK(minimal.Disk(t.Context(), func(string) {})).In(t)).exits(t, 0)
 		for name, want := range map[string][]string{
 			"layered": {"refers to a backing file"},
 			"blank":   {"one ext4 file system", "rebuild the image"},
 			"bare":    {"lacks the user rig", "sudo", "xfwm4", "rebuild the image"},
 		} {
-			wantText(t, rigCLI(t, "image", "import", filepath.Join(dir, name), "--data-dir", dataDir).exits(t, 1).stderr, want...)
+			expect.Text(t, rigCLI(t, "image", "import", filepath.Join(dir, name), "--data-dir", dataDir).exits(t, 1).stderr, want...)
 		}
 		old := checksumOf(t, filepath.Join(dir, "old"))
 		err := fetch(up.Admin, "old", old)
-		wantCode(t, err, rig.NotFound)
-		wantText(t, fmt.Sprint(err), "too old", "rebuild the image")
-		wantText(t, fmt.Sprint(fetch(up.Admin, "blank", old)), "does not match")
-		wantText(t, fmt.Sprint(fetch(up.Admin, "absent", old)), "status 404")
+		expect.Code(t, err, rig.NotFound)
+		expect.Text(t, fmt.Sprint(err), "too old", "rebuild the image")
+		expect.Text(t, fmt.Sprint(fetch(up.Admin, "blank", old)), "does not match")
+		expect.Text(t, fmt.Sprint(fetch(up.Admin, "absent", old)), "status 404")
 		// The shared server's guard admits no private address.
-		wantText(t, fmt.Sprint(fetch(newWorkspace(t), "old", old)), "not public")
+		expect.Text(t, fmt.Sprint(fetch(newWorkspace(t), "old", old)), "not public")
 		if left := stored(); len(left) > 0 {
 			t.Errorf("refused imports left %q", left)
 		}
@@ -67,7 +70,7 @@ func TestDesktopImages(t *testing.T) {
 
 	t.Run("an exported one, imported by URL, boots with its desktop up", func(t *testing.T) {
 		file := filepath.Join(dir, "desktop.qcow2")
-		// Gigabytes can take longer than a command's usual patience.
+		// Gigabytes can take longer than a command's usual expect.Patience.
 		image := func(args ...string) {
 			if output, err := binaries.Command(t.Context(), append([]string{"image"}, args...)...).CombinedOutput(); err != nil {
 				t.Fatalf("rig image %s: %v\n%s", args[0], err, output)
@@ -77,7 +80,7 @@ func TestDesktopImages(t *testing.T) {
 		image("import", files.URL+"/desktop.qcow2", "--sha256", checksumOf(t, file), "--data-dir", dataDir)
 		// The host must boot the copy that it has checked.
 		assert.NilError(t, os.Remove(file))
-		opened := must(up.Agent.OpenReady(t.Context(), schema.OpenRequest{Surface: rig.SurfaceComputer}, func(string) {})).in(t)
+		opened := expect.OK(up.Agent.OpenReady(t.Context(), schema.OpenRequest{Surface: rig.SurfaceComputer}, func(string) {})).In(t)
 		if kept := stored(); len(kept) != 1 || "sha256:"+strings.TrimSuffix(filepath.Base(kept[0]), ".qcow2") != opened.Image {
 			t.Errorf("the rig boots %q, and the host keeps %q", opened.Image, kept)
 		}
@@ -85,13 +88,13 @@ func TestDesktopImages(t *testing.T) {
 		if left := stored(); len(left) > 0 {
 			t.Errorf("a reset left %q", left)
 		}
-		if still := must(up.Agent.ActJSON(t.Context(), opened.ID, []byte(`{"action":"screenshot"}`))).in(t); !bytes.Contains(still, []byte(`"width":1280`)) {
+		if still := expect.OK(up.Agent.ActJSON(t.Context(), opened.ID, []byte(`{"action":"screenshot"}`))).In(t); !bytes.Contains(still, []byte(`"width":1280`)) {
 			t.Errorf("got %.300s", still)
 		}
 		// Only an exported disk has this file.
 		terminal := open(t, up.Agent, schema.OpenRequest{ConversationID: opened.ConversationID})
 		var copied rig.CopyFileData
-		must(up.Agent.Act(t.Context(), opened.ID, client.Action{Verb: "copy_file", Args: rig.CopyFileArgs{Path: pack.ProtocolFile, ToRig: terminal.ID}}, &copied)).in(t)
+		expect.OK(up.Agent.Act(t.Context(), opened.ID, client.Action{Verb: "copy_file", Args: rig.CopyFileArgs{Path: pack.ProtocolFile, ToRig: terminal.ID}}, &copied)).In(t)
 		if got := terminal.run(t, "cat "+copied.Path); got != "2" {
 			t.Errorf("got protocol %q", got)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -67,7 +68,7 @@ func nodeSite(t *testing.T) *http.ServeMux {
 	loaded := regexp.MustCompile(`/\S+`).FindAllString(newCommand(t, "ldd", node).exits(t, 0).stdout, -1)
 	// Debian's Node keeps some of its own modules apart.
 	for _, name := range []string{"acorn", "acorn-walk", "cjs-module-lexer", "minimatch", "undici"} {
-		loaded = append(loaded, must(filepath.Glob("/usr/share/nodejs/"+name)).in(t)...)
+		loaded = append(loaded, expect.OK(filepath.Glob("/usr/share/nodejs/"+name)).In(t)...)
 	}
 	site := http.NewServeMux()
 	site.HandleFunc("/node", func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, node) })
@@ -104,7 +105,7 @@ func TestDevelopmentLoop(t *testing.T) {
 	forge.dns.SetA("tools.test", granted)
 	tools := at("tools.test", serveVite(t))
 	up := startUp(t, t.TempDir(), append(forge.flags(), "--allow-backend", "runc")...)
-	must(up.Admin.PutSecret(t.Context(), forge.secret())).in(t)
+	expect.OK(up.Admin.PutSecret(t.Context(), forge.secret())).In(t)
 	terminal := open(t, up.Admin, schema.OpenRequest{Backend: "runc", Secrets: []string{"forge"}, Egress: &schema.Egress{Allow: []string{forge.host, tools}}})
 	terminal.api = up.Agent
 
@@ -124,8 +125,8 @@ func TestDevelopmentLoop(t *testing.T) {
 		t.Logf("%s loaded %d modules in %v", engine, appModules, time.Since(started))
 		browser.wantValue(t, "window.sameDocument = isSecureContext && !!crypto.subtle", "true")
 		// An edit made before Vite's socket opens would be missed.
-		eventually(t, "the page is connected to Vite", func() bool {
-			return strings.Contains(must(browser.act(t, "extract", map[string]any{"kind": "console"})).in(t).Text, "[vite] connected")
+		expect.Eventually(t, "the page is connected to Vite", func() bool {
+			return strings.Contains(expect.OK(browser.act(t, "extract", map[string]any{"kind": "console"})).In(t).Text, "[vite] connected")
 		})
 		browsers = append(browsers, browser)
 	}
@@ -137,10 +138,10 @@ func TestDevelopmentLoop(t *testing.T) {
 	}
 
 	commit := terminal.run(t, "git commit -qam 'Finish the heading' && git push -q origin main && git rev-parse HEAD")
-	wantSame(t, forge.git(t, "rev-parse", "main"), commit)
+	expect.Same(t, forge.git(t, "rev-parse", "main"), commit)
 	rigCLI(t, "pull", "--data-dir", up.DataDir, terminal.ID, dir).exits(t, 0)
-	wantSame(t, git("rev-parse", "refs/rigs/"+terminal.ID+"/heads/main"), commit)
-	wantText(t, git("show", commit+":heading.js"), "hot reloaded")
-	wantSame(t, git("rev-parse", "HEAD")+git("status", "--porcelain"), before)
+	expect.Same(t, git("rev-parse", "refs/rigs/"+terminal.ID+"/heads/main"), commit)
+	expect.Text(t, git("show", commit+":heading.js"), "hot reloaded")
+	expect.Same(t, git("rev-parse", "HEAD")+git("status", "--porcelain"), before)
 	forge.wantTokenHidden(t, up, terminal)
 }

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -20,13 +21,13 @@ func TestARigThatFillsTheHostsDiskFailsAlone(t *testing.T) {
 	up := startUp(t, filepath.Join(small, "data"))
 	request := schema.OpenRequest{Surface: schema.SurfaceTerminal}
 	opened := func() machine {
-		return machine{must(up.Agent.OpenReady(t.Context(), request, func(string) {})).in(t), up.Agent}
+		return machine{expect.OK(up.Agent.OpenReady(t.Context(), request, func(string) {})).In(t), up.Agent}
 	}
 	neighbour, hog := opened(), opened()
 	neighbour.run(t, "echo kept >note")
 
 	// The command may fail, or the rig end under it.
 	_, _ = hog.api.Exec(t.Context(), hog.ID, rig.ExecArgs{Command: "dd if=/dev/zero of=big bs=4M oflag=direct", TimeoutS: 300})
-	wantText(t, hog.await(t, rig.Failed).Detail, "disk is full")
-	wantText(t, neighbour.run(t, "cat note"), "kept")
+	expect.Text(t, hog.await(t, rig.Failed).Detail, "disk is full")
+	expect.Text(t, neighbour.run(t, "cat note"), "kept")
 }

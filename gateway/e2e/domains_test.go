@@ -7,6 +7,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -14,7 +15,7 @@ import (
 func (m machine) browserBeside(t *testing.T, engine rig.Engine) machine {
 	t.Helper()
 	request := schema.OpenRequest{Surface: rig.SurfaceBrowser, Engine: engine, Backend: "runc", ConversationID: m.ConversationID}
-	return machine{must(m.api.OpenReady(t.Context(), request, func(string) {})).in(t), m.api}
+	return machine{expect.OK(m.api.OpenReady(t.Context(), request, func(string) {})).In(t), m.api}
 }
 
 func (m machine) serveTitle(t *testing.T, port uint16, title string) {
@@ -24,31 +25,31 @@ func (m machine) serveTitle(t *testing.T, port uint16, title string) {
 
 func (m machine) setDomain(t *testing.T, port uint16, domain string) {
 	t.Helper()
-	must(m.api.SetPort(t.Context(), m.ID, port, schema.PortChange{Domain: &domain})).in(t)
+	expect.OK(m.api.SetPort(t.Context(), m.ID, port, schema.PortChange{Domain: &domain})).In(t)
 }
 
 // visit gives all the words of a navigation that succeeds.
 func (m machine) visit(t *testing.T, url string) string {
 	t.Helper()
-	result := must(m.act(t, "navigate", map[string]any{"url": url})).in(t)
+	result := expect.OK(m.act(t, "navigate", map[string]any{"url": url})).In(t)
 	return strings.Join(append(result.Notes, result.Text), "\n")
 }
 
 func (m machine) wantUnreached(t *testing.T, url, why string) {
 	t.Helper()
 	_, err := m.act(t, "navigate", map[string]any{"url": url})
-	wantCode(t, err, rig.ActionFailed)
-	wantText(t, fmt.Sprint(err), why)
+	expect.Code(t, err, rig.ActionFailed)
+	expect.Text(t, fmt.Sprint(err), why)
 }
 
 func (m machine) awaitText(t *testing.T, text string) {
 	t.Helper()
-	must(m.act(t, "wait_for", map[string]any{"selector": "text=" + text, "timeout_ms": 30000})).in(t)
+	expect.OK(m.act(t, "wait_for", map[string]any{"selector": "text=" + text, "timeout_ms": 30000})).In(t)
 }
 
 func (m machine) wantValue(t *testing.T, expression, value string) {
 	t.Helper()
-	wantSame(t, must(m.act(t, "evaluate", map[string]any{"expression": expression})).in(t).Text, rig.Fence(value))
+	expect.Same(t, expect.OK(m.act(t, "evaluate", map[string]any{"expression": expression})).In(t).Text, rig.Fence(value))
 }
 
 func TestDevDomainsAcrossHosts(t *testing.T) {
@@ -58,7 +59,7 @@ func TestDevDomainsAcrossHosts(t *testing.T) {
 	stranger := machine{api: fleet.Admin}.browserBeside(t, rig.Chromium)
 	browser.wantUnreached(t, "http://localhost:8000", "has no terminal")
 
-	second := must(fleet.AddShim(t.Context(), "shim-2", "--allow-backend", "runc", "--pool-size", "0")).in(t)
+	second := expect.OK(fleet.AddShim(t.Context(), "shim-2", "--allow-backend", "runc", "--pool-size", "0")).In(t)
 	t.Cleanup(func() { assert.NilError(t, second.Stop()) })
 	request := schema.OpenRequest{Backend: "runc", MemoryMB: 3072, ConversationID: browser.ConversationID}
 	terminal := open(t, fleet.Admin, request)
@@ -71,25 +72,25 @@ func TestDevDomainsAcrossHosts(t *testing.T) {
 
 	terminal.serveTitle(t, 8000, "first")
 	terminal.serveTitle(t, 8001, "second")
-	wantText(t, browser.visit(t, "http://localhost:8000"), "title: first")
+	expect.Text(t, browser.visit(t, "http://localhost:8000"), "title: first")
 	terminal.setDomain(t, 8000, "app.test")
-	wantText(t, browser.visit(t, "https://app.test/?1"), "title: first")
+	expect.Text(t, browser.visit(t, "https://app.test/?1"), "title: first")
 	browser.wantUnreached(t, "http://app.test:9222", "port 9222 is reserved")
 	terminal.setDomain(t, 8001, "app.test")
 	terminal.setDomain(t, 8000, "app.localhost")
-	wantText(t, browser.visit(t, "https://app.test/?2"), "title: second")
-	wantText(t, browser.visit(t, "http://app.localhost"), "title: first")
+	expect.Text(t, browser.visit(t, "https://app.test/?2"), "title: second")
+	expect.Text(t, browser.visit(t, "http://app.localhost"), "title: first")
 
 	stranger.wantUnreached(t, "http://localhost:8000", "has no terminal")
 	stranger.wantUnreached(t, "https://app.test", "has no terminal")
-	wantText(t, stranger.visit(t, "https://app.localhost"), "status 502", "has no terminal")
+	expect.Text(t, stranger.visit(t, "https://app.localhost"), "status 502", "has no terminal")
 
-	must(fleet.Admin.Close(t.Context(), terminal.ID)).in(t)
+	expect.OK(fleet.Admin.Close(t.Context(), terminal.ID)).In(t)
 	browser.wantUnreached(t, "http://localhost:8000/?3", "has no terminal")
 	open(t, fleet.Admin, request).serveTitle(t, 8000, "third")
-	wantText(t, browser.visit(t, "http://localhost:8000/?4"), "title: third")
+	expect.Text(t, browser.visit(t, "http://localhost:8000/?4"), "title: third")
 
 	fleet.Gateway.Kill()
 	assert.NilError(t, fleet.StartGateway(t.Context()))
-	wantText(t, browser.visit(t, "http://localhost:8000/?5"), "title: third")
+	expect.Text(t, browser.visit(t, "http://localhost:8000/?5"), "title: third")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/rigs/rigs/egressdns"
 	"github.com/rigs/rigs/egressdns/dnstest"
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -56,7 +57,7 @@ func TestEgress(t *testing.T) {
 	n.dns.SetCNAME("alias.test", "target.test")
 	n.up = startUp(t, t.TempDir(), "--egress-resolver", n.dns.Addr(), "--egress-allow-cidr", granted.String()+"/32")
 	n.machine = open(t, n.up.Admin, schema.OpenRequest{Egress: &schema.Egress{Allow: []string{at("allowed.test", n.plain), at("allowed.test", n.secure)}}})
-	must(n.api.Act(t.Context(), n.ID, client.Action{Verb: "write_file", Args: rig.WriteFileArgs{Path: "/tmp/ca.pem", Text: &certificate.pem}}, nil)).in(t)
+	expect.OK(n.api.Act(t.Context(), n.ID, client.Action{Verb: "write_file", Args: rig.WriteFileArgs{Path: "/tmp/ca.pem", Text: &certificate.pem}}, nil)).In(t)
 
 	t.Run("curl and git reach allowed hosts", n.testAllowed)
 	t.Run("anything else fails at once", n.testUnlisted)
@@ -73,7 +74,7 @@ func at(name string, s *server) string { return fmt.Sprintf("%s:%d", name, s.por
 
 func (n *network) allow(t *testing.T, entries ...string) {
 	t.Helper()
-	must(n.api.SetEgress(t.Context(), n.ID, schema.Egress{Allow: entries})).in(t)
+	expect.OK(n.api.SetEgress(t.Context(), n.ID, schema.Egress{Allow: entries})).In(t)
 }
 
 // refused wants each command to fail, without a wait and without reaching a server.
@@ -90,7 +91,7 @@ func (n *network) refused(t *testing.T, commands ...string) {
 
 func (n *network) wantDenied(t *testing.T, name string, port int) {
 	t.Helper()
-	denied := must(n.api.Egress(t.Context(), n.ID)).in(t).Denied
+	denied := expect.OK(n.api.Egress(t.Context(), n.ID)).In(t).Denied
 	if !slices.ContainsFunc(denied, func(d rig.Denial) bool { return d.Name == name && int(d.Port) == port && d.Reason != "" }) {
 		t.Errorf("%s:%d is not among the denied: %+v", name, port, denied)
 	}
@@ -105,8 +106,8 @@ func (n *network) wantNeverAsked(t *testing.T, name string) {
 
 func (n *network) testAllowed(t *testing.T) {
 	for _, origin := range []string{"http://" + at("allowed.test", n.plain), "https://" + at("allowed.test", n.secure)} {
-		wantText(t, n.run(t, curl+origin+"/hello"), greeting)
-		wantText(t, n.run(t, "cd $(mktemp -d) && git -c http.sslCAInfo=/tmp/ca.pem clone -q "+origin+"/repo && cat repo/README"), "cloned")
+		expect.Text(t, n.run(t, curl+origin+"/hello"), greeting)
+		expect.Text(t, n.run(t, "cd $(mktemp -d) && git -c http.sslCAInfo=/tmp/ca.pem clone -q "+origin+"/repo && cat repo/README"), "cloned")
 	}
 	if !slices.Contains(n.dns.Queries(), "allowed.test") {
 		t.Errorf("the fixture resolver saw only %v", n.dns.Queries())
@@ -115,7 +116,7 @@ func (n *network) testAllowed(t *testing.T) {
 
 func (n *network) testUnlisted(t *testing.T) {
 	n.allow(t, at("allowed.test", n.plain))
-	wantText(t, n.run(t, "id -un; sudo id -un"), "\nroot")
+	expect.Text(t, n.run(t, "id -un; sudo id -un"), "\nroot")
 	for _, as := range []string{"", "sudo "} {
 		n.refused(t,
 			as+curl+"http://"+at("other.test", n.plain)+"/hello",
@@ -127,7 +128,7 @@ func (n *network) testUnlisted(t *testing.T) {
 	}
 	n.wantDenied(t, "other.test", 0)
 	n.wantDenied(t, "allowed.test", n.spare.port)
-	wantText(t, rigCLI(t, "egress", n.ID, "--data-dir", n.up.DataDir).exits(t, 0).stdout, "other.test", at("allowed.test", n.spare), "not on the allowlist")
+	expect.Text(t, rigCLI(t, "egress", n.ID, "--data-dir", n.up.DataDir).exits(t, 0).stdout, "other.test", at("allowed.test", n.spare), "not on the allowlist")
 }
 
 func (n *network) testLookUps(t *testing.T) {
@@ -148,7 +149,7 @@ func (n *network) testSharedAddress(t *testing.T) {
 	other := n.run(t, "getent hosts other.test | cut -d' ' -f1")
 	n.allow(t, at("allowed.test", n.secure), "front.test")
 	allowed := at("allowed.test", n.secure)
-	wantText(t, n.run(t, curl+"https://"+allowed+"/hello"), greeting)
+	expect.Text(t, n.run(t, curl+"https://"+allowed+"/hello"), greeting)
 	n.refused(t,
 		curl+"https://"+at("other.test", n.secure)+"/hello",
 		curl+"--resolve "+allowed+":"+other+" https://"+allowed+"/hello",
@@ -164,7 +165,7 @@ func (n *network) testSharedAddress(t *testing.T) {
 
 func (n *network) testAlias(t *testing.T) {
 	n.allow(t, at("alias.test", n.plain))
-	wantText(t, n.run(t, curl+"http://"+at("alias.test", n.plain)+"/hello"), greeting)
+	expect.Text(t, n.run(t, curl+"http://"+at("alias.test", n.plain)+"/hello"), greeting)
 	n.refused(t, curl+"http://"+at("target.test", n.plain)+"/hello", curl+"http://"+at("alias.test", n.spare)+"/hello")
 }
 
@@ -172,7 +173,7 @@ func (n *network) testRebinding(t *testing.T) {
 	hidden := serve(t, at(notGranted.String(), n.plain), nil, nil)
 	n.allow(t, at("moving.test", n.plain))
 	fetch := curl + "http://" + at("moving.test", n.plain) + "/hello"
-	wantText(t, n.run(t, fetch), greeting)
+	expect.Text(t, n.run(t, fetch), greeting)
 	n.dns.SetA("moving.test", notGranted)
 	n.refused(t, fetch)
 	n.wantDenied(t, "moving.test", n.plain.port)
@@ -182,7 +183,7 @@ func (n *network) testRebinding(t *testing.T) {
 }
 
 func (n *network) testUDP(t *testing.T) {
-	socket := must(net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(granted, 0)))).in(t)
+	socket := expect.OK(net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(granted, 0)))).In(t)
 	defer socket.Close()
 	port := socket.LocalAddr().(*net.UDPAddr).Port
 	n.allow(t, "quic.test", fmt.Sprintf("allowed.test:%d", port))
@@ -200,23 +201,23 @@ func (n *network) testRevocation(t *testing.T) {
 	host := at("allowed.test", n.plain)
 	n.allow(t, host)
 	var output stack.Output
-	ended := make(chan got[rig.Result], 1)
+	ended := make(chan expect.Result[rig.Result], 1)
 	go func() {
-		ended <- must(n.api.ExecStream(t.Context(), n.ID, rig.ExecArgs{Command: curl + "--no-buffer http://" + host + "/endless"}, &output, &output))
+		ended <- expect.OK(n.api.ExecStream(t.Context(), n.ID, rig.ExecArgs{Command: curl + "--no-buffer http://" + host + "/endless"}, &output, &output))
 	}()
 	awaitText(t, &output, "the first part")
 	rigCLI(t, "egress", n.ID, "--remove", host, "--data-dir", n.up.DataDir).exits(t, 0)
-	if code := (<-ended).in(t).Data.(*rig.ExecData).ExitCode; code == 0 || code == curlTimedOut {
+	if code := (<-ended).In(t).Data.(*rig.ExecData).ExitCode; code == 0 || code == curlTimedOut {
 		t.Errorf("curl's exit code is %d, want a broken connection\n%s", code, &output)
 	}
-	eventually(t, "the server's end is closed", func() bool { return n.plain.live.Load() == 0 })
+	expect.Eventually(t, "the server's end is closed", func() bool { return n.plain.live.Load() == 0 })
 
 	rigCLI(t, "egress", n.ID, "--allow", host, "--data-dir", n.up.DataDir).exits(t, 0)
-	wantText(t, n.run(t, curl+"http://"+host+"/hello"), greeting)
+	expect.Text(t, n.run(t, curl+"http://"+host+"/hello"), greeting)
 }
 
 func (n *network) testAgentGrant(t *testing.T) {
 	_, err := n.up.Agent.SetEgress(t.Context(), n.ID, schema.Egress{Allow: []string{at("other.test", n.plain)}})
-	wantCode(t, err, rig.Forbidden)
+	expect.Code(t, err, rig.Forbidden)
 	n.refused(t, curl+"http://"+at("other.test", n.plain)+"/hello")
 }

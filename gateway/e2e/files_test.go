@@ -10,6 +10,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -33,46 +34,46 @@ func TestTheLargestDropIsStreamed(t *testing.T) {
 	shell := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
 	ann := shell.lanesOf(t, "ann")
 	gatewayMB, shimMB := peakMB(t, fleet.Gateway), peakMB(t, fleet.Shim)
-	must(ann.drop(zeroPart(rig.MaxCopyBytes), zeroPart(rig.MaxCopyBytes))).in(t)
+	expect.OK(ann.drop(zeroPart(rig.MaxCopyBytes), zeroPart(rig.MaxCopyBytes))).In(t)
 	gatewayMB, shimMB = peakMB(t, fleet.Gateway)-gatewayMB, peakMB(t, fleet.Shim)-shimMB
 	t.Logf("the gateway grew by %d MB and the shim by %d MB", gatewayMB, shimMB)
 	if max(gatewayMB, shimMB) >= 32 {
 		t.Error("each must grow by less than 32 MB")
 	}
-	wantSame(t, shell.run(t, "stat -c %s drops/*; rm drops/*"), "268435456\n268435456")
+	expect.Same(t, shell.run(t, "stat -c %s drops/*; rm drops/*"), "268435456\n268435456")
 
 	_, err := ann.drop(zeroPart(rig.MaxCopyBytes), zeroPart(rig.MaxCopyBytes), filePart("straw", "x"))
-	wantCode(t, err, rig.TooLarge)
+	expect.Code(t, err, rig.TooLarge)
 	_, err = ann.drop(filePart("first", "x"), zeroPart(rig.MaxCopyBytes+1))
-	wantCode(t, err, rig.TooLarge)
+	expect.Code(t, err, rig.TooLarge)
 	awaitNoDrops(t, shell)
 }
 
 func awaitNoDrops(t *testing.T, shell machine) {
 	t.Helper()
-	eventually(t, "the drop folder is empty", func() bool { return shell.run(t, "ls -A drops") == "" })
+	expect.Eventually(t, "the drop folder is empty", func() bool { return shell.run(t, "ls -A drops") == "" })
 }
 
 func testDropNames(t *testing.T, shell machine, ann lanes) {
 	shell.run(t, "ln -s ../target drops/link")
-	dropped := must(ann.drop(filePart("a.txt", "secret"), filePart("a.txt", ""), filePart("../../.bashrc", "1"),
-		filePart(`C:\x\日本 語.txt`, "2"), filePart("..", "3"), filePart("link", "4"))).in(t)
+	dropped := expect.OK(ann.drop(filePart("a.txt", "secret"), filePart("a.txt", ""), filePart("../../.bashrc", "1"),
+		filePart(`C:\x\日本 語.txt`, "2"), filePart("..", "3"), filePart("link", "4"))).In(t)
 	want := schema.Dropped{Delivery: rig.ByFolder}
 	var paths []string
 	for i, name := range []string{"a.txt", "2-a.txt", "bashrc", "日本 語.txt", "file", "2-link"} {
 		paths = append(paths, "/home/rig/drops/"+name)
 		want.Files = append(want.Files, schema.DroppedFile{Name: name, GuestPath: paths[i], Size: []int64{6, 0, 1, 1, 1, 1}[i]})
 	}
-	wantSame(t, dropped, want)
-	wantSame(t, shell.lastRow(t), "drop_files ok map[bytes:10 count:6 delivery:folder paths:["+strings.Join(paths, " ")+"]]")
-	wantSame(t, shell.run(t, "test ! -e target && cd drops && cat a.txt 2-a.txt bashrc 日本* file 2-link && ls -A | wc -l"), "secret12347")
+	expect.Same(t, dropped, want)
+	expect.Same(t, shell.lastRow(t), "drop_files ok map[bytes:10 count:6 delivery:folder paths:["+strings.Join(paths, " ")+"]]")
+	expect.Same(t, shell.run(t, "test ! -e target && cd drops && cat a.txt 2-a.txt bashrc 日本* file 2-link && ls -A | wc -l"), "secret12347")
 	most := slices.Repeat([]part{filePart("many", "")}, rig.MaxDropFiles)
-	wantSame(t, len(must(ann.drop(most...)).in(t).Files), rig.MaxDropFiles)
+	expect.Same(t, len(expect.OK(ann.drop(most...)).In(t).Files), rig.MaxDropFiles)
 }
 
 func testDropRefusals(t *testing.T, shell machine, ann lanes) {
 	_, err := ann.drop(slices.Repeat([]part{filePart("many", "")}, rig.MaxDropFiles+1)...)
-	wantCode(t, err, rig.TooLarge)
+	expect.Code(t, err, rig.TooLarge)
 	for _, parts := range [][]part{
 		{},
 		{filePart("a", "a"), fieldPart("folder", "/etc")},
@@ -81,10 +82,10 @@ func testDropRefusals(t *testing.T, shell machine, ann lanes) {
 		{fieldPart("folder", "/etc"), zeroPart(64 << 20)},
 	} {
 		_, err := ann.drop(parts...)
-		wantCode(t, err, rig.Invalid)
+		expect.Code(t, err, rig.Invalid)
 	}
 	// A client that is not told would send its next request on a closed connection.
-	long := must(http.NewRequestWithContext(t.Context(), http.MethodPost, ann.files, strings.NewReader(strings.Repeat("x", 1<<20)))).in(t)
+	long := expect.OK(http.NewRequestWithContext(t.Context(), http.MethodPost, ann.files, strings.NewReader(strings.Repeat("x", 1<<20)))).In(t)
 	response, err := http.DefaultClient.Do(long)
 	assert.NilError(t, err)
 	if assert.NilError(t, response.Body.Close()); response.StatusCode != http.StatusBadRequest || !response.Close {
@@ -93,9 +94,9 @@ func testDropRefusals(t *testing.T, shell machine, ann lanes) {
 	const file = "--b\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a\"\r\n\r\ncontent\r\n"
 	for cut := range len(file) + 1 {
 		_, _, err := ann.send(http.MethodPost, ann.files, "multipart/form-data; boundary=b", strings.NewReader(file+file[:cut]))
-		wantCode(t, err, rig.Invalid)
+		expect.Code(t, err, rig.Invalid)
 	}
-	wantCode(t, ann.paste(rig.Clipboard{Text: "a"}), rig.Unsupported)
+	expect.Code(t, ann.paste(rig.Clipboard{Text: "a"}), rig.Unsupported)
 	awaitNoDrops(t, shell)
 
 	upload, done := beginDrop(t, shell, ann)
@@ -113,7 +114,7 @@ func testFilesLinks(t *testing.T, shell machine, ann lanes) {
 		_, _, fetchErr := l.fetch(".bashrc")
 		_, copyErr := l.copy()
 		for _, err := range []error{dropErr, fetchErr, copyErr, l.paste(rig.Clipboard{Text: "a"})} {
-			wantCode(t, err, code)
+			expect.Code(t, err, code)
 		}
 	}
 	for _, lane := range []schema.Lane{schema.LaneWatch, schema.LaneControl} {
@@ -123,13 +124,13 @@ func testFilesLinks(t *testing.T, shell machine, ann lanes) {
 	ann.files, ann.clipboard = strings.Replace(ann.files, shell.ID, other, 1), strings.Replace(ann.clipboard, shell.ID, other, 1)
 	refused(ann, rig.Unauthenticated)
 
-	member := must(shell.api.CreateToken(t.Context(), schema.TokenRequest{Name: "leaver", Kind: schema.Human})).in(t)
+	member := expect.OK(shell.api.CreateToken(t.Context(), schema.TokenRequest{Name: "leaver", Kind: schema.Human})).In(t)
 	leaver := machine{shell.Rig, shell.api.WithToken(member.Secret)}.lanesOf(t, "")
 	_, _, err := leaver.fetch(".bashrc")
 	assert.NilError(t, err)
-	admin := must(shell.api.CreateToken(t.Context(), schema.TokenRequest{Name: "owner", Kind: schema.Human, Role: schema.Admin})).in(t)
+	admin := expect.OK(shell.api.CreateToken(t.Context(), schema.TokenRequest{Name: "owner", Kind: schema.Human, Role: schema.Admin})).In(t)
 	origin, _, _ := strings.Cut(leaver.files, "/rig/")
-	revoke := must(http.NewRequestWithContext(t.Context(), http.MethodDelete, origin+"/v1/tokens/"+member.ID, nil)).in(t)
+	revoke := expect.OK(http.NewRequestWithContext(t.Context(), http.MethodDelete, origin+"/v1/tokens/"+member.ID, nil)).In(t)
 	revoke.Header.Set("Authorization", "Bearer "+admin.Secret)
 	response, err := http.DefaultClient.Do(revoke)
 	assert.NilError(t, err)
@@ -148,7 +149,7 @@ func beginDrop(t *testing.T, shell machine, by lanes) (*io.PipeWriter, <-chan er
 		_, err := by.drop(filePart("first", "1"), part{"file", "second", io.MultiReader(zeroPart(1<<20).content, rest)})
 		done <- err
 	}()
-	eventually(t, "both files have begun", func() bool { return shell.run(t, "ls -A drops | wc -l") == "2" })
+	expect.Eventually(t, "both files have begun", func() bool { return shell.run(t, "ls -A drops | wc -l") == "2" })
 	return upload, done
 }
 
@@ -157,23 +158,23 @@ func testDropTakeover(t *testing.T, shell machine, ann lanes) {
 	_, done := beginDrop(t, shell, ann)
 	shell.take(t, false)
 	defer shell.handBack(t)
-	wantCode(t, <-done, rig.ControlHeld)
+	expect.Code(t, <-done, rig.ControlHeld)
 	_, err := ann.drop(filePart("a", "a"))
-	wantCode(t, err, rig.ControlHeld)
+	expect.Code(t, err, rig.ControlHeld)
 	awaitNoDrops(t, shell)
 	_, _, err = ann.fetch("note")
 	assert.NilError(t, err)
 
 	shell.take(t, true)
 	_, _, err = ann.fetch("note")
-	wantCode(t, err, rig.ControlHeld)
-	must(shell.lanesOf(t, "").drop(filePart("passport", "a"))).in(t)
-	wantSame(t, shell.lastRow(t), "drop_files ok map[private:true]")
+	expect.Code(t, err, rig.ControlHeld)
+	expect.OK(shell.lanesOf(t, "").drop(filePart("passport", "a"))).In(t)
+	expect.Same(t, shell.lastRow(t), "drop_files ok map[private:true]")
 }
 
 func testServing(t *testing.T, shell machine, ann lanes) {
 	page := "<script>alert(1)</script>" + strings.Repeat("\x00\xff", 1<<20)
-	path := must(ann.drop(filePart("é;.html", page), filePart("empty", ""))).in(t).Files[0].GuestPath
+	path := expect.OK(ann.drop(filePart("é;.html", page), filePart("empty", ""))).In(t).Files[0].GuestPath
 	content, header, err := ann.fetch(path)
 	if assert.NilError(t, err); string(content) != page {
 		t.Errorf("got %d bytes that differ from the %d dropped", len(content), len(page))
@@ -182,15 +183,15 @@ func testServing(t *testing.T, shell machine, ann lanes) {
 		"Content-Type": "application/octet-stream", "Content-Disposition": "attachment; filename*=utf-8''%C3%A9%3B.html",
 		"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff",
 	} {
-		wantSame(t, header.Get(name), want)
+		expect.Same(t, header.Get(name), want)
 	}
-	wantText(t, shell.lastRow(t), "read_file ok map[bytes:2.097177e+06 count:1 paths:["+path+"]]")
+	expect.Text(t, shell.lastRow(t), "read_file ok map[bytes:2.097177e+06 count:1 paths:["+path+"]]")
 	if content, _, err = ann.fetch("~/drops/empty"); err != nil || len(content) > 0 {
 		t.Errorf("an empty file gave %q, %v", content, err)
 	}
 	shell.run(t, "truncate -s 257M huge")
 	for path, code := range map[string]rig.Code{"huge": rig.TooLarge, "absent": rig.ActionFailed, "/dev/zero": rig.ActionFailed, "": rig.Invalid} {
 		_, _, err := ann.fetch(path)
-		wantCode(t, err, code)
+		expect.Code(t, err, code)
 	}
 }

@@ -21,6 +21,8 @@ import (
 	"time"
 
 	"gotest.tools/v3/assert"
+
+	"github.com/rigs/rigs/gateway/e2e/expect"
 )
 
 // certificate is self-signed.
@@ -32,14 +34,14 @@ type certificate struct {
 
 func newCertificate(t *testing.T, names ...string) certificate {
 	t.Helper()
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)).in(t)
+	key := expect.OK(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)).In(t)
 	// It starts a minute ago, so that a guest with a stale clock rejects it.
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "fixture"}, DNSNames: names,
 		NotBefore: time.Now().Add(-time.Minute), NotAfter: time.Now().Add(time.Hour),
 		IsCA: true, BasicConstraintsValid: true,
 	}
-	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)).in(t)
+	der := expect.OK(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)).In(t)
 	dir := t.TempDir()
 	c := certificate{
 		certFile: filepath.Join(dir, "cert.pem"), keyFile: filepath.Join(dir, "key.pem"),
@@ -47,7 +49,7 @@ func newCertificate(t *testing.T, names ...string) certificate {
 	}
 	c.pool.AppendCertsFromPEM([]byte(c.pem))
 	assert.NilError(t, os.WriteFile(c.certFile, []byte(c.pem), 0o600))
-	assert.NilError(t, os.WriteFile(c.keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key)).in(t)}), 0o600))
+	assert.NilError(t, os.WriteFile(c.keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: expect.OK(x509.MarshalPKCS8PrivateKey(key)).In(t)}), 0o600))
 	return c
 }
 
@@ -63,7 +65,7 @@ func newSite(t *testing.T) http.Handler {
 	}
 	site := http.NewServeMux()
 	site.Handle("/repo/", &cgi.Handler{
-		Path: must(exec.LookPath("git")).in(t), Args: []string{"http-backend"},
+		Path: expect.OK(exec.LookPath("git")).In(t), Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"},
 	})
 	site.HandleFunc("/hello", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "hello from the fixture") })
@@ -84,7 +86,7 @@ type server struct {
 // serve speaks TLS if it is given a certificate.
 func serve(t *testing.T, address string, site http.Handler, secure *certificate) *server {
 	t.Helper()
-	listener := must(net.Listen("tcp", address)).in(t)
+	listener := expect.OK(net.Listen("tcp", address)).In(t)
 	s := &server{port: listener.Addr().(*net.TCPAddr).Port}
 	web := &httptest.Server{Listener: listener, Config: &http.Server{Handler: site, ConnState: func(_ net.Conn, state http.ConnState) {
 		switch state {
@@ -99,7 +101,7 @@ func serve(t *testing.T, address string, site http.Handler, secure *certificate)
 	if secure == nil {
 		web.Start()
 	} else {
-		web.TLS = &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(secure.certFile, secure.keyFile)).in(t)}}
+		web.TLS = &tls.Config{Certificates: []tls.Certificate{expect.OK(tls.LoadX509KeyPair(secure.certFile, secure.keyFile)).In(t)}}
 		web.StartTLS()
 	}
 	t.Cleanup(func() {

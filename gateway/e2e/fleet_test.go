@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"testing"
 
@@ -10,15 +9,14 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 func TestKillingTheGatewayLosesNothing(t *testing.T) {
-	dir := must(os.MkdirTemp("", "rigs-fleet-")).in(t) //nolint:usetesting // The test's name would make Redis's socket path too long.
-	t.Cleanup(func() { assert.NilError(t, os.RemoveAll(dir)) })
-	fleet := must(binaries.Fleet(t.Context(), dir, hostFlags()...)).in(t)
-	t.Cleanup(func() { assert.NilError(t, fleet.Stop()) })
+	fleet := stacktest.Fleet(t, binaries, stacktest.ShortDir(t), hostFlags()...)
 	m := open(t, fleet.Admin, schema.OpenRequest{ConversationID: "survivor"})
 	m.run(t, "echo kept >/dev/shm/memory")
 	before := m.settledLog(t)
@@ -47,8 +45,8 @@ func TestKillingTheGatewayLosesNothing(t *testing.T) {
 		t.Errorf("the log went from %d rows to %d, want 3 more (-before +after):\n%s", len(before), len(after), diff)
 	}
 
-	retried := must(m.api.Act(keyed, m.ID, slow, nil)).in(t)
-	wantText(t, fmt.Sprint(retried.Data), "stdout:finished")
+	retried := expect.OK(m.api.Act(keyed, m.ID, slow, nil)).In(t)
+	expect.Text(t, fmt.Sprint(retried.Data), "stdout:finished")
 	if !slices.ContainsFunc(after, func(e schema.LogEntry) bool { return e.Seq == retried.Seq && e.Outcome == rig.OutcomeOK }) {
 		t.Errorf("the retry is row %d, which is not a success in %+v", retried.Seq, after)
 	}

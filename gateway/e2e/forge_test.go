@@ -15,6 +15,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/egressdns/dnstest"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 )
@@ -41,7 +42,7 @@ func newForge(t *testing.T) *forge {
 	f.renewToken()
 	f.git(t, "init", "--quiet", "--bare", "--initial-branch", "main")
 	backend := &cgi.Handler{
-		Path: must(exec.LookPath("git")).in(t), Args: []string{"http-backend"},
+		Path: expect.OK(exec.LookPath("git")).In(t), Args: []string{"http-backend"},
 		Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=fixture"},
 	}
 	f.site.HandleFunc("/repo.git/", func(w http.ResponseWriter, r *http.Request) {
@@ -112,7 +113,7 @@ func (f *forge) wantTokenHidden(t *testing.T, up *stack.Up, m machine) {
 		}
 		return err
 	}))
-	wantText(t, places["the data directory"], `"env":"FORGE_TOKEN"`)
+	expect.Text(t, places["the data directory"], `"env":"FORGE_TOKEN"`)
 	for place, text := range places {
 		for _, spelling := range []string{token, base64.RawStdEncoding.EncodeToString([]byte(token[:30])), base64.StdEncoding.EncodeToString([]byte("x-access-token:" + token))} {
 			if strings.Contains(text, spelling) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/rigs/rigs/egressdns/dnstest"
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -50,10 +51,10 @@ func TestCopies(t *testing.T) {
 	n.up = startUp(t, dataDir, "--allow-backend", "runc", "--memory-budget", "4GB", "--egress-resolver", dns.Addr(), "--egress-allow-cidr", granted.String()+"/32")
 	n.operator = n.up.Admin.WithToken(n.up.Credentials.OperatorToken)
 	agent := n.token(t, "team", "")
-	secret := schema.SecretRequest{Name: "key", Value: "a-value-to-hide", Hosts: []string{lentHost}, Env: "KEY", Tokens: []string{must(agent.Me(t.Context())).in(t).ID}}
-	must(n.up.Admin.PutSecret(t.Context(), secret)).in(t)
+	secret := schema.SecretRequest{Name: "key", Value: "a-value-to-hide", Hosts: []string{lentHost}, Env: "KEY", Tokens: []string{expect.OK(agent.Me(t.Context())).In(t).ID}}
+	expect.OK(n.up.Admin.PutSecret(t.Context(), secret)).In(t)
 	n.machine = open(t, agent, schema.OpenRequest{Env: rig.Env{"FLAVOUR": "mint"}, Labels: map[string]string{"job": "a"}, Secrets: []string{"key"}})
-	must(n.up.Admin.SetEgress(t.Context(), n.ID, schema.Egress{Allow: []string{n.shop, lentHost}, Deny: []string{"barred.test"}})).in(t)
+	expect.OK(n.up.Admin.SetEgress(t.Context(), n.ID, schema.Egress{Allow: []string{n.shop, lentHost}, Deny: []string{"barred.test"}})).In(t)
 	n.startJob(t, counterJob)
 	n.run(t, "echo parent >note; sync; until [ -e /tmp/count ]; do sleep 0.1; done")
 
@@ -72,7 +73,7 @@ func TestCopies(t *testing.T) {
 func (n *nursery) token(t *testing.T, space, conversation string) *client.Client {
 	t.Helper()
 	request := schema.TokenRequest{Name: "bot", Kind: schema.Agent, Space: space, ConversationID: conversation}
-	return n.up.Admin.WithToken(must(n.up.Admin.CreateToken(t.Context(), request)).in(t).Secret)
+	return n.up.Admin.WithToken(expect.OK(n.up.Admin.CreateToken(t.Context(), request)).In(t).Secret)
 }
 
 func (n *nursery) cli(t *testing.T, args ...string) string {
@@ -82,27 +83,27 @@ func (n *nursery) cli(t *testing.T, args ...string) string {
 
 func (n *nursery) limit(t *testing.T, change schema.LimitsChange) {
 	t.Helper()
-	must(n.operator.ChangeLimits(t.Context(), n.WorkspaceID, change)).in(t)
+	expect.OK(n.operator.ChangeLimits(t.Context(), n.WorkspaceID, change)).In(t)
 }
 
 // closing has a rig close with the test.
 func (m machine) closing(t *testing.T) machine {
-	t.Cleanup(func() { must(m.api.Close(context.WithoutCancel(t.Context()), m.ID)).in(t) })
+	t.Cleanup(func() { expect.OK(m.api.Close(context.WithoutCancel(t.Context()), m.ID)).In(t) })
 	return m
 }
 
 func (m machine) fork(t *testing.T, count int) (children []machine) {
 	t.Helper()
-	for _, child := range must(m.api.Fork(t.Context(), m.ID, count)).in(t) {
+	for _, child := range expect.OK(m.api.Fork(t.Context(), m.ID, count)).In(t) {
 		children = append(children, machine{child, m.api}.closing(t))
 	}
-	wantSame(t, len(children), count)
+	expect.Same(t, len(children), count)
 	return children
 }
 
 func (m machine) family(t *testing.T) (ids []string) {
 	t.Helper()
-	for _, kin := range must(client.Collect(m.api.Family(t.Context(), m.ID))).in(t) {
+	for _, kin := range expect.OK(client.Collect(m.api.Family(t.Context(), m.ID))).In(t) {
 		ids = append(ids, kin.ID)
 	}
 	return ids
@@ -116,7 +117,7 @@ type tally struct {
 func (m machine) tally(t *testing.T) tally {
 	t.Helper()
 	name, count, _ := strings.Cut(m.run(t, "cat /tmp/count"), " ")
-	return tally{name, must(strconv.Atoi(count)).in(t)}
+	return tally{name, expect.OK(strconv.Atoi(count)).In(t)}
 }
 
 func (m machine) wantCounting(t *testing.T, from tally) {
@@ -125,32 +126,32 @@ func (m machine) wantCounting(t *testing.T, from tally) {
 	if first.name != from.name || first.count < from.count {
 		t.Fatalf("the counter went from %v to %v", from, first)
 	}
-	eventually(t, "the counter goes on", func() bool { return m.tally(t).count > first.count })
+	expect.Eventually(t, "the counter goes on", func() bool { return m.tally(t).count > first.count })
 }
 
 // wantInherited checks what a copy has of the nursery's terminal besides its machine.
 func (n *nursery) wantInherited(t *testing.T, m machine) {
 	t.Helper()
-	wantText(t, m.run(t, "echo $FLAVOUR $KEY; curl -sS http://"+n.shop+"/hello"), "mint rigs_placeholder_", greeting)
-	egress := must(m.api.Egress(t.Context(), m.ID)).in(t)
-	wantSame(t, [][]string{egress.Allow, egress.Deny}, [][]string{{n.shop, lentHost}, {"barred.test"}})
+	expect.Text(t, m.run(t, "echo $FLAVOUR $KEY; curl -sS http://"+n.shop+"/hello"), "mint rigs_placeholder_", greeting)
+	egress := expect.OK(m.api.Egress(t.Context(), m.ID)).In(t)
+	expect.Same(t, [][]string{egress.Allow, egress.Deny}, [][]string{{n.shop, lentHost}, {"barred.test"}})
 }
 
 func (n *nursery) testForks(t *testing.T) {
-	wantSame(t, n.family(t), []string{n.ID})
+	expect.Same(t, n.family(t), []string{n.ID})
 	before := n.tally(t)
 	children := n.fork(t, 2)
 	entries := n.settledLog(t)
 	forked := entries[len(entries)-1]
-	wantSame(t, fmt.Sprint(forked.Action, forked.Args, forked.Outcome), fmt.Sprint("fork", map[string]any{"count": 2}, "ok"))
+	expect.Same(t, fmt.Sprint(forked.Action, forked.Args, forked.Outcome), fmt.Sprint("fork", map[string]any{"count": 2}, "ok"))
 
 	const identity = "hostname; cat /etc/machine-id; head -c16 /dev/urandom | base64"
 	seen := append(strings.Fields(n.run(t, identity)), n.ConversationID)
 	for _, child := range children {
-		wantSame(t, fmt.Sprint(child.Phase, child.Parent, child.ParentSeq, child.Space, child.Labels), fmt.Sprint(rig.Ready, n.ID, forked.Seq, "team", n.Labels))
+		expect.Same(t, fmt.Sprint(child.Phase, child.Parent, child.ParentSeq, child.Space, child.Labels), fmt.Sprint(rig.Ready, n.ID, forked.Seq, "team", n.Labels))
 		child.wantCounting(t, before)
 		n.wantInherited(t, child)
-		wantSame(t, child.run(t, "cat note; echo child >note"), "parent")
+		expect.Same(t, child.run(t, "cat note; echo child >note"), "parent")
 		for _, own := range append(strings.Fields(child.run(t, identity)), child.ConversationID) {
 			if slices.Contains(seen, own) {
 				t.Errorf("%s shares %s with another rig", child.ID, own)
@@ -158,16 +159,16 @@ func (n *nursery) testForks(t *testing.T) {
 			seen = append(seen, own)
 		}
 		log := child.log(t)
-		wantSame(t, []any{log[0].Action, log[0].Args, log[1].Seq}, []any{"forked", map[string]any{"parent": n.ID, "parent_seq": float64(forked.Seq)}, int64(2)})
+		expect.Same(t, []any{log[0].Action, log[0].Args, log[1].Seq}, []any{"forked", map[string]any{"parent": n.ID, "parent_seq": float64(forked.Seq)}, int64(2)})
 	}
 	n.wantCounting(t, before)
-	wantSame(t, n.run(t, "cat note"), "parent")
+	expect.Same(t, n.run(t, "cat note"), "parent")
 
 	// This token was never granted the secret.
 	grandchild := machine{children[0].Rig, n.token(t, "team", "")}.fork(t, 1)[0]
-	wantSame(t, grandchild.run(t, "cat note; echo $FLAVOUR $KEY"), "child\nmint")
-	wantSame(t, children[1].family(t), []string{grandchild.ID, children[1].ID, children[0].ID, n.ID})
-	wantText(t, n.cli(t, "family", n.ID), grandchild.ID+"  "+children[0].ID)
+	expect.Same(t, grandchild.run(t, "cat note; echo $FLAVOUR $KEY"), "child\nmint")
+	expect.Same(t, children[1].family(t), []string{grandchild.ID, children[1].ID, children[0].ID, n.ID})
+	expect.Text(t, n.cli(t, "family", n.ID), grandchild.ID+"  "+children[0].ID)
 }
 
 func (n *nursery) testForkRetries(t *testing.T) {
@@ -175,23 +176,23 @@ func (n *nursery) testForkRetries(t *testing.T) {
 	// A refusal does not use the key up.
 	n.limit(t, schema.LimitsChange{Rigs: new(1)})
 	_, err := n.api.Fork(ctx, n.ID, 1)
-	wantCode(t, err, rig.RateLimited)
+	expect.Code(t, err, rig.RateLimited)
 	n.limit(t, schema.LimitsChange{Rigs: new(0)})
 
-	answers := make([]got[[]rig.Rig], 3)
+	answers := make([]expect.Result[[]rig.Rig], 3)
 	var racing sync.WaitGroup
 	for i := range answers {
-		racing.Go(func() { answers[i] = must(n.api.Fork(ctx, n.ID, 1)) })
+		racing.Go(func() { answers[i] = expect.OK(n.api.Fork(ctx, n.ID, 1)) })
 	}
 	racing.Wait()
-	child := machine{answers[0].in(t)[0], n.api}.closing(t)
-	for _, answer := range append(answers, must(n.api.Fork(ctx, n.ID, 1))) {
-		wantSame(t, answer.in(t)[0].ID, child.ID)
+	child := machine{answers[0].In(t)[0], n.api}.closing(t)
+	for _, answer := range append(answers, expect.OK(n.api.Fork(ctx, n.ID, 1))) {
+		expect.Same(t, answer.In(t)[0].ID, child.ID)
 	}
 	added := n.settledLog(t)[rows:]
-	wantSame(t, []any{len(added), added[0].Outcome, added[1].Outcome}, []any{2, "rate_limited", "ok"})
+	expect.Same(t, []any{len(added), added[0].Outcome, added[1].Outcome}, []any{2, "rate_limited", "ok"})
 	_, err = n.api.Fork(ctx, n.ID, 2)
-	wantCode(t, err, rig.Invalid)
+	expect.Code(t, err, rig.Invalid)
 }
 
 func (n *nursery) testForkRefusals(t *testing.T) {
@@ -200,7 +201,7 @@ func (n *nursery) testForkRefusals(t *testing.T) {
 	refused := func(by *client.Client, id string, count int, code rig.Code) {
 		t.Helper()
 		_, err := by.Fork(t.Context(), id, count)
-		wantCode(t, err, code)
+		expect.Code(t, err, code)
 	}
 	refused(n.api, n.ID, 64, rig.NoCapacity)
 	refused(n.api, n.ID, 65, rig.Invalid)
@@ -208,14 +209,14 @@ func (n *nursery) testForkRefusals(t *testing.T) {
 	refused(n.token(t, "other", ""), n.ID, 1, rig.NotFound)
 	refused(n.api, bystander.ID, 1, rig.Unsupported)
 	_, err := n.api.TakeSnapshot(t.Context(), bystander.ID, schema.SnapshotRequest{})
-	wantCode(t, err, rig.Unsupported)
+	expect.Code(t, err, rig.Unsupported)
 	n.limit(t, schema.LimitsChange{Rigs: new(4)})
 	refused(n.api, n.ID, 3, rig.RateLimited)
 
-	used := must(n.operator.ChangeLimits(t.Context(), n.WorkspaceID, schema.LimitsChange{Rigs: new(0)})).in(t).Used
-	wantSame(t, used, schema.Usage{Rigs: 2, MemoryMB: n.MemoryMB + bystander.MemoryMB})
-	wantSame(t, n.family(t), kin)
-	wantSame(t, len(machinesOf(t, n.up.Daemon)), machines)
+	used := expect.OK(n.operator.ChangeLimits(t.Context(), n.WorkspaceID, schema.LimitsChange{Rigs: new(0)})).In(t).Used
+	expect.Same(t, used, schema.Usage{Rigs: 2, MemoryMB: n.MemoryMB + bystander.MemoryMB})
+	expect.Same(t, n.family(t), kin)
+	expect.Same(t, len(machinesOf(t, n.up.Daemon)), machines)
 	bystander.wantReady(t)
 }
 
@@ -223,9 +224,9 @@ func (n *nursery) testCopyControl(t *testing.T) {
 	refused := func(by *client.Client, code rig.Code) {
 		t.Helper()
 		_, err := by.Fork(t.Context(), n.ID, 1)
-		wantCode(t, err, code)
+		expect.Code(t, err, code)
 		_, err = by.TakeSnapshot(t.Context(), n.ID, schema.SnapshotRequest{})
-		wantCode(t, err, code)
+		expect.Code(t, err, code)
 	}
 	person := machine{n.Rig, n.up.Admin}
 	person.take(t, true)
@@ -234,12 +235,12 @@ func (n *nursery) testCopyControl(t *testing.T) {
 	person.take(t, false)
 	refused(n.api, rig.ControlHeld)
 	child := machine{person.fork(t, 1)[0].Rig, n.api}
-	wantSame(t, child.run(t, "cat note"), "parent")
+	expect.Same(t, child.run(t, "cat note"), "parent")
 	person.handBack(t)
 
-	must(person.api.SetGuardrails(t.Context(), schema.Guardrails{Policy: schema.Policy{ReadOnly: true}})).in(t)
+	expect.OK(person.api.SetGuardrails(t.Context(), schema.Guardrails{Policy: schema.Policy{ReadOnly: true}})).In(t)
 	refused(n.api, rig.Forbidden)
-	must(person.api.SetGuardrails(t.Context(), schema.Guardrails{})).in(t)
+	expect.OK(person.api.SetGuardrails(t.Context(), schema.Guardrails{})).In(t)
 }
 
 func (n *nursery) testParkedFork(t *testing.T) {
@@ -249,7 +250,7 @@ func (n *nursery) testParkedFork(t *testing.T) {
 	parent.run(t, "echo kept >/dev/shm/note")
 	parent.await(t, rig.Parked)
 	child := machine{rig.Rig{ID: n.cli(t, "fork", parent.ID)}, n.up.Admin}.closing(t)
-	wantSame(t, child.run(t, "cat /dev/shm/note"), "kept")
+	expect.Same(t, child.run(t, "cat /dev/shm/note"), "kept")
 }
 
 // shopSite takes orders from whoever has been to /signin.
@@ -269,14 +270,14 @@ func (n *nursery) shopSite() http.Handler {
 
 func (n *nursery) testBrowserForks(t *testing.T) {
 	request := schema.OpenRequest{Surface: rig.SurfaceBrowser, Backend: "qemu-tcg", Egress: &schema.Egress{Allow: []string{n.shop}}}
-	parent := machine{must(n.up.Admin.OpenReady(t.Context(), request, func(string) {})).in(t), n.up.Admin}.closing(t)
+	parent := machine{expect.OK(n.up.Admin.OpenReady(t.Context(), request, func(string) {})).In(t), n.up.Admin}.closing(t)
 	parent.visit(t, "http://"+n.shop+"/signin")
-	must(parent.act(t, "fill", map[string]any{"selector": "[name=address]", "text": "1 Main St"})).in(t)
+	expect.OK(parent.act(t, "fill", map[string]any{"selector": "[name=address]", "text": "1 Main St"})).In(t)
 	for i, browser := range append(parent.fork(t, 4), parent) {
 		item := fmt.Sprint("item ", i)
-		must(browser.act(t, "fill", map[string]any{"selector": "[name=item]", "text": item, "submit": true})).in(t)
+		expect.OK(browser.act(t, "fill", map[string]any{"selector": "[name=item]", "text": item, "submit": true})).In(t)
 		browser.awaitText(t, "Ordered")
 		order, _ := n.orders.Load(item)
-		wantSame(t, order, "session=ada at 1 Main St")
+		expect.Same(t, order, "session=ada at 1 Main St")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -18,7 +19,7 @@ import (
 
 func setHibernate(t *testing.T, admin *client.Client, idleS int) {
 	t.Helper()
-	must(admin.ChangeSettings(t.Context(), schema.SettingsChange{Hibernate: new(true), IdleS: map[rig.Kind]int{rig.Terminal: idleS}})).in(t)
+	expect.OK(admin.ChangeSettings(t.Context(), schema.SettingsChange{Hibernate: new(true), IdleS: map[rig.Kind]int{rig.Terminal: idleS}})).In(t)
 }
 
 // count starts a counter that does not pin the rig.
@@ -31,8 +32,8 @@ func (m machine) count(t *testing.T) tally {
 func (m machine) awaitHibernation(t *testing.T) {
 	t.Helper()
 	var now rig.Rig
-	eventually(t, "the rig hibernates", func() bool {
-		now = must(m.api.Rig(t.Context(), m.ID)).in(t)
+	expect.Eventually(t, "the rig hibernates", func() bool {
+		now = expect.OK(m.api.Rig(t.Context(), m.ID)).In(t)
 		return now.Detail == "hibernated" || now.Phase.Ended()
 	})
 	if now.Phase != rig.Parked {
@@ -58,25 +59,25 @@ func TestHibernation(t *testing.T) {
 		m := open(t, up.Admin, schema.OpenRequest{Env: rig.Env{"FLAVOUR": "mint"}}).closing(t)
 		before := m.count(t)
 		keyed, once := client.WithIdempotencyKey(t.Context(), "once"), execAction("echo ran >>runs; hostname")
-		first := must(m.api.Act(keyed, m.ID, once, nil)).in(t)
+		first := expect.OK(m.api.Act(keyed, m.ID, once, nil)).In(t)
 		name := m.run(t, "hostname")
-		eventually(t, "a save fails", func() bool { return strings.Contains(up.Stderr.String(), "save or load a hibernated machine") })
+		expect.Eventually(t, "a save fails", func() bool { return strings.Contains(up.Stderr.String(), "save or load a hibernated machine") })
 		assert.NilError(t, os.Remove(obstacle))
 		m.awaitHibernation(t)
-		wantSame(t, []int{len(machinesOf(t, up.Daemon)), hibernatedFiles(t, up)}, []int{0, 1})
-		wantSame(t, must(m.api.Act(keyed, m.ID, once, nil)).in(t).Seq, first.Seq)
-		wantSame(t, m.run(t, "echo $FLAVOUR $(hostname) $(cat runs)"), "mint "+name+" ran")
+		expect.Same(t, []int{len(machinesOf(t, up.Daemon)), hibernatedFiles(t, up)}, []int{0, 1})
+		expect.Same(t, expect.OK(m.api.Act(keyed, m.ID, once, nil)).In(t).Seq, first.Seq)
+		expect.Same(t, m.run(t, "echo $FLAVOUR $(hostname) $(cat runs)"), "mint "+name+" ran")
 		m.wantCounting(t, before)
 
 		m.awaitHibernation(t)
 		s := openShell(t, m, 80, 24)
 		s.enter(t, "cat runs; exit 3")
 		s.wantExit(t, 3)
-		wantText(t, s.screen.String(), "ran")
+		expect.Text(t, s.screen.String(), "ran")
 
 		m.awaitHibernation(t)
-		must(m.api.Close(t.Context(), m.ID)).in(t)
-		wantSame(t, hibernatedFiles(t, up), 0)
+		expect.OK(m.api.Close(t.Context(), m.ID)).In(t)
+		expect.Same(t, hibernatedFiles(t, up), 0)
 	})
 
 	t.Run("one that cannot be saved closes with the cause", func(t *testing.T) {
@@ -84,9 +85,9 @@ func TestHibernation(t *testing.T) {
 		m := open(t, up.Admin, schema.OpenRequest{})
 		m.run(t, "head -c 5M /dev/urandom >noise; for i in {1..32}; do cat noise; done | dd of=large bs=1M iflag=fullblock oflag=direct")
 		closed := m.await(t, rig.Closed)
-		wantText(t, fmt.Sprint(closed.CloseReason, closed.Detail), "idleTimeout", "could not hibernate", "--hibernation-disk")
-		wantSame(t, hibernatedFiles(t, up), 0)
-		wantSame(t, container.await(t, rig.Closed).CloseReason, rig.IdleTimeout)
+		expect.Text(t, fmt.Sprint(closed.CloseReason, closed.Detail), "idleTimeout", "could not hibernate", "--hibernation-disk")
+		expect.Same(t, hibernatedFiles(t, up), 0)
+		expect.Same(t, container.await(t, rig.Closed).CloseReason, rig.IdleTimeout)
 	})
 
 	t.Run("an evicted rig wakes once there is room", func(t *testing.T) {
@@ -98,12 +99,12 @@ func TestHibernation(t *testing.T) {
 		m.awaitHibernation(t)
 		large.run(t, "until [ $(stat -c %s /dev/shm/ballast) = $((670 << 20)) ]; do sleep 0.1; done")
 		operator := up.Admin.WithToken(up.Credentials.OperatorToken)
-		eventually(t, "the budget is nearly used", func() bool { return must(operator.Hosts(t.Context())).in(t).Hosts[0].FreeMemoryMB < 40 })
+		expect.Eventually(t, "the budget is nearly used", func() bool { return expect.OK(operator.Hosts(t.Context())).In(t).Hosts[0].FreeMemoryMB < 40 })
 		keyed := client.WithIdempotencyKey(t.Context(), "wake")
 		_, err := m.api.Act(keyed, m.ID, execAction("true"), nil)
-		wantCode(t, err, rig.NoCapacity)
-		must(up.Admin.Close(t.Context(), large.ID)).in(t)
-		must(m.api.Act(keyed, m.ID, execAction("true"), nil)).in(t)
+		expect.Code(t, err, rig.NoCapacity)
+		expect.OK(up.Admin.Close(t.Context(), large.ID)).In(t)
+		expect.OK(m.api.Act(keyed, m.ID, execAction("true"), nil)).In(t)
 		m.wantCounting(t, before)
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/pack"
@@ -25,7 +26,7 @@ func TestACustomImageBootsAsAVM(t *testing.T) {
 			ocitest.File("usr/bin/git", standIn), ocitest.File("usr/bin/curl", standIn), ocitest.File("usr/bin/socat", standIn)))
 	up := startUp(t, t.TempDir(), "--egress-allow-cidr", "127.0.0.1/32")
 	removeCustomPacks(t, up)
-	must(up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{ExecImage: &image})).in(t)
+	expect.OK(up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{ExecImage: &image})).In(t)
 
 	m := open(t, up.Agent, schema.OpenRequest{Env: rig.Env{"SIZE": "large"}})
 	if m.Isolation != rig.IsolationVM || m.Image != image {
@@ -37,15 +38,15 @@ func TestACustomImageBootsAsAVM(t *testing.T) {
 
 	// The shared server's guard admits no private address.
 	admin := newWorkspace(t)
-	must(admin.ChangeSettings(t.Context(), schema.SettingsChange{AllowedImages: []string{image}})).in(t)
+	expect.OK(admin.ChangeSettings(t.Context(), schema.SettingsChange{AllowedImages: []string{image}})).In(t)
 	_, err := admin.OpenReady(t.Context(), schema.OpenRequest{Surface: schema.SurfaceTerminal, Image: image}, func(string) {})
-	wantText(t, fmt.Sprint(err), "not public")
+	expect.Text(t, fmt.Sprint(err), "not public")
 }
 
 // removeCustomPacks leaves the shared cache with none that the test added.
 func removeCustomPacks(t *testing.T, up *stack.Up) {
 	packs := pack.NewStore(cmp.Or(os.Getenv("RIG_PACK_DIR"), pack.DefaultDir()))
-	list := func() []string { return must(filepath.Glob(packs.Path("custom-*"))).in(t) }
+	list := func() []string { return expect.OK(filepath.Glob(packs.Path("custom-*"))).In(t) }
 	before := list()
 	t.Cleanup(func() {
 		assert.NilError(t, up.Stop())

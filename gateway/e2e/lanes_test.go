@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/go-cmp/cmp"
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -26,7 +26,7 @@ type lanes struct {
 
 func (m machine) lanes(t *testing.T, request schema.LinkRequest) lanes {
 	t.Helper()
-	link := must(m.api.Link(t.Context(), m.ID, request)).in(t)
+	link := expect.OK(m.api.Link(t.Context(), m.ID, request)).In(t)
 	origin, _, _ := strings.Cut(strings.Replace(link.URL, "ws://", "http://", 1), "/rig/")
 	at := func(route string) string { return origin + fmt.Sprintf(route, m.ID) + "?" + link.Query }
 	return lanes{t, at("/rig/files/%s"), at("/rig/clipboard/%s"), at("/rig/clipboard/%s/permission")}
@@ -39,7 +39,7 @@ func (m machine) lanesOf(t *testing.T, subject string) lanes {
 
 // send gives a refusal as a *rig.Error.
 func (l lanes) send(method, url, contentType string, body io.Reader) ([]byte, http.Header, error) {
-	request := must(http.NewRequestWithContext(l.t.Context(), method, url, body)).in(l.t)
+	request := expect.OK(http.NewRequestWithContext(l.t.Context(), method, url, body)).In(l.t)
 	request.Header.Set("Content-Type", contentType)
 	transport := new(http.Transport)
 	defer transport.CloseIdleConnections()
@@ -58,7 +58,7 @@ func (l lanes) send(method, url, contentType string, body io.Reader) ([]byte, ht
 }
 
 func (l lanes) call(method, url string, body, into any) error {
-	answer, _, err := l.send(method, url, "application/json", bytes.NewReader(must(json.Marshal(body)).in(l.t)))
+	answer, _, err := l.send(method, url, "application/json", bytes.NewReader(expect.OK(json.Marshal(body)).In(l.t)))
 	if err == nil && into != nil {
 		err = json.Unmarshal(answer, into)
 	}
@@ -126,19 +126,12 @@ func (l lanes) drop(parts ...part) (dropped schema.Dropped, err error) {
 	return dropped, err
 }
 
-func wantSame[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
 // lastRow gives the action, outcome and arguments of the log's last row.
 func (m machine) lastRow(t *testing.T) string {
 	t.Helper()
 	entries := m.settledLog(t)
 	last := entries[len(entries)-1]
 	var args map[string]any
-	assert.NilError(t, json.Unmarshal(must(json.Marshal(last.Args)).in(t), &args))
+	assert.NilError(t, json.Unmarshal(expect.OK(json.Marshal(last.Args)).In(t), &args))
 	return fmt.Sprint(last.Action, " ", last.Outcome, " ", args)
 }

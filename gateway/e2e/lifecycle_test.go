@@ -8,25 +8,26 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 func (m machine) wantReady(t *testing.T) {
 	t.Helper()
-	if now := must(m.api.Rig(t.Context(), m.ID)).in(t); now.Phase != rig.Ready {
+	if now := expect.OK(m.api.Rig(t.Context(), m.ID)).In(t); now.Phase != rig.Ready {
 		t.Errorf("rig %s is %s (%s: %s), want ready", m.ID, now.Phase, now.CloseReason, now.Detail)
 	}
 }
 
 func (m machine) startJob(t *testing.T, command string) {
 	t.Helper()
-	must(m.act(t, "exec", map[string]any{"command": command, "background": true})).in(t)
+	expect.OK(m.act(t, "exec", map[string]any{"command": command, "background": true})).In(t)
 }
 
 func setIdle(t *testing.T, admin *client.Client, seconds int) {
 	t.Helper()
-	must(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: seconds}})).in(t)
+	expect.OK(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: seconds}})).In(t)
 }
 
 func TestParkingStopsTheProcessors(t *testing.T) {
@@ -35,8 +36,8 @@ func TestParkingStopsTheProcessors(t *testing.T) {
 	up := startUp(t, t.TempDir())
 	setIdle(t, up.Admin, idleS)
 	m := open(t, up.Admin, schema.OpenRequest{})
-	qemu := must(procfs.NewProc(machinesOf(t, up.Daemon)[0].PID)).in(t)
-	used := func() float64 { return must(qemu.Stat()).in(t).CPUTime() }
+	qemu := expect.OK(procfs.NewProc(machinesOf(t, up.Daemon)[0].PID)).In(t)
+	used := func() float64 { return expect.OK(qemu.Stat()).In(t).CPUTime() }
 	m.run(t, "(while :; do :; done) &")
 	m.await(t, rig.Parked)
 	before := used()
@@ -46,7 +47,7 @@ func TestParkingStopsTheProcessors(t *testing.T) {
 	}
 	m.run(t, "true")
 	before = used()
-	eventually(t, "the loop runs again", func() bool { return used()-before > 0.2 })
+	expect.Eventually(t, "the loop runs again", func() bool { return used()-before > 0.2 })
 }
 
 func TestAHaltedGuestSaysSoAndFails(t *testing.T) {
@@ -57,13 +58,13 @@ func TestAHaltedGuestSaysSoAndFails(t *testing.T) {
 		_, err := m.api.Exec(t.Context(), m.ID, rig.ExecArgs{Command: `sudo python3 -c 'import ctypes; ctypes.CDLL(None).reboot(0xcdef0123)'`})
 		halting <- err
 	}()
-	eventually(t, "the rig says that it is not answering", func() bool {
-		return must(m.api.Rig(t.Context(), m.ID)).in(t).Detail != ""
+	expect.Eventually(t, "the rig says that it is not answering", func() bool {
+		return expect.OK(m.api.Rig(t.Context(), m.ID)).In(t).Detail != ""
 	})
 	_, err := m.act(t, "exec", map[string]any{"command": "true"})
-	wantCode(t, err, rig.Unavailable)
-	wantText(t, m.await(t, rig.Failed).Detail, "did not answer for 30 seconds")
-	wantCode(t, <-halting, rig.RigClosed)
+	expect.Code(t, err, rig.Unavailable)
+	expect.Text(t, m.await(t, rig.Failed).Detail, "did not answer for 30 seconds")
+	expect.Code(t, <-halting, rig.RigClosed)
 }
 
 func TestPinsAndEviction(t *testing.T) {
@@ -79,9 +80,9 @@ func TestPinsAndEviction(t *testing.T) {
 		held := next(t)
 		held.take(t, false)
 		watched := next(t)
-		viewer := must(up.Admin.Watch(t.Context(), watched.ID, schema.LinkRequest{Lane: schema.LaneWatch})).in(t)
+		viewer := expect.OK(up.Admin.Watch(t.Context(), watched.ID, schema.LinkRequest{Lane: schema.LaneWatch})).In(t)
 		typing := next(t)
-		shell := must(up.Admin.Terminal(t.Context(), typing.ID, 80, 24)).in(t)
+		shell := expect.OK(up.Admin.Terminal(t.Context(), typing.ID, 80, 24)).In(t)
 		next(t).await(t, rig.Closed)
 		pinned := []machine{working, held, watched, typing}
 		for _, m := range pinned {
@@ -91,7 +92,7 @@ func TestPinsAndEviction(t *testing.T) {
 		held.handBack(t)
 		_, _ = viewer.Close(), shell.Close()
 		for _, m := range pinned {
-			wantSame(t, m.await(t, rig.Closed).CloseReason, rig.IdleTimeout)
+			expect.Same(t, m.await(t, rig.Closed).CloseReason, rig.IdleTimeout)
 		}
 	})
 
@@ -104,7 +105,7 @@ func TestPinsAndEviction(t *testing.T) {
 		}
 		awaitFull := func() {
 			// A new terminal counts as 85 MB, and so one that is not yet measured too.
-			eventually(t, "the budget is nearly used", func() bool { return must(operator.Hosts(t.Context())).in(t).Hosts[0].FreeMemoryMB < 80 })
+			expect.Eventually(t, "the budget is nearly used", func() bool { return expect.OK(operator.Hosts(t.Context())).In(t).Hosts[0].FreeMemoryMB < 80 })
 		}
 		working, older, newer := next(t), next(t), next(t)
 		hold(working, 145).startJob(t, "sleep 600")
@@ -113,16 +114,16 @@ func TestPinsAndEviction(t *testing.T) {
 		newer.run(t, "true")
 		awaitFull()
 		newest := next(t)
-		wantText(t, older.await(t, rig.Closed).Detail, "evicted for memory", "a new rig needed room")
+		expect.Text(t, older.await(t, rig.Closed).Detail, "evicted for memory", "a new rig needed room")
 		newer.take(t, false)
 		hold(newest, 190).take(t, false)
 		awaitFull()
 		_, err := up.Admin.Open(t.Context(), request, 0)
-		wantCode(t, err, rig.NoCapacity)
+		expect.Code(t, err, rig.NoCapacity)
 
 		newest.handBack(t)
 		hold(working, 100)
-		wantText(t, newest.await(t, rig.Closed).Detail, "rigs had grown past")
+		expect.Text(t, newest.await(t, rig.Closed).Detail, "rigs had grown past")
 		working.wantReady(t)
 		newer.wantReady(t)
 	})

@@ -22,6 +22,7 @@ import (
 
 	"github.com/rigs/rigs/egressdns/dnstest"
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -71,7 +72,7 @@ func newTheatre(t *testing.T) *theatre {
 // open watches from before the rig is ready, so that a pack's build shows.
 func (th *theatre) open(t *testing.T, engine rig.Engine) (show, *viewer) {
 	request := schema.OpenRequest{Surface: "browser", Engine: engine, Backend: "runc", Egress: &schema.Egress{Allow: []string{th.host}}}
-	opened := must(th.person.Open(t.Context(), request, 0)).in(t)
+	opened := expect.OK(th.person.Open(t.Context(), request, 0)).In(t)
 	early := watch(t, th.person, opened.ID, schema.LaneWatch)
 	for s := early.now(); s.state.Phase != rig.Ready; s = early.now() {
 		if time.Sleep(50 * time.Millisecond); s.ended != nil {
@@ -84,7 +85,7 @@ func (th *theatre) open(t *testing.T, engine rig.Engine) (show, *viewer) {
 
 func (s show) do(t *testing.T, verb string, args map[string]any) rig.Result {
 	t.Helper()
-	return must(s.act(t, verb, args)).in(t)
+	return expect.OK(s.act(t, verb, args)).In(t)
 }
 
 func (s show) url(colour string) map[string]any {
@@ -110,7 +111,7 @@ func TestLiveView(t *testing.T) {
 			t.Run("a page that animates", s.testAnimation)
 			t.Run("a crash", s.testCrash)
 			last := watch(t, th.person, s.ID, schema.LaneWatch)
-			must(th.person.Close(t.Context(), s.ID)).in(t)
+			expect.OK(th.person.Close(t.Context(), s.ID)).In(t)
 			last.await(t, "the view ends", func(s seen) bool { return errors.Is(s.ended, io.EOF) && s.state.CloseReason == rig.Requested })
 		})
 	}
@@ -153,7 +154,7 @@ func (s show) testQuality(t *testing.T) {
 	shows(image.Pt(1280, 800), image.Pt(1280, 800))
 	assert.NilError(t, v.SetQuality(view.Quality{Width: 640, Height: 640, JPEG: 30}))
 	shows(image.Pt(1280, 800), image.Pt(640, 400))
-	wantText(t, s.script(t, geometry), "1280,800,1")
+	expect.Text(t, s.script(t, geometry), "1280,800,1")
 	if after := s.do(t, "screenshot", nil).Image; *after != *before {
 		t.Error("watching changed the agent's still")
 	}
@@ -218,7 +219,7 @@ func (s show) testTakeover(t *testing.T) {
 	v.paint(t, "ff0")
 	v.awaitColour(t, "ff0")
 	_, err := s.act(t, "key", map[string]any{"key": "a"})
-	wantCode(t, err, rig.ControlHeld)
+	expect.Code(t, err, rig.ControlHeld)
 
 	assert.NilError(t, v.HandBack())
 	v.await(t, "control is handed back", func(s seen) bool { return s.state.Controller == nil && s.state.ControlRequest == nil })
@@ -261,7 +262,7 @@ func (s show) testAnimation(t *testing.T) {
 		let x = 0
 		window.timer = setInterval(() => pen.putImageData(noise, x++ % 50, 0), 30)
 	}`)
-	link := must(s.person.Link(t.Context(), s.ID, schema.LinkRequest{Lane: schema.LaneWatch})).in(t)
+	link := expect.OK(s.person.Link(t.Context(), s.ID, schema.LinkRequest{Lane: schema.LaneWatch})).In(t)
 	stalled, _, err := websocket.Dial(t.Context(), link.URL, nil) //nolint:bodyclose // Dial owns the body.
 	assert.NilError(t, err)
 	defer func() { _ = stalled.CloseNow() }()
@@ -271,7 +272,7 @@ func (s show) testAnimation(t *testing.T) {
 			assert.NilError(t, stalled.Write(t.Context(), websocket.MessageText, []byte(schema.StreamAck)))
 			return s.count >= frames
 		})
-		return must(must(procfs.NewProc(s.Gateway.PID())).in(t).Stat()).in(t).ResidentMemory()
+		return expect.OK(expect.OK(procfs.NewProc(s.Gateway.PID())).In(t).Stat()).In(t).ResidentMemory()
 	}
 	if s.Engine != rig.Chromium {
 		residentAfter(12)
@@ -296,14 +297,14 @@ func (s show) testCrash(t *testing.T) {
 	killBrowser(t, s.Shim)
 	v.await(t, "the home page is back", func(s seen) bool { return strings.HasPrefix(s.page.URL, "file:") && s.colour() != "0f0" })
 	_, err := s.act(t, "click", map[string]any{"coordinate": []int{1, 1}})
-	wantText(t, fmt.Sprint(err), "the action did not run", "restarted")
+	expect.Text(t, fmt.Sprint(err), "the action did not run", "restarted")
 	s.do(t, "navigate", s.url("00f"))
 	v.awaitColour(t, "00f")
 }
 
 // killBrowser ends the programs that a shim's one container runs.
 func killBrowser(t *testing.T, shim *stack.Daemon) {
-	for _, process := range must(shim.Descendants()).in(t) {
+	for _, process := range expect.OK(shim.Descendants()).In(t) {
 		if !strings.HasPrefix(process.Name, "rig") && !strings.HasPrefix(process.Name, "runc") {
 			process.Kill()
 		}
@@ -325,7 +326,7 @@ func (th *theatre) testProxy(t *testing.T) {
 	s, early := th.open(t, rig.Chromium)
 	s.do(t, "navigate", s.url("f00"))
 	assert.NilError(t, early.Close())
-	target := must(url.Parse(must(th.person.Link(t.Context(), s.ID, schema.LinkRequest{Lane: schema.LaneWatch})).in(t).URL)).in(t)
+	target := expect.OK(url.Parse(expect.OK(th.person.Link(t.Context(), s.ID, schema.LinkRequest{Lane: schema.LaneWatch})).In(t).URL)).In(t)
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: target.Host})
 	proxy.Transport = &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
@@ -333,7 +334,7 @@ func (th *theatre) testProxy(t *testing.T) {
 	}}
 	front := httptest.NewServer(proxy)
 	t.Cleanup(front.Close)
-	v := watch(t, must(client.New(front.URL, th.personToken, nil)).in(t), s.ID, schema.LaneWatch)
+	v := watch(t, expect.OK(client.New(front.URL, th.personToken, nil)).In(t), s.ID, schema.LaneWatch)
 	v.awaitColour(t, "f00")
 	time.Sleep(proxyIdleLimit + 5*time.Second) // Idling is what is tested.
 	s.script(t, "paint('0f0')")

@@ -3,26 +3,18 @@ package e2e
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
-
-	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
-
-// patience is long because emulated machines share few cores.
-const patience = 90 * time.Second
 
 var (
 	binaries stack.Binaries
@@ -36,74 +28,19 @@ func hostFlags(more ...string) []string {
 }
 
 func TestMain(m *testing.M) {
-	if err := runAll(m); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func runAll(m *testing.M) error {
-	ctx := context.Background()
-	dir, err := os.MkdirTemp("", "rigs-e2e-")
+	err := stacktest.Main([]string{"--allow-backend", "qemu-tcg"}, func(built stack.Binaries, up *stack.Up) int {
+		binaries, shared = built, up
+		return m.Run()
+	})
 	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if binaries, err = stack.BuildWithRace(ctx, filepath.Join(dir, "bin")); err != nil {
-		return err
-	}
-	if shared, err = binaries.Up(ctx, filepath.Join(dir, "data"), "--allow-backend", "qemu-tcg"); err != nil {
-		return fmt.Errorf("%w\n`make setup` installs what is missing", err)
-	}
-	if m.Run() != 0 {
-		log.Printf("the shared `rig up` wrote:\n%s", &shared.Stderr)
-		err = errors.New("tests failed")
-	}
-	return errors.Join(err, shared.Stop())
-}
-
-// got holds a call's results until a test takes them: must(call()).in(t).
-type got[T any] struct {
-	value T
-	err   error
-}
-
-func must[T any](value T, err error) got[T] { return got[T]{value, err} }
-
-func (g got[T]) in(t *testing.T) T {
-	t.Helper()
-	assert.NilError(t, g.err)
-	return g.value
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
-}
-
-func wantCode(t *testing.T, err error, code rig.Code) {
-	t.Helper()
-	if !rig.HasCode(err, code) {
-		t.Errorf("got error %#v, want the code %s", err, code)
+		log.Fatal(err)
 	}
 }
 
 // startUp runs a `rig up` for one test, which may stop or kill it.
 func startUp(t *testing.T, dataDir string, flags ...string) *stack.Up {
 	t.Helper()
-	up := must(binaries.Up(t.Context(), dataDir, hostFlags(flags...)...)).in(t)
+	up := expect.OK(binaries.Up(t.Context(), dataDir, hostFlags(flags...)...)).In(t)
 	t.Cleanup(func() {
 		if err := up.Stop(); err != nil && !strings.Contains(err.Error(), "signal: killed") {
 			t.Error(err)
@@ -118,7 +55,7 @@ func startUp(t *testing.T, dataDir string, flags ...string) *stack.Up {
 func newWorkspace(t *testing.T) *client.Client {
 	t.Helper()
 	operator := shared.Admin.WithToken(shared.Credentials.OperatorToken)
-	return operator.WithToken(must(operator.CreateWorkspace(t.Context(), t.Name())).in(t).AdminToken)
+	return operator.WithToken(expect.OK(operator.CreateWorkspace(t.Context(), t.Name())).In(t).AdminToken)
 }
 
 // machine is an open terminal rig.
@@ -130,7 +67,7 @@ type machine struct {
 func open(t *testing.T, api *client.Client, request schema.OpenRequest) machine {
 	t.Helper()
 	request.Surface = schema.SurfaceTerminal
-	opened := must(api.OpenReady(t.Context(), request, func(string) {})).in(t)
+	opened := expect.OK(api.OpenReady(t.Context(), request, func(string) {})).In(t)
 	if api == shared.Admin || api == shared.Agent {
 		closeLater(t, opened.ID)
 	}
@@ -138,13 +75,13 @@ func open(t *testing.T, api *client.Client, request schema.OpenRequest) machine 
 }
 
 func closeLater(t *testing.T, id string) {
-	t.Cleanup(func() { must(shared.Admin.Close(context.WithoutCancel(t.Context()), id)).in(t) })
+	t.Cleanup(func() { expect.OK(shared.Admin.Close(context.WithoutCancel(t.Context()), id)).In(t) })
 }
 
 // try gives a command's exit code, and its standard output and error.
 func (m machine) try(t *testing.T, command string) (int, string) {
 	t.Helper()
-	data := must(m.api.Exec(t.Context(), m.ID, rig.ExecArgs{Command: command})).in(t)
+	data := expect.OK(m.api.Exec(t.Context(), m.ID, rig.ExecArgs{Command: command})).In(t)
 	if data.TimedOut || data.Stdout == nil || data.Stderr == nil {
 		t.Fatalf("%s: timed out, or wrote what is not text: %+v", command, data)
 	}
@@ -162,13 +99,13 @@ func (m machine) run(t *testing.T, command string) string {
 
 func (m machine) log(t *testing.T) []schema.LogEntry {
 	t.Helper()
-	return must(client.Collect(m.api.Log(t.Context(), m.ID))).in(t)
+	return expect.OK(client.Collect(m.api.Log(t.Context(), m.ID))).In(t)
 }
 
 // settledLog waits for outcomes, which are recorded after an action answers.
 func (m machine) settledLog(t *testing.T) (entries []schema.LogEntry) {
 	t.Helper()
-	eventually(t, "every outcome is logged", func() bool {
+	expect.Eventually(t, "every outcome is logged", func() bool {
 		entries = m.log(t)
 		return !slices.ContainsFunc(entries, func(e schema.LogEntry) bool { return e.Outcome == schema.OutcomePending })
 	})
@@ -177,8 +114,8 @@ func (m machine) settledLog(t *testing.T) (entries []schema.LogEntry) {
 
 func (m machine) await(t *testing.T, phase rig.Phase) (now rig.Rig) {
 	t.Helper()
-	eventually(t, "the rig is "+string(phase), func() bool {
-		now = must(m.api.Rig(t.Context(), m.ID)).in(t)
+	expect.Eventually(t, "the rig is "+string(phase), func() bool {
+		now = expect.OK(m.api.Rig(t.Context(), m.ID)).In(t)
 		return now.Phase == phase || now.Phase.Ended()
 	})
 	if now.Phase != phase {

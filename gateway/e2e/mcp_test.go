@@ -17,7 +17,9 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -50,7 +52,7 @@ func alternate(t *testing.T, fleet *stack.Fleet) string {
 		URL string `json:"url"`
 	}
 	assert.NilError(t, json.Unmarshal([]byte(second.Stdout.String()), &announced))
-	gateways := []*url.URL{must(url.Parse(fleet.URL())).in(t), must(url.Parse(announced.URL)).in(t)}
+	gateways := []*url.URL{expect.OK(url.Parse(fleet.URL())).In(t), expect.OK(url.Parse(announced.URL)).In(t)}
 	var requests atomic.Int64
 	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(gateways[requests.Add(1)%2]) }})
 	t.Cleanup(proxy.Close)
@@ -58,11 +60,8 @@ func alternate(t *testing.T, fleet *stack.Fleet) string {
 }
 
 func TestOfficialMCPClientCompletesTasks(t *testing.T) {
-	dir := must(os.MkdirTemp("", "rigs-mcp-")).in(t) //nolint:usetesting // The test's name would make Redis's socket path too long.
-	t.Cleanup(func() { assert.NilError(t, os.RemoveAll(dir)) })
-	fleet := must(binaries.Fleet(t.Context(), dir, "--allow-backend", "runc", "--pool-size", "0")).in(t)
-	t.Cleanup(func() { assert.NilError(t, fleet.Stop()) })
-	agent := must(fleet.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "agent", Kind: schema.Agent})).in(t)
+	fleet := stacktest.Fleet(t, binaries, stacktest.ShortDir(t), stacktest.ContainerHost()...)
+	agent := expect.OK(fleet.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "agent", Kind: schema.Agent})).In(t)
 	env := []string{"RIG_URL=" + alternate(t, fleet), "RIG_TOKEN=" + agent.Secret}
 
 	for _, run := range []struct {
@@ -78,9 +77,9 @@ func TestOfficialMCPClientCompletesTasks(t *testing.T) {
 		t.Run(run.transport+" "+run.era, func(t *testing.T) {
 			tasks := strings.Fields(run.tasks)
 			output := runAgent(t, env, append([]string{"node", "tasks.js", run.transport, run.era}, tasks...)...)
-			wantSame(t, output, strings.Join(tasks, " done\n")+" done\n")
-			open := must(client.Collect(fleet.Admin.Rigs(t.Context(), client.Filter{Phases: []rig.Phase{rig.Ready}}))).in(t)
-			wantSame(t, len(open), run.leaves)
+			expect.Same(t, output, strings.Join(tasks, " done\n")+" done\n")
+			open := expect.OK(client.Collect(fleet.Admin.Rigs(t.Context(), client.Filter{Phases: []rig.Phase{rig.Ready}}))).In(t)
+			expect.Same(t, len(open), run.leaves)
 		})
 	}
 }
@@ -96,11 +95,11 @@ console.log(content.at(-1).text);
 await client.close();`
 
 func TestSnippetsForAgentsRun(t *testing.T) {
-	page := string(must(os.ReadFile("../../docs/agents.md")).in(t))
+	page := string(expect.OK(os.ReadFile("../../docs/agents.md")).In(t))
 	snippets := regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```").FindAllStringSubmatch(page, -1)
 	t.Cleanup(func() {
 		for _, name := range []string{"curl", "python", "typescript"} {
-			for _, row := range must(client.Collect(shared.Admin.Rigs(context.WithoutCancel(t.Context()), client.Filter{ConversationID: name}))).in(t) {
+			for _, row := range expect.OK(client.Collect(shared.Admin.Rigs(context.WithoutCancel(t.Context()), client.Filter{ConversationID: name}))).In(t) {
 				closeLater(t, row.ID)
 			}
 		}
@@ -121,7 +120,7 @@ func TestSnippetsForAgentsRun(t *testing.T) {
 			"ts":     {"node", "--input-type=module", "-e", code},
 		}[language]
 		shell := []string{"bash", "-ec", exports + `exec "$@"`, "snippet"}
-		wantText(t, runAgent(t, []string{"RIG_DATA_DIR=" + shared.DataDir}, append(shell, argv...)...), "Linux")
+		expect.Text(t, runAgent(t, []string{"RIG_DATA_DIR=" + shared.DataDir}, append(shell, argv...)...), "Linux")
 	}
-	wantSame(t, languages, []string{"json", "sh", "sh", "python", "ts"})
+	expect.Same(t, languages, []string{"json", "sh", "sh", "python", "ts"})
 }

@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -15,7 +14,9 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/bucket/buckettest"
 	"github.com/rigs/rigs/shim/pace"
@@ -48,7 +49,7 @@ func (p *trap) catchMove(t *testing.T) {
 	t.Helper()
 	p.sprung.Store(false)
 	p.allowed.Store(3)
-	eventually(t, "a move is under way", p.sprung.Load)
+	expect.Eventually(t, "a move is under way", p.sprung.Load)
 }
 
 // removal is a terminal on a fleet whose first host drains.
@@ -66,19 +67,17 @@ func TestDrainingMovesRigs(t *testing.T) {
 	for name, value := range env {
 		t.Setenv(name, value)
 	}
-	dir := must(os.MkdirTemp("", "rigs-move-")).in(t) //nolint:usetesting // The test's name would make Redis's socket path too long.
-	t.Cleanup(func() { assert.NilError(t, os.RemoveAll(dir)) })
+	dir := stacktest.ShortDir(t)
 	flags := hostFlags("--archive", "s3://"+buckettest.Name+"/fleet")
-	r := &removal{trap: &trap{s3: httputil.NewSingleHostReverseProxy(must(url.Parse(env["AWS_ENDPOINT_URL_S3"])).in(t))}}
-	r.fleet = must(binaries.Fleet(t.Context(), dir, flags...)).in(t)
-	t.Cleanup(func() { assert.NilError(t, r.fleet.Stop()) })
+	r := &removal{trap: &trap{s3: httputil.NewSingleHostReverseProxy(expect.OK(url.Parse(env["AWS_ENDPOINT_URL_S3"])).In(t))}}
+	r.fleet = stacktest.Fleet(t, binaries, dir, flags...)
 	// From its restart on, the gateway reads recordings.
 	r.fleet.GatewayFlags = []string{"--archive", "s3://" + buckettest.Name + "/fleet"}
 	front := httptest.NewServer(r.trap)
 	t.Cleanup(front.Close)
 	t.Setenv("AWS_ENDPOINT_URL_S3", front.URL)
 	r.start = func(name string) *stack.Daemon {
-		shim := must(r.fleet.AddShim(t.Context(), name, flags...)).in(t)
+		shim := expect.OK(r.fleet.AddShim(t.Context(), name, flags...)).In(t)
 		t.Cleanup(func() {
 			if _ = shim.Stop(); t.Failed() {
 				t.Logf("%s wrote:\n%s", name, &shim.Stderr)
@@ -86,9 +85,9 @@ func TestDrainingMovesRigs(t *testing.T) {
 		})
 		return shim
 	}
-	must(r.fleet.Admin.PutSecret(t.Context(), schema.SecretRequest{Name: "key", Value: "a-value-to-hide", Hosts: []string{lentHost}, Env: "KEY"})).in(t)
+	expect.OK(r.fleet.Admin.PutSecret(t.Context(), schema.SecretRequest{Name: "key", Value: "a-value-to-hide", Hosts: []string{lentHost}, Env: "KEY"})).In(t)
 	r.machine = open(t, r.fleet.Admin, schema.OpenRequest{Env: rig.Env{"FLAVOUR": "mint"}, Secrets: []string{"key"}})
-	must(r.api.SetEgress(t.Context(), r.ID, schema.Egress{Allow: []string{lentHost}})).in(t)
+	expect.OK(r.api.SetEgress(t.Context(), r.ID, schema.Egress{Allow: []string{lentHost}})).In(t)
 	r.before = r.count(t)
 
 	_ = t.Run("a failed move leaves the rig running", r.testFailures) &&
@@ -101,11 +100,11 @@ func TestDrainingMovesRigs(t *testing.T) {
 
 func (m machine) wantHost(t *testing.T, host string) {
 	t.Helper()
-	wantSame(t, must(m.api.Rig(t.Context(), m.ID)).in(t).Host, host)
+	expect.Same(t, expect.OK(m.api.Rig(t.Context(), m.ID)).In(t).Host, host)
 }
 
 func (r *removal) testFailures(t *testing.T) {
-	must(r.fleet.Operator.DrainHost(t.Context(), "shim-1", schema.DrainRequest{})).in(t)
+	expect.OK(r.fleet.Operator.DrainHost(t.Context(), "shim-1", schema.DrainRequest{})).In(t)
 	awaitText(t, &r.fleet.Shim.Stderr, "no host is taking rigs")
 
 	r.trap.broken.Store(true)
@@ -121,22 +120,22 @@ func (r *removal) testFailures(t *testing.T) {
 	r.trap.catchMove(t)
 	waiting := r.begin(t, "exec", map[string]any{"command": "echo ran >>waited"})
 	doomed.Kill()
-	(<-waiting).in(t)
-	wantSame(t, r.run(t, "cat waited"), "ran")
+	(<-waiting).In(t)
+	expect.Same(t, r.run(t, "cat waited"), "ran")
 	r.wantHost(t, "shim-1")
 	r.trap.broken.Store(false)
 }
 
 // repeatUntil gives the number of steps that it took.
-func repeatUntil(done *atomic.Bool, step func(n int) error) <-chan got[int] {
-	ended := make(chan got[int], 1)
+func repeatUntil(done *atomic.Bool, step func(n int) error) <-chan expect.Result[int] {
+	ended := make(chan expect.Result[int], 1)
 	go func() {
 		var n int
 		var err error
 		for ; err == nil && !done.Load(); n++ {
 			err = step(n)
 		}
-		ended <- must(n, err)
+		ended <- expect.OK(n, err)
 	}()
 	return ended
 }
@@ -148,7 +147,7 @@ func (r *removal) testMove(t *testing.T) {
 	// This gateway hears nothing of the move until its source has gone.
 	stale := machine{r.Rig, api.WithToken(r.fleet.AdminToken)}
 	keyed, once := client.WithIdempotencyKey(t.Context(), "once"), execAction("echo $RANDOM | tee -a runs")
-	first := must(stale.api.Act(keyed, r.ID, once, nil)).in(t)
+	first := expect.OK(stale.api.Act(keyed, r.ID, once, nil)).In(t)
 	const identity = "hostname; echo $FLAVOUR $KEY; cksum <$SSL_CERT_FILE"
 	was := r.run(t, identity)
 	viewer, s := watch(t, r.api, r.ID, schema.LaneWatch), openShell(t, r.machine, 80, 24)
@@ -172,17 +171,17 @@ func (r *removal) testMove(t *testing.T) {
 	r.target = r.start("shim-3")
 	assert.NilError(t, exited(t, r.fleet.Shim))
 	done.Store(true)
-	eventually(t, "actions and keys are all answered", func() bool { return len(acted)+len(typed) == 2 })
-	(<-typed).in(t)
-	wantSame(t, stale.run(t, "wc -l <steps"), fmt.Sprint((<-acted).in(t)))
+	expect.Eventually(t, "actions and keys are all answered", func() bool { return len(acted)+len(typed) == 2 })
+	(<-typed).In(t)
+	expect.Same(t, stale.run(t, "wc -l <steps"), fmt.Sprint((<-acted).In(t)))
 
 	r.wantHost(t, "shim-3")
 	r.wantCounting(t, r.before)
-	wantSame(t, r.run(t, identity), was)
-	wantSame(t, must(stale.api.Act(keyed, r.ID, once, nil)).in(t), first)
+	expect.Same(t, r.run(t, identity), was)
+	expect.Same(t, expect.OK(stale.api.Act(keyed, r.ID, once, nil)).In(t), first)
 	s.enter(t, "echo answer-$kept; exit 5")
 	s.wantExit(t, 5)
-	wantText(t, s.screen.String(), "answer-42")
+	expect.Text(t, s.screen.String(), "answer-42")
 	awaitText(t, &viewer.feed, "answer-42")
 	var unusual []string
 	for _, row := range r.settledLog(t) {
@@ -190,7 +189,7 @@ func (r *removal) testMove(t *testing.T) {
 			unusual = append(unusual, row.Action+" "+row.Outcome)
 		}
 	}
-	wantSame(t, unusual, []string{"moved ok"})
+	expect.Same(t, unusual, []string{"moved ok"})
 }
 
 func (r *removal) testSecondMove(t *testing.T) {
@@ -198,17 +197,17 @@ func (r *removal) testSecondMove(t *testing.T) {
 	sleeper := open(t, r.api, schema.OpenRequest{Record: true})
 	sleeper.run(t, "echo on-the-first-host")
 	before := sleeper.count(t)
-	must(r.api.ChangeSettings(t.Context(), schema.SettingsChange{ControlLeaseS: 3600})).in(t)
+	expect.OK(r.api.ChangeSettings(t.Context(), schema.SettingsChange{ControlLeaseS: 3600})).In(t)
 	r.take(t, true)
 	sleeper.awaitHibernation(t)
 	last := r.start("shim-4")
-	must(r.fleet.Operator.DrainHost(t.Context(), "shim-3", schema.DrainRequest{})).in(t)
+	expect.OK(r.fleet.Operator.DrainHost(t.Context(), "shim-3", schema.DrainRequest{})).In(t)
 	assert.NilError(t, exited(t, r.target))
 	sleeper.wantHost(t, "shim-4")
 	sleeper.awaitHibernation(t)
-	wantSame(t, len(machinesOf(t, last)), 1)
+	expect.Same(t, len(machinesOf(t, last)), 1)
 	sleeper.wantCounting(t, before)
-	wantSame(t, must(r.api.Rig(t.Context(), r.ID)).in(t).Private, true)
+	expect.Same(t, expect.OK(r.api.Rig(t.Context(), r.ID)).In(t).Private, true)
 	r.handBack(t)
 	r.wantCounting(t, r.before)
 	sleeper.run(t, "echo on-the-second-host")

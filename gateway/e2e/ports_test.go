@@ -20,6 +20,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -45,21 +46,21 @@ func unusedPort(t *testing.T) uint16 {
 // startServer runs a command in the background until it listens on port.
 func (m machine) startServer(t *testing.T, port uint16, command string) schema.Port {
 	t.Helper()
-	must(m.act(t, "exec", map[string]any{"command": command, "background": true})).in(t)
-	eventually(t, "the server listens", func() bool { return m.port(t, port).Listening })
+	expect.OK(m.act(t, "exec", map[string]any{"command": command, "background": true})).In(t)
+	expect.Eventually(t, "the server listens", func() bool { return m.port(t, port).Listening })
 	return m.port(t, port)
 }
 
 func (m machine) startDevServer(t *testing.T, address string) schema.Port {
 	t.Helper()
 	port := unusedPort(t)
-	must(m.act(t, "write_file", map[string]any{"path": "app.py", "text": devServer})).in(t)
+	expect.OK(m.act(t, "write_file", map[string]any{"path": "app.py", "text": devServer})).In(t)
 	return m.startServer(t, port, fmt.Sprintf("python3 app.py %s %d", address, port))
 }
 
 func (m machine) port(t *testing.T, number uint16) schema.Port {
 	t.Helper()
-	ports := must(m.api.Ports(t.Context(), m.ID)).in(t).Ports
+	ports := expect.OK(m.api.Ports(t.Context(), m.ID)).In(t).Ports
 	if i := slices.IndexFunc(ports, func(p schema.Port) bool { return p.GuestPort == number }); i >= 0 {
 		return ports[i]
 	}
@@ -68,9 +69,9 @@ func (m machine) port(t *testing.T, number uint16) schema.Port {
 
 func dialForward(t *testing.T, port uint16) *net.TCPConn {
 	t.Helper()
-	conn := must(net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", port))).in(t)
+	conn := expect.OK(net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", port))).In(t)
 	t.Cleanup(func() { _ = conn.Close() })
-	assert.NilError(t, conn.SetDeadline(time.Now().Add(patience)))
+	assert.NilError(t, conn.SetDeadline(time.Now().Add(expect.Patience)))
 	return conn.(*net.TCPConn)
 }
 
@@ -107,7 +108,7 @@ func loadDevPage(t *testing.T, browser *http.Client, origin string) *websocket.C
 	assert.NilError(t, socket.Write(t.Context(), websocket.MessageText, []byte("reload")))
 	_, message, err := socket.Read(t.Context())
 	assert.NilError(t, err)
-	wantSame(t, string(message), "reload")
+	expect.Same(t, string(message), "reload")
 	return socket
 }
 
@@ -116,16 +117,16 @@ func wantHalfCloses(t *testing.T, m machine, forward func(schema.Port) uint16) {
 	t.Helper()
 	port, data := unusedPort(t), make([]byte, 5<<20)
 	conn := dialForward(t, forward(m.startServer(t, port, fmt.Sprintf("socat -t 90 TCP-LISTEN:%d EXEC:'wc -c'", port))))
-	must(conn.Write(data)).in(t)
+	expect.OK(conn.Write(data)).In(t)
 	assert.NilError(t, conn.CloseWrite())
-	wantSame(t, string(must(io.ReadAll(conn)).in(t)), fmt.Sprintln(len(data)))
+	expect.Same(t, string(expect.OK(io.ReadAll(conn)).In(t)), fmt.Sprintln(len(data)))
 
 	port = unusedPort(t)
 	conn = dialForward(t, forward(m.startServer(t, port, fmt.Sprintf("echo hello | socat -t 90 TCP-LISTEN:%d - | wc -c >count", port))))
-	wantSame(t, string(must(io.ReadAll(conn)).in(t)), "hello\n")
-	must(conn.Write(data)).in(t)
+	expect.Same(t, string(expect.OK(io.ReadAll(conn)).In(t)), "hello\n")
+	expect.OK(conn.Write(data)).In(t)
 	assert.NilError(t, conn.Close())
-	wantSame(t, m.run(t, "until [ -s count ]; do sleep 0.05; done; cat count"), fmt.Sprint(len(data)))
+	expect.Same(t, m.run(t, "until [ -s count ]; do sleep 0.05; done; cat count"), fmt.Sprint(len(data)))
 }
 
 func TestPortsUnderRigUp(t *testing.T) {
@@ -136,7 +137,7 @@ func TestPortsUnderRigUp(t *testing.T) {
 	for _, address := range []string{"127.0.0.1", "::1"} {
 		t.Run("a dev server on "+address, func(t *testing.T) {
 			found := agent.startDevServer(t, address)
-			wantSame(t, found, schema.Port{GuestPort: found.GuestPort, Listening: true, Process: "python3", HostPort: &found.GuestPort})
+			expect.Same(t, found, schema.Port{GuestPort: found.GuestPort, Listening: true, Process: "python3", HostPort: &found.GuestPort})
 			loadDevPage(t, loopbackClient(t, *found.HostPort), fmt.Sprint("http://localhost:", *found.HostPort))
 		})
 	}
@@ -151,8 +152,8 @@ func TestPortsOfAVirtualMachine(t *testing.T) {
 	m := open(t, shared.Agent, schema.OpenRequest{})
 	port := unusedPort(t)
 	found := m.startServer(t, port, fmt.Sprintf("echo hello | socat - 'TCP6-LISTEN:%d,bind=[::1]'", port))
-	wantSame(t, found.Process, "socat")
-	wantSame(t, string(must(io.ReadAll(dialForward(t, *found.HostPort))).in(t)), "hello\n")
+	expect.Same(t, found.Process, "socat")
+	expect.Same(t, string(expect.OK(io.ReadAll(dialForward(t, *found.HostPort))).In(t)), "hello\n")
 }
 
 func testPortSettings(t *testing.T, agent machine) {
@@ -160,57 +161,57 @@ func testPortSettings(t *testing.T, agent machine) {
 		return agent.api.SetPort(t.Context(), agent.ID, port, change)
 	}
 	first, second := unusedPort(t), unusedPort(t)
-	kept := must(set(first, schema.PortChange{Domain: new(" App.Test. ")})).in(t)
-	wantSame(t, kept, schema.Port{GuestPort: first, HostPort: &first, Domain: new("app.test"), Kept: true})
-	wantSame(t, agent.lastRow(t), fmt.Sprintf("set_port ok map[domain:app.test port:%d]", first))
-	wantSame(t, must(set(first, schema.PortChange{})).in(t), kept)
+	kept := expect.OK(set(first, schema.PortChange{Domain: new(" App.Test. ")})).In(t)
+	expect.Same(t, kept, schema.Port{GuestPort: first, HostPort: &first, Domain: new("app.test"), Kept: true})
+	expect.Same(t, agent.lastRow(t), fmt.Sprintf("set_port ok map[domain:app.test port:%d]", first))
+	expect.Same(t, expect.OK(set(first, schema.PortChange{})).In(t), kept)
 
-	must(set(second, schema.PortChange{Domain: new("app.test")})).in(t)
-	wantSame(t, []*string{agent.port(t, first).Domain, agent.port(t, second).Domain}, []*string{nil, new("app.test")})
-	wantSame(t, must(set(second, schema.PortChange{Domain: new("")})).in(t).Domain, nil)
-	must(set(second, schema.PortChange{Domain: new(strings.Repeat("a", 63) + ".localhost")})).in(t)
+	expect.OK(set(second, schema.PortChange{Domain: new("app.test")})).In(t)
+	expect.Same(t, []*string{agent.port(t, first).Domain, agent.port(t, second).Domain}, []*string{nil, new("app.test")})
+	expect.Same(t, expect.OK(set(second, schema.PortChange{Domain: new("")})).In(t).Domain, nil)
+	expect.OK(set(second, schema.PortChange{Domain: new(strings.Repeat("a", 63) + ".localhost")})).In(t)
 	for _, domain := range []string{"test", ".", ".test", "a.b.test", "app.example", "-a.test", "a_b.test", "*.test", "é.test", "app.test:80", strings.Repeat("a", 64) + ".test"} {
 		_, err := set(first, schema.PortChange{Domain: &domain})
-		wantCode(t, err, rig.Invalid)
+		expect.Code(t, err, rig.Invalid)
 	}
 	for _, port := range []uint16{0, 7911} {
 		_, err := set(port, schema.PortChange{})
-		wantCode(t, err, rig.Invalid)
+		expect.Code(t, err, rig.Invalid)
 	}
 	_, err := set(first, schema.PortChange{LAN: new(true)})
-	wantCode(t, err, rig.Forbidden)
+	expect.Code(t, err, rig.Forbidden)
 
 	assert.NilError(t, agent.api.ReleasePort(t.Context(), agent.ID, second))
-	wantSame(t, agent.port(t, second), schema.Port{})
-	wantSame(t, must(set(second, schema.PortChange{})).in(t).Domain, nil)
+	expect.Same(t, agent.port(t, second), schema.Port{})
+	expect.Same(t, expect.OK(set(second, schema.PortChange{})).In(t).Domain, nil)
 }
 
 func testPortsAndParking(t *testing.T, admin *client.Client) {
 	// The window is longer than the time between scans, so that one falls in it.
 	const idleS = 5
-	must(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: idleS}})).in(t)
+	expect.OK(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: idleS}})).In(t)
 	m := open(t, admin, schema.OpenRequest{Backend: "runc"})
 	port := unusedPort(t)
 	// A background process would keep the rig awake.
 	m.run(t, fmt.Sprintf("socat TCP-LISTEN:%[1]d,fork EXEC:cat & until ss -Hltn | grep -q :%[1]d; do sleep 0.05; done", port))
 	found := m.port(t, port)
-	parked := func() bool { return must(admin.Rig(t.Context(), m.ID)).in(t).Phase == rig.Parked }
-	eventually(t, "the rig parks though its ports are listed", func() bool { return m.port(t, port).Listening && parked() })
-	wantSame(t, m.port(t, port), found)
-	wantSame(t, parked(), true)
+	parked := func() bool { return expect.OK(admin.Rig(t.Context(), m.ID)).In(t).Phase == rig.Parked }
+	expect.Eventually(t, "the rig parks though its ports are listed", func() bool { return m.port(t, port).Listening && parked() })
+	expect.Same(t, m.port(t, port), found)
+	expect.Same(t, parked(), true)
 
 	conn := dialForward(t, *found.HostPort)
-	must(conn.Write([]byte("x"))).in(t)
-	must(conn.Read(make([]byte, 1))).in(t)
+	expect.OK(conn.Write([]byte("x"))).In(t)
+	expect.OK(conn.Read(make([]byte, 1))).In(t)
 	m.await(t, rig.Ready)
 	for until := time.Now().Add((idleS + 1) * time.Second); time.Now().Before(until); time.Sleep(250 * time.Millisecond) {
-		wantSame(t, parked(), false)
+		expect.Same(t, parked(), false)
 	}
 	assert.NilError(t, conn.Close())
 	m.await(t, rig.Parked)
 
-	must(admin.Close(t.Context(), m.ID)).in(t)
-	eventually(t, "the host's port is free", func() bool {
+	expect.OK(admin.Close(t.Context(), m.ID)).In(t)
+	expect.Eventually(t, "the host's port is free", func() bool {
 		listener, err := net.Listen("tcp", conn.RemoteAddr().String())
 		return err == nil && listener.Close() == nil
 	})
@@ -219,7 +220,7 @@ func testPortsAndParking(t *testing.T, admin *client.Client) {
 // startForward runs `rig forward` until the test ends, and gives its local port.
 func startForward(t *testing.T, url, token, id string, port uint16) (*stack.Daemon, uint16) {
 	t.Helper()
-	daemon := must(stack.Start(binaries.Command(t.Context(), "forward", "--json", "--url", url, "--token", token, id, fmt.Sprint("0:", port)))).in(t)
+	daemon := expect.OK(stack.Start(binaries.Command(t.Context(), "forward", "--json", "--url", url, "--token", token, id, fmt.Sprint("0:", port)))).In(t)
 	assert.NilError(t, daemon.Await(t.Context(), "\n"))
 	var ports map[string]uint16
 	assert.NilError(t, json.Unmarshal([]byte(daemon.Stdout.String()), &ports))
@@ -232,13 +233,13 @@ func TestPortsOnAFleet(t *testing.T) {
 	person := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
 	var gateway map[string]string
 	assert.NilError(t, json.Unmarshal([]byte(fleet.Gateway.Stdout.String()), &gateway))
-	bot := must(fleet.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "bot", Kind: schema.Agent})).in(t)
+	bot := expect.OK(fleet.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "bot", Kind: schema.Agent})).In(t)
 
 	found := person.startDevServer(t, "::1")
-	wantSame(t, found.HostPort, nil)
-	wantSame(t, must(person.api.SetPort(t.Context(), person.ID, found.GuestPort, schema.PortChange{})).in(t).HostPort, nil)
+	expect.Same(t, found.HostPort, nil)
+	expect.Same(t, expect.OK(person.api.SetPort(t.Context(), person.ID, found.GuestPort, schema.PortChange{})).In(t).HostPort, nil)
 	_, err := person.api.SetPort(t.Context(), person.ID, found.GuestPort, schema.PortChange{LAN: new(true)})
-	wantCode(t, err, rig.Unsupported)
+	expect.Code(t, err, rig.Unsupported)
 
 	wantHalfCloses(t, person, func(p schema.Port) uint16 {
 		_, local := startForward(t, gateway["url"], bot.Secret, person.ID, p.GuestPort)
@@ -247,7 +248,7 @@ func TestPortsOnAFleet(t *testing.T) {
 	daemon, local := startForward(t, gateway["url"], bot.Secret, person.ID, found.GuestPort)
 	origin := fmt.Sprint("http://localhost:", local)
 	socket := loadDevPage(t, loopbackClient(t, local), origin)
-	wantSame(t, person.lastRow(t), fmt.Sprintf("connect_port ok map[port:%d]", found.GuestPort))
+	expect.Same(t, person.lastRow(t), fmt.Sprintf("connect_port ok map[port:%d]", found.GuestPort))
 	person.take(t, false)
 	wantCut(t, socket)
 	awaitText(t, &daemon.Stderr, "control_held")
@@ -259,18 +260,18 @@ func TestPortsOnAFleet(t *testing.T) {
 }
 
 func newAdmin(t *testing.T, admin *client.Client) string {
-	return must(admin.CreateToken(t.Context(), schema.TokenRequest{Name: "root", Kind: schema.Human, Role: schema.Admin})).in(t).Secret
+	return expect.OK(admin.CreateToken(t.Context(), schema.TokenRequest{Name: "root", Kind: schema.Human, Role: schema.Admin})).In(t).Secret
 }
 
 func deleteToken(t *testing.T, gateway, bearer, id string) {
 	t.Helper()
 	answer, _ := browse(t, http.DefaultClient, http.MethodDelete, gateway+"/v1/tokens/"+id, "", "Authorization", "Bearer "+bearer)
-	wantSame(t, answer.status, http.StatusNoContent)
+	expect.Same(t, answer.status, http.StatusNoContent)
 }
 
 func wantCut(t *testing.T, socket *websocket.Conn) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), expect.Patience)
 	defer cancel()
 	if _, _, err := socket.Read(ctx); err == nil || ctx.Err() != nil {
 		t.Errorf("the socket stayed open: %v", err)

@@ -15,6 +15,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -27,14 +28,14 @@ type answerHead struct {
 // browse makes one request. header holds names and values in turn.
 func browse(t *testing.T, browser *http.Client, method, address, body string, header ...string) (answerHead, string) {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(body))).in(t)
+	request := expect.OK(http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(body))).In(t)
 	for i := 0; i < len(header); i += 2 {
 		request.Header.Set(header[i], header[i+1])
 	}
 	response, err := browser.Do(request)
 	assert.NilError(t, err)
 	defer response.Body.Close()
-	return answerHead{response.Header, response.StatusCode}, string(must(io.ReadAll(response.Body)).in(t))
+	return answerHead{response.Header, response.StatusCode}, string(expect.OK(io.ReadAll(response.Body)).In(t))
 }
 
 // reviewer has opened a preview link.
@@ -46,13 +47,13 @@ type reviewer struct {
 
 func review(t *testing.T, m machine, port uint16, ttlS int) reviewer {
 	t.Helper()
-	link := must(m.api.Link(t.Context(), m.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: int(port), TTLS: ttlS})).in(t)
-	address := must(url.Parse(link.URL)).in(t)
+	link := expect.OK(m.api.Link(t.Context(), m.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: int(port), TTLS: ttlS})).In(t)
+	address := expect.OK(url.Parse(link.URL)).In(t)
 	r := reviewer{link, loopbackClient(t, address.Port()), "http://" + address.Host}
-	r.browser.Jar = must(cookiejar.New(nil)).in(t)
+	r.browser.Jar = expect.OK(cookiejar.New(nil)).In(t)
 	entered, _ := browse(t, r.browser, http.MethodGet, link.URL, "", "Accept", "text/html")
-	wantSame(t, entered.Get("Location"), r.origin+"/")
-	wantText(t, entered.Get("Set-Cookie"), "HttpOnly")
+	expect.Same(t, entered.Get("Location"), r.origin+"/")
+	expect.Text(t, entered.Get("Set-Cookie"), "HttpOnly")
 	return r
 }
 
@@ -68,14 +69,14 @@ func (r reviewer) events(t *testing.T) io.ReadCloser {
 	t.Helper()
 	response, err := r.browser.Get(r.origin + "/events")
 	assert.NilError(t, err)
-	wantSame(t, must(bufio.NewReader(response.Body).ReadString('\n')).in(t), "data: 1\n")
+	expect.Same(t, expect.OK(bufio.NewReader(response.Body).ReadString('\n')).In(t), "data: 1\n")
 	return response.Body
 }
 
 func testPreviews(t *testing.T, person, agent machine) {
 	port := agent.startDevServer(t, "::1").GuestPort
 	r := review(t, person, port, 600)
-	wantSame(t, agent.lastRow(t), fmt.Sprintf("create_preview ok map[port:%d preview:%s ttl_s:600]", port, r.ID))
+	expect.Same(t, agent.lastRow(t), fmt.Sprintf("create_preview ok map[port:%d preview:%s ttl_s:600]", port, r.ID))
 	t.Run("headers", func(t *testing.T) { testPreviewHeaders(t, r, port) })
 	t.Run("refusals", func(t *testing.T) { testPreviewRefusals(t, r, person, agent) })
 	t.Run("bodies", func(t *testing.T) {
@@ -88,7 +89,7 @@ func testPreviews(t *testing.T, person, agent machine) {
 	})
 	t.Run("revoking", func(t *testing.T) {
 		socket, events := loadDevPage(t, r.browser, r.origin), r.events(t)
-		wantCode(t, agent.api.RevokePreview(t.Context(), agent.ID, r.ID), rig.Forbidden)
+		expect.Code(t, agent.api.RevokePreview(t.Context(), agent.ID, r.ID), rig.Forbidden)
 		assert.NilError(t, person.api.RevokePreview(t.Context(), person.ID, r.ID))
 		r.wantStatus(t, http.StatusUnauthorized, "/?"+r.Query)
 		wantCut(t, socket)
@@ -103,10 +104,10 @@ func testPreviews(t *testing.T, person, agent machine) {
 	})
 	t.Run("a retry", func(t *testing.T) {
 		ctx, request := client.WithIdempotencyKey(t.Context(), "once"), schema.LinkRequest{Lane: schema.LanePreview, Port: int(port)}
-		first := must(person.api.Link(ctx, person.ID, request)).in(t)
-		wantSame(t, must(person.api.Link(ctx, person.ID, request)).in(t), first)
+		first := expect.OK(person.api.Link(ctx, person.ID, request)).In(t)
+		expect.Same(t, expect.OK(person.api.Link(ctx, person.ID, request)).In(t), first)
 		assert.NilError(t, person.api.RevokePreview(t.Context(), person.ID, first.ID))
-		if must(person.api.Link(ctx, person.ID, request)).in(t).URL == first.URL {
+		if expect.OK(person.api.Link(ctx, person.ID, request)).In(t).URL == first.URL {
 			t.Error("a retry brought a revoked link back")
 		}
 	})
@@ -114,9 +115,9 @@ func testPreviews(t *testing.T, person, agent machine) {
 
 func testPreviewHeaders(t *testing.T, r reviewer, port uint16) {
 	answer, _ := browse(t, r.browser, http.MethodGet, r.origin+"/login", "")
-	wantSame(t, answer.Get("Location"), r.origin+"/home?a=1")
-	wantSame(t, answer.Values("Set-Cookie"), []string{"user=ann; Path=/"})
-	wantSame(t, answer.Get("X-Accel-Redirect")+answer.Get("Cache-Control"), "private")
+	expect.Same(t, answer.Get("Location"), r.origin+"/home?a=1")
+	expect.Same(t, answer.Values("Set-Cookie"), []string{"user=ann; Path=/"})
+	expect.Same(t, answer.Get("X-Accel-Redirect")+answer.Get("Cache-Control"), "private")
 
 	// This is also a route of the API, which a preview's origin never reaches.
 	_, body := browse(t, r.browser, http.MethodGet, r.origin+"/v1/me?b=%2F&"+r.Query+"&a", "", "User-Agent", "", "Accept-Encoding", "br",
@@ -124,7 +125,7 @@ func testPreviewHeaders(t *testing.T, r reviewer, port uint16) {
 	var seen map[string]string
 	assert.NilError(t, json.Unmarshal([]byte(body), &seen))
 	local := fmt.Sprint("localhost:", port)
-	wantSame(t, seen, map[string]string{"path": "/v1/me?b=%2F&a", "Host": local, "Origin": "http://" + local, "Cookie": "user=ann", "Accept-Encoding": "br"})
+	expect.Same(t, seen, map[string]string{"path": "/v1/me?b=%2F&a", "Host": local, "Origin": "http://" + local, "Cookie": "user=ann", "Accept-Encoding": "br"})
 }
 
 func testPreviewRefusals(t *testing.T, r reviewer, person, agent machine) {
@@ -142,29 +143,29 @@ func testPreviewRefusals(t *testing.T, r reviewer, person, agent machine) {
 	}
 
 	_, err := agent.api.Link(t.Context(), agent.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: 3000})
-	wantCode(t, err, rig.Forbidden)
+	expect.Code(t, err, rig.Forbidden)
 	for _, port := range []int{0, 7911} {
 		_, err = person.api.Link(t.Context(), person.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: port})
-		wantCode(t, err, rig.Invalid)
+		expect.Code(t, err, rig.Invalid)
 	}
-	wantSame(t, must(person.api.Previews(t.Context(), person.ID)).in(t).Previews[0].URL, r.URL)
-	wantSame(t, must(agent.api.Previews(t.Context(), agent.ID)).in(t).Previews[0].URL, "")
+	expect.Same(t, expect.OK(person.api.Previews(t.Context(), person.ID)).In(t).Previews[0].URL, r.URL)
+	expect.Same(t, expect.OK(agent.api.Previews(t.Context(), agent.ID)).In(t).Previews[0].URL, "")
 }
 
 func TestPortsPreviewedOnAnOperatorsDomain(t *testing.T) {
 	t.Parallel()
 	up := startUp(t, t.TempDir(), "--allow-backend", "runc", "--public-url", "https://rigs.example", "--preview-domain", "*.Previews.Example")
-	minter := must(up.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "ann", Kind: schema.Human})).in(t)
+	minter := expect.OK(up.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "ann", Kind: schema.Human})).In(t)
 	m := open(t, up.Admin.WithToken(minter.Secret), schema.OpenRequest{Backend: "runc"})
-	link := must(m.api.Link(t.Context(), m.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: int(m.startDevServer(t, "127.0.0.1").GuestPort)})).in(t)
+	link := expect.OK(m.api.Link(t.Context(), m.ID, schema.LinkRequest{Lane: schema.LanePreview, Port: int(m.startDevServer(t, "127.0.0.1").GuestPort)})).In(t)
 	host := link.ID + ".previews.example"
-	wantSame(t, link.URL, "https://"+host+"/?"+link.Query)
+	expect.Same(t, link.URL, "https://"+host+"/?"+link.Query)
 
 	// This speaks as the proxy that ends TLS does.
-	r := reviewer{link, loopbackClient(t, must(url.Parse(up.Credentials.URL)).in(t).Port()), "http://" + host}
+	r := reviewer{link, loopbackClient(t, expect.OK(url.Parse(up.Credentials.URL)).In(t).Port()), "http://" + host}
 	entered, _ := browse(t, r.browser, http.MethodGet, r.origin+"//other.example/?a=1&"+link.Query, "", "Sec-Fetch-Mode", "navigate")
-	wantSame(t, entered.Get("Location"), "https://"+host+"//other.example/?a=1")
-	wantText(t, entered.Get("Set-Cookie"), "__Host-", "Secure")
+	expect.Same(t, entered.Get("Location"), "https://"+host+"//other.example/?a=1")
+	expect.Text(t, entered.Get("Set-Cookie"), "__Host-", "Secure")
 	cookie, _, _ := strings.Cut(entered.Get("Set-Cookie"), ";")
 	r.wantStatus(t, http.StatusOK, "/", "Cookie", cookie, "Origin", "https://"+host)
 	awaitText(t, &up.Stderr, "a preview link was used")

@@ -5,16 +5,17 @@ import (
 	"testing"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/shim/tape"
 )
 
 // wantRecorded closes a terminal, and finds texts in its recording in order.
 func (m machine) wantRecorded(t *testing.T, texts ...string) {
 	t.Helper()
-	must(m.api.Close(t.Context(), m.ID)).in(t)
+	expect.OK(m.api.Close(t.Context(), m.ID)).In(t)
 	var feed strings.Builder
-	for _, span := range must(client.Collect(m.api.Recording(t.Context(), m.ID))).in(t) {
-		for _, event := range must(m.api.Segment(t.Context(), m.ID, span.Number)).in(t) {
+	for _, span := range expect.OK(client.Collect(m.api.Recording(t.Context(), m.ID))).In(t) {
+		for _, event := range expect.OK(m.api.Segment(t.Context(), m.ID, span.Number)).In(t) {
 			if event.Kind == tape.Feed {
 				feed.Write(event.Data)
 			}

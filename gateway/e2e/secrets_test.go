@@ -16,6 +16,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -40,7 +41,7 @@ func TestSecrets(t *testing.T) {
 	l.up = startUp(t, t.TempDir(), append(l.flags(), "--allow-backend", "runc", "--egress-proxy", "http://"+at(granted.String(), proxy))...)
 	l.cli(t, "set", "forge", "--host", strings.ToUpper(l.host), "--env", "FORGE_TOKEN").fed("\ufeff"+*l.token.Load()+"\r\n").exits(t, 0)
 	id := rigCLI(t, "open", "--data-dir", l.up.DataDir, "--backend", "runc", "--secret", "forge", "--egress", l.host, "--egress", l.mirror(), "--egress", at("mirror.test", l.tools)).exits(t, 0).stdout
-	l.machine = machine{must(l.up.Admin.Rig(t.Context(), strings.TrimSpace(id))).in(t), l.up.Admin}
+	l.machine = machine{expect.OK(l.up.Admin.Rig(t.Context(), strings.TrimSpace(id))).In(t), l.up.Admin}
 
 	t.Run("git clones and pushes with no set-up", l.testGit)
 	t.Run("curl", l.testCurl)
@@ -105,10 +106,10 @@ func (l *lending) testGit(t *testing.T) {
 }
 
 func (l *lending) testCurl(t *testing.T) {
-	wantText(t, whoami(t, l.machine, l.host, "$FORGE_TOKEN"), "you sent Bearer ********")
-	wantText(t, whoami(t, l.machine, l.mirror(), "$FORGE_TOKEN"), "unknown credentials: Bearer rigs_placeholder_")
+	expect.Text(t, whoami(t, l.machine, l.host, "$FORGE_TOKEN"), "you sent Bearer ********")
+	expect.Text(t, whoami(t, l.machine, l.mirror(), "$FORGE_TOKEN"), "unknown credentials: Bearer rigs_placeholder_")
 	issuer := "curl -sS -o /dev/null -w '%{certs}' https://"
-	wantText(t, l.run(t, issuer+l.host), "Rigs credential broker")
+	expect.Text(t, l.run(t, issuer+l.host), "Rigs credential broker")
 	if certs := l.run(t, issuer+l.mirror()); strings.Contains(certs, "Rigs") || !strings.Contains(certs, "fixture") {
 		t.Errorf("a host with no secret showed these certificates:\n%s", certs)
 	}
@@ -131,12 +132,12 @@ func (l *lending) testPip(t *testing.T) {
 			fmt.Fprint(file, text)
 		}
 	})
-	wantText(t, l.run(t, "pip install -q --disable-pip-version-check -i https://__token__:$FORGE_TOKEN@"+l.host+"/simple lent && python -m lent"), "installed")
+	expect.Text(t, l.run(t, "pip install -q --disable-pip-version-check -i https://__token__:$FORGE_TOKEN@"+l.host+"/simple lent && python -m lent"), "installed")
 }
 
 // serveNpm offers this machine's Node, and its npm with the modules beside it.
 func serveNpm(t *testing.T) *server {
-	cli := must(filepath.EvalSymlinks(must(exec.LookPath("npm")).in(t))).in(t)
+	cli := expect.OK(filepath.EvalSymlinks(expect.OK(exec.LookPath("npm")).In(t))).In(t)
 	modules, names := filepath.Join(cli, "../../.."), "npm"
 	if modules == "/usr/share/nodejs" {
 		names = "." // Debian's npm bundles nothing.
@@ -156,7 +157,7 @@ func (l *lending) testNpm(t *testing.T) {
 		fmt.Fprintf(w, `{"name":"lent","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"lent","version":"1.0.0","dist":{"tarball":"https://%s/npm/lent.tgz"}}}}`, l.host)
 	})
 	installNode(t, l.machine, tools)
-	wantText(t, l.run(t, `set -eo pipefail; mkdir -p /var/tmp/node_modules app; curl -fsS http://`+tools+`/npm | tar -x -C /var/tmp/node_modules
+	expect.Text(t, l.run(t, `set -eo pipefail; mkdir -p /var/tmp/node_modules app; curl -fsS http://`+tools+`/npm | tar -x -C /var/tmp/node_modules
 		cd app; echo {} >package.json; echo '//`+l.host+`/npm/:_authToken=${FORGE_TOKEN}' >.npmrc
 		node /var/tmp/node_modules/npm/bin/npm-cli.js install --no-audit --no-update-notifier --registry https://`+l.host+`/npm/ lent
 		node --require lent --eval 0`), "installed")
@@ -165,30 +166,30 @@ func (l *lending) testNpm(t *testing.T) {
 func (l *lending) testGrants(t *testing.T) {
 	ctx, admin := t.Context(), l.up.Admin
 	request := schema.OpenRequest{Surface: schema.SurfaceTerminal, Backend: "runc", Secrets: []string{"forge"}, Egress: &schema.Egress{Allow: []string{l.host}}}
-	must(admin.ChangeSettings(ctx, schema.SettingsChange{EgressGrantable: []string{l.host}})).in(t)
-	spaced := admin.WithToken(must(admin.CreateToken(ctx, schema.TokenRequest{Name: "ci", Kind: schema.Agent, Role: schema.Admin, Space: "ci"})).in(t).Secret)
+	expect.OK(admin.ChangeSettings(ctx, schema.SettingsChange{EgressGrantable: []string{l.host}})).In(t)
+	spaced := admin.WithToken(expect.OK(admin.CreateToken(ctx, schema.TokenRequest{Name: "ci", Kind: schema.Agent, Role: schema.Admin, Space: "ci"})).In(t).Secret)
 	_, err := l.up.Agent.Open(ctx, request, 0)
-	wantCode(t, err, rig.Forbidden)
+	expect.Code(t, err, rig.Forbidden)
 	_, err = spaced.PutSecret(ctx, l.secret())
-	wantCode(t, err, rig.Forbidden)
-	wantCode(t, spaced.DeleteSecret(ctx, "forge"), rig.Forbidden)
-	if listed := must(spaced.Secrets(ctx)).in(t).Secrets; len(listed) != 0 {
+	expect.Code(t, err, rig.Forbidden)
+	expect.Code(t, spaced.DeleteSecret(ctx, "forge"), rig.Forbidden)
+	if listed := expect.OK(spaced.Secrets(ctx)).In(t).Secrets; len(listed) != 0 {
 		t.Errorf("a token with no grant sees %v", listed)
 	}
 
 	l.cli(t, "grant", "forge", "--agent", "--space", "ci").exits(t, 0)
 	byToken, bySpace := open(t, l.up.Agent, request), open(t, spaced, request)
 	placeholder := byToken.run(t, "echo $FORGE_TOKEN")
-	wantText(t, whoami(t, byToken, l.host, placeholder), "you sent")
+	expect.Text(t, whoami(t, byToken, l.host, placeholder), "you sent")
 	l.cli(t, "grant", "forge", "--space", "ci").exits(t, 0)
-	wantText(t, whoami(t, byToken, l.host, placeholder), "unknown credentials")
-	wantText(t, whoami(t, bySpace, l.host, placeholder), "you sent")
+	expect.Text(t, whoami(t, byToken, l.host, placeholder), "unknown credentials")
+	expect.Text(t, whoami(t, bySpace, l.host, placeholder), "you sent")
 
 	request.Secrets, request.ConversationID = nil, "unlent"
-	wantText(t, whoami(t, open(t, admin, request), l.host, placeholder), "unknown credentials")
+	expect.Text(t, whoami(t, open(t, admin, request), l.host, placeholder), "unknown credentials")
 	request.Secrets = []string{"forge"}
 	_, err = admin.Open(ctx, request, 0)
-	wantCode(t, err, rig.Invalid)
+	expect.Code(t, err, rig.Invalid)
 }
 
 func (l *lending) testRefusals(t *testing.T) {
@@ -217,26 +218,26 @@ func (l *lending) testRefusals(t *testing.T) {
 func (l *lending) testChanges(t *testing.T) {
 	placeholder := l.run(t, "echo $FORGE_TOKEN")
 	token := l.renewToken()
-	wantText(t, whoami(t, l.machine, l.host, placeholder), "unknown credentials: Bearer ********")
+	expect.Text(t, whoami(t, l.machine, l.host, placeholder), "unknown credentials: Bearer ********")
 	l.cli(t, "rotate", "forge").fed(token).exits(t, 0)
-	wantText(t, whoami(t, l.machine, l.host, placeholder), "you sent")
+	expect.Text(t, whoami(t, l.machine, l.host, placeholder), "you sent")
 
 	moved := l.secret()
 	moved.Hosts = []string{l.mirror()}
-	must(l.up.Admin.PutSecret(t.Context(), moved)).in(t)
-	wantText(t, whoami(t, l.machine, l.host, placeholder), "unknown credentials: Bearer "+placeholder)
-	wantText(t, whoami(t, l.machine, l.mirror(), placeholder), "you sent")
-	wantText(t, l.run(t, "git ls-remote https://"+l.mirror()+"/repo.git && echo reached"), "reached")
+	expect.OK(l.up.Admin.PutSecret(t.Context(), moved)).In(t)
+	expect.Text(t, whoami(t, l.machine, l.host, placeholder), "unknown credentials: Bearer "+placeholder)
+	expect.Text(t, whoami(t, l.machine, l.mirror(), placeholder), "you sent")
+	expect.Text(t, l.run(t, "git ls-remote https://"+l.mirror()+"/repo.git && echo reached"), "reached")
 
-	must(l.api.SetEgress(t.Context(), l.ID, schema.Egress{Allow: []string{l.host}})).in(t)
-	wantText(t, whoami(t, l.machine, l.mirror(), placeholder), "Could not resolve")
-	wantText(t, l.run(t, "echo ${FORGE_TOKEN-unset}"), "unset")
-	must(l.api.SetEgress(t.Context(), l.ID, schema.Egress{Allow: []string{l.mirror()}})).in(t)
-	wantText(t, whoami(t, l.machine, l.mirror(), "$FORGE_TOKEN"), "you sent")
+	expect.OK(l.api.SetEgress(t.Context(), l.ID, schema.Egress{Allow: []string{l.host}})).In(t)
+	expect.Text(t, whoami(t, l.machine, l.mirror(), placeholder), "Could not resolve")
+	expect.Text(t, l.run(t, "echo ${FORGE_TOKEN-unset}"), "unset")
+	expect.OK(l.api.SetEgress(t.Context(), l.ID, schema.Egress{Allow: []string{l.mirror()}})).In(t)
+	expect.Text(t, whoami(t, l.machine, l.mirror(), "$FORGE_TOKEN"), "you sent")
 
 	l.cli(t, "rm", "forge").exits(t, 0)
-	wantText(t, whoami(t, l.machine, l.mirror(), placeholder), "unknown credentials: Bearer "+placeholder)
-	wantText(t, l.cli(t, "rm", "forge").exits(t, 1).stderr, "no such secret")
+	expect.Text(t, whoami(t, l.machine, l.mirror(), placeholder), "unknown credentials: Bearer "+placeholder)
+	expect.Text(t, l.cli(t, "rm", "forge").exits(t, 1).stderr, "no such secret")
 	awaitText(t, &l.up.Stderr, "a secret was deleted")
-	wantText(t, l.up.Stderr.String(), "a secret was stored", "a secret was changed")
+	expect.Text(t, l.up.Stderr.String(), "a secret was stored", "a secret was changed")
 }

@@ -13,6 +13,8 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/bucket"
 	"github.com/rigs/rigs/shim/bucket/buckettest"
@@ -22,7 +24,7 @@ import (
 func TestAGatewayCrashesDuringASnapshot(t *testing.T) {
 	const location = "s3://" + buckettest.Name + "/fleet"
 	env := buckettest.Start(t).Env()
-	s3 := httputil.NewSingleHostReverseProxy(must(url.Parse(env["AWS_ENDPOINT_URL_S3"])).in(t))
+	s3 := httputil.NewSingleHostReverseProxy(expect.OK(url.Parse(env["AWS_ENDPOINT_URL_S3"])).In(t))
 	landed := make(chan string, 1)
 	var held atomic.Bool
 	s3.ModifyResponse = func(answer *http.Response) error {
@@ -41,10 +43,9 @@ func TestAGatewayCrashesDuringASnapshot(t *testing.T) {
 	for name, value := range env {
 		t.Setenv(name, value)
 	}
-	archive := must(bucket.OpenS3(t.Context(), location)).in(t)
+	archive := expect.OK(bucket.OpenS3(t.Context(), location)).In(t)
 	flags := []string{"--archive", location}
-	fleet := must(binaries.Fleet(t.Context(), t.TempDir(), hostFlags(flags...)...)).in(t)
-	t.Cleanup(func() { assert.NilError(t, fleet.Stop()) })
+	fleet := stacktest.Fleet(t, binaries, t.TempDir(), hostFlags(flags...)...)
 	assert.NilError(t, fleet.Gateway.Stop())
 	fleet.GatewayFlags = flags
 	assert.NilError(t, fleet.StartGateway(t.Context()))
@@ -67,20 +68,20 @@ func TestAGatewayCrashesDuringASnapshot(t *testing.T) {
 	exists := func() bool {
 		content, err := archive.Get(t.Context(), object)
 		if !errors.Is(err, fs.ErrNotExist) {
-			assert.NilError(t, must(content, err).in(t).Close())
+			assert.NilError(t, expect.OK(content, err).In(t).Close())
 		}
 		return err == nil
 	}
-	eventually(t, "the object is in S3", exists)
+	expect.Eventually(t, "the object is in S3", exists)
 	fleet.Gateway.Kill()
 	if <-failed == nil {
 		t.Error("the snapshot succeeded")
 	}
 	assert.NilError(t, fleet.StartGateway(t.Context()))
-	wantSame(t, snapshotsOf(t, m.api), nil)
+	expect.Same(t, snapshotsOf(t, m.api), nil)
 	m.wantCounting(t, before)
-	eventually(t, "the object is swept", func() bool { return !exists() })
+	expect.Eventually(t, "the object is swept", func() bool { return !exists() })
 
 	m.snapshot(t, request)
-	must(restore(t, m.api, schema.OpenRequest{Snapshot: request.Name})).in(t).wantCounting(t, before)
+	expect.OK(restore(t, m.api, schema.OpenRequest{Snapshot: request.Name})).In(t).wantCounting(t, before)
 }

@@ -12,6 +12,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -23,7 +24,7 @@ func (m machine) snapshot(t *testing.T, request schema.SnapshotRequest) schema.S
 
 func (m machine) snapshotIn(ctx context.Context, t *testing.T, request schema.SnapshotRequest) schema.Snapshot {
 	t.Helper()
-	saved := must(m.api.TakeSnapshot(ctx, m.ID, request)).in(t)
+	saved := expect.OK(m.api.TakeSnapshot(ctx, m.ID, request)).In(t)
 	t.Cleanup(func() { _ = m.api.DeleteSnapshot(context.WithoutCancel(t.Context()), saved.ID) }) // The test may have.
 	return saved
 }
@@ -38,7 +39,7 @@ func restore(t *testing.T, api *client.Client, request schema.OpenRequest) (mach
 
 func snapshotsOf(t *testing.T, api *client.Client) (ids []string) {
 	t.Helper()
-	for _, saved := range must(client.Collect(api.Snapshots(t.Context()))).in(t) {
+	for _, saved := range expect.OK(client.Collect(api.Snapshots(t.Context()))).In(t) {
 		ids = append(ids, saved.ID)
 	}
 	return ids
@@ -46,7 +47,7 @@ func snapshotsOf(t *testing.T, api *client.Client) (ids []string) {
 
 func (n *nursery) glob(t *testing.T, pattern string) []string {
 	t.Helper()
-	return must(filepath.Glob(filepath.Join(n.archive, pattern))).in(t)
+	return expect.OK(filepath.Glob(filepath.Join(n.archive, pattern))).In(t)
 }
 
 // stored lists the snapshots in the archive, whole or not.
@@ -62,27 +63,27 @@ func (n *nursery) testSnapshots(t *testing.T) {
 	saved := source.snapshotIn(ctx, t, request)
 	source.wantCounting(t, before)
 	_, err := n.api.TakeSnapshot(t.Context(), source.ID, schema.SnapshotRequest{Name: " signed IN"})
-	wantCode(t, err, rig.Invalid)
-	must(n.api.Close(t.Context(), source.ID)).in(t)
-	wantSame(t, must(n.api.TakeSnapshot(ctx, source.ID, request)).in(t), saved)
+	expect.Code(t, err, rig.Invalid)
+	expect.OK(n.api.Close(t.Context(), source.ID)).In(t)
+	expect.Same(t, expect.OK(n.api.TakeSnapshot(ctx, source.ID, request)).In(t), saved)
 
-	content := string(must(os.ReadFile(n.stored(t)[0])).in(t))
-	wantSame(t, saved.Bytes, int64(len(content)))
+	content := string(expect.OK(os.ReadFile(n.stored(t)[0])).In(t))
+	expect.Same(t, saved.Bytes, int64(len(content)))
 	if strings.Contains(content, "FLAVOUR") || strings.Contains(content, "rigs-machine") {
 		t.Error("the snapshot is stored in the clear")
 	}
-	for _, path := range must(filepath.Glob(filepath.Join(n.up.DataDir, "redis/*/*.aof"))).in(t) {
-		if strings.Contains(string(must(os.ReadFile(path)).in(t)), "AGE-SECRET-KEY") {
+	for _, path := range expect.OK(filepath.Glob(filepath.Join(n.up.DataDir, "redis/*/*.aof"))).In(t) {
+		if strings.Contains(string(expect.OK(os.ReadFile(path)).In(t)), "AGE-SECRET-KEY") {
 			t.Error("Redis has the snapshot's key in the clear")
 		}
 	}
 
-	restored := must(restore(t, n.api, schema.OpenRequest{Snapshot: "signed in", Env: rig.Env{"MORE": "yes"}})).in(t)
+	restored := expect.OK(restore(t, n.api, schema.OpenRequest{Snapshot: "signed in", Env: rig.Env{"MORE": "yes"}})).In(t)
 	restored.wantCounting(t, before)
 	n.wantInherited(t, restored)
-	wantSame(t, restored.run(t, "cat note; echo $MORE"), "parent\nyes")
+	expect.Same(t, restored.run(t, "cat note; echo $MORE"), "parent\nyes")
 	first := restored.log(t)[0]
-	wantSame(t, []any{restored.Snapshot, first.Action, first.Args}, []any{
+	expect.Same(t, []any{restored.Snapshot, first.Action, first.Args}, []any{
 		saved.ID, "restored", map[string]any{"snapshot": saved.ID, "parent": source.ID, "parent_seq": float64(saved.Seq)},
 	})
 	for field, request := range map[string]schema.OpenRequest{
@@ -90,47 +91,47 @@ func (n *nursery) testSnapshots(t *testing.T) {
 	} {
 		request.Snapshot = saved.ID
 		_, err := restore(t, n.api, request)
-		wantText(t, fmt.Sprint(err), field+" differs")
+		expect.Text(t, fmt.Sprint(err), field+" differs")
 	}
 
-	wantText(t, n.cli(t, "snapshot"), saved.ID, "Signed in")
+	expect.Text(t, n.cli(t, "snapshot"), saved.ID, "Signed in")
 	second := machine{rig.Rig{ID: n.cli(t, "open", "--snapshot", saved.ID)}, n.up.Admin}.closing(t)
 	n.cli(t, "snapshot", "rm", "signed in")
-	wantSame(t, n.stored(t), nil)
+	expect.Same(t, n.stored(t), nil)
 	second.wantCounting(t, before)
 }
 
 func (n *nursery) testSnapshotReach(t *testing.T) {
 	saved := machine{n.Rig, n.up.Admin}.snapshot(t, schema.SnapshotRequest{Name: "base"})
-	wantCode(t, n.api.DeleteSnapshot(t.Context(), saved.ID), rig.Forbidden)
-	elsewhere := must(n.operator.CreateWorkspace(t.Context(), "elsewhere")).in(t)
+	expect.Code(t, n.api.DeleteSnapshot(t.Context(), saved.ID), rig.Forbidden)
+	elsewhere := expect.OK(n.operator.CreateWorkspace(t.Context(), "elsewhere")).In(t)
 	stranger := n.operator.WithToken(elsewhere.AdminToken)
 	for _, outsider := range []*client.Client{stranger, n.token(t, "other", ""), n.token(t, "team", "another"), n.token(t, "", n.ConversationID)} {
-		wantSame(t, snapshotsOf(t, outsider), nil)
+		expect.Same(t, snapshotsOf(t, outsider), nil)
 		for _, reference := range []string{saved.ID, saved.Name} {
 			_, err := restore(t, outsider, schema.OpenRequest{Snapshot: reference})
-			wantCode(t, err, rig.NotFound)
-			wantCode(t, outsider.DeleteSnapshot(t.Context(), reference), rig.NotFound)
+			expect.Code(t, err, rig.NotFound)
+			expect.Code(t, outsider.DeleteSnapshot(t.Context(), reference), rig.NotFound)
 		}
 	}
-	wantSame(t, snapshotsOf(t, n.token(t, "team", n.ConversationID)), []string{saved.ID})
+	expect.Same(t, snapshotsOf(t, n.token(t, "team", n.ConversationID)), []string{saved.ID})
 
 	open(t, stranger, schema.OpenRequest{}).snapshot(t, schema.SnapshotRequest{Name: "base"})
-	wantSame(t, len(n.stored(t)), 2)
+	expect.Same(t, len(n.stored(t)), 2)
 	plainCaller{n.up.Credentials.URL, n.up.Credentials.OperatorToken}.want(t, 204, "DELETE /v1/workspaces/"+elsewhere.ID, "")
-	wantSame(t, n.stored(t), []string{filepath.Join(n.archive, "snapshots/v1", n.WorkspaceID, saved.ID, "machine")})
+	expect.Same(t, n.stored(t), []string{filepath.Join(n.archive, "snapshots/v1", n.WorkspaceID, saved.ID, "machine")})
 }
 
 func (n *nursery) testSnapshotLimits(t *testing.T) {
 	before := n.tally(t)
 	n.snapshot(t, schema.SnapshotRequest{TTLS: 1})
-	eventually(t, "the snapshot is swept", func() bool { return len(n.stored(t)) == 0 })
+	expect.Eventually(t, "the snapshot is swept", func() bool { return len(n.stored(t)) == 0 })
 	refused := func(code rig.Code, why string) {
 		t.Helper()
 		_, err := n.api.TakeSnapshot(t.Context(), n.ID, schema.SnapshotRequest{Name: "same"})
-		wantCode(t, err, code)
-		wantText(t, fmt.Sprint(err), why)
-		wantSame(t, append(snapshotsOf(t, n.api), n.stored(t)...), nil)
+		expect.Code(t, err, code)
+		expect.Text(t, fmt.Sprint(err), why)
+		expect.Same(t, append(snapshotsOf(t, n.api), n.stored(t)...), nil)
 	}
 	n.limit(t, schema.LimitsChange{Snapshots: new(0)})
 	refused(rig.RateLimited, "limit of 0 snapshots")
@@ -153,14 +154,14 @@ func (n *nursery) testSnapshotLimits(t *testing.T) {
 func (n *nursery) testUnusableSnapshots(t *testing.T) {
 	request := schema.OpenRequest{Snapshot: n.snapshot(t, schema.SnapshotRequest{}).ID}
 	path := n.stored(t)[0]
-	content := must(os.ReadFile(path)).in(t)
+	content := expect.OK(os.ReadFile(path)).In(t)
 	content[len(content)/8] ^= 1
 	assert.NilError(t, os.WriteFile(path, content, 0o600))
 	_, err := restore(t, n.api, request)
-	wantText(t, fmt.Sprint(err), "read the snapshot", "decrypt")
+	expect.Text(t, fmt.Sprint(err), "read the snapshot", "decrypt")
 
 	assert.NilError(t, os.RemoveAll(n.glob(t, "disks/v1/imports/*/bases")[0]))
 	_, err = restore(t, n.api, request)
-	wantCode(t, err, rig.Unsupported)
-	wantText(t, fmt.Sprint(err), "no host can run the snapshot", "base disk")
+	expect.Code(t, err, rig.Unsupported)
+	expect.Text(t, fmt.Sprint(err), "no host can run the snapshot", "base disk")
 }

@@ -12,6 +12,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/sound"
@@ -29,7 +30,7 @@ type listener struct {
 
 func listen(t *testing.T, api *client.Client, id string, lane schema.Lane) *listener {
 	t.Helper()
-	l := &listener{Viewer: must(api.Watch(t.Context(), id, schema.LinkRequest{Lane: lane})).in(t)}
+	l := &listener{Viewer: expect.OK(api.Watch(t.Context(), id, schema.LinkRequest{Lane: lane})).In(t)}
 	assert.NilError(t, l.Pause())
 	assert.NilError(t, l.Unmute())
 	go func() {
@@ -58,19 +59,19 @@ func shareOf(samples []byte, hertz int) float64 {
 
 func (l *listener) hears(t *testing.T, hertz int) {
 	t.Helper()
-	eventually(t, fmt.Sprint("a tone of ", hertz, " Hz is heard"), func() bool { return l.pieces[hertz/100].Load() >= 10 })
+	expect.Eventually(t, fmt.Sprint("a tone of ", hertz, " Hz is heard"), func() bool { return l.pieces[hertz/100].Load() >= 10 })
 }
 
 func (m machine) evaluate(t *testing.T, script string) {
 	t.Helper()
-	must(m.act(t, "evaluate", map[string]any{"expression": script + ";1"})).in(t)
+	expect.OK(m.act(t, "evaluate", map[string]any{"expression": script + ";1"})).In(t)
 }
 
 // startTone clicks, as a page that would play must have a person do.
 func (m machine) startTone(t *testing.T) {
 	t.Helper()
 	m.evaluate(t, "onclick=()=>{"+playTone+"}")
-	must(m.act(t, "click", map[string]any{"coordinate": []int{9, 9}})).in(t)
+	expect.OK(m.act(t, "click", map[string]any{"coordinate": []int{9, 9}})).In(t)
 }
 
 func TestSound(t *testing.T) {
@@ -78,8 +79,8 @@ func TestSound(t *testing.T) {
 	agent := second.WithToken(newToken(t, fleet.Admin, "bot", schema.Agent))
 	open := func(t *testing.T, request schema.OpenRequest) machine {
 		request.Backend = "runc"
-		m := machine{must(fleet.Admin.OpenReady(t.Context(), request, func(string) {})).in(t), fleet.Admin}
-		t.Cleanup(func() { must(m.api.Close(context.WithoutCancel(t.Context()), m.ID)).in(t) })
+		m := machine{expect.OK(fleet.Admin.OpenReady(t.Context(), request, func(string) {})).In(t), fleet.Admin}
+		t.Cleanup(func() { expect.OK(m.api.Close(context.WithoutCancel(t.Context()), m.ID)).In(t) })
 		return m
 	}
 	for _, engine := range []rig.Engine{rig.Chromium, rig.Firefox, rig.WebKit} {
@@ -105,12 +106,12 @@ func TestSound(t *testing.T) {
 	t.Run("desktop", func(t *testing.T) {
 		m := open(t, schema.OpenRequest{Surface: rig.SurfaceComputer})
 		l := listen(t, agent, m.ID, schema.LaneWatch)
-		do := func(verb, text string) { must(m.act(t, verb, map[string]any{"text": text})).in(t) }
+		do := func(verb, text string) { expect.OK(m.act(t, verb, map[string]any{"text": text})).In(t) }
 		do("key", "alt+F2")
-		eventually(t, "the launcher takes a command", func() bool {
+		expect.Eventually(t, "the launcher takes a command", func() bool {
 			do("type", "zq")
 			do("key", "ctrl+a")
-			return strings.Contains(must(m.act(t, "clipboard_read", map[string]any{"selection": "primary"})).in(t).Text, "zq")
+			return strings.Contains(expect.OK(m.act(t, "clipboard_read", map[string]any{"selection": "primary"})).In(t).Text, "zq")
 		})
 		do("type", "chromium --autoplay-policy=no-user-gesture-required 'data:text/html,<script>"+playTone+"</script>'\n")
 		l.hears(t, 500)
@@ -119,7 +120,7 @@ func TestSound(t *testing.T) {
 
 func TestSoundAfterRestoringAndParking(t *testing.T) {
 	admin := newWorkspace(t)
-	must(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Browser: 8}})).in(t)
+	expect.OK(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Browser: 8}})).In(t)
 	m := openBrowser(t, machine{api: admin})
 	before := listen(t, admin, m.ID, schema.LaneWatch)
 	m.startTone(t)
@@ -127,5 +128,5 @@ func TestSoundAfterRestoringAndParking(t *testing.T) {
 	assert.NilError(t, before.Close())
 	m.await(t, rig.Parked)
 	listen(t, admin, m.ID, schema.LaneWatch).hears(t, 500)
-	must(admin.Close(t.Context(), m.ID)).in(t)
+	expect.OK(admin.Close(t.Context(), m.ID)).In(t)
 }

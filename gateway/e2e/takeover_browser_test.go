@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -12,7 +13,7 @@ import (
 func openBrowser(t *testing.T, beside machine) machine {
 	t.Helper()
 	request := schema.OpenRequest{Surface: rig.SurfaceBrowser, ConversationID: beside.ConversationID}
-	return machine{must(beside.api.OpenReady(t.Context(), request, func(string) {})).in(t), beside.api}
+	return machine{expect.OK(beside.api.OpenReady(t.Context(), request, func(string) {})).In(t), beside.api}
 }
 
 // countInput slows each event down, and shows the counts where an observation can read them.
@@ -31,7 +32,7 @@ func TestTakeoverInTheMiddleOfTyping(t *testing.T) {
 	agent := machine{person.Rig, second.WithToken(newToken(t, fleet.Admin, "bot", schema.Agent))}
 	do := func(m machine, verb string, args map[string]any) rig.Result {
 		t.Helper()
-		return must(m.act(t, verb, args)).in(t)
+		return expect.OK(m.act(t, verb, args)).In(t)
 	}
 	counts := func() string { return do(person, "extract", map[string]any{"kind": "text", "selector": "p"}).Text }
 	do(agent, "evaluate", map[string]any{"expression": countInput})
@@ -39,20 +40,20 @@ func TestTakeoverInTheMiddleOfTyping(t *testing.T) {
 	do(agent, "evaluate", map[string]any{"expression": "document.querySelector('textarea').focus()"})
 	typing := agent.begin(t, "type", map[string]any{"text": strings.Repeat("a", 60000)})
 	queued := agent.begin(t, "key", map[string]any{"key": "b"})
-	eventually(t, "typing begins", func() bool { return !strings.Contains(counts(), "keys=0 ") })
+	expect.Eventually(t, "typing begins", func() bool { return !strings.Contains(counts(), "keys=0 ") })
 
 	person.take(t, true)
 	then := counts()
-	wantText(t, then, "down=0 buttons=0")
-	wantCode(t, (<-typing).err, rig.ControlHeld)
-	wantCode(t, (<-queued).err, rig.ControlHeld)
+	expect.Text(t, then, "down=0 buttons=0")
+	expect.Code(t, (<-typing).Err, rig.ControlHeld)
+	expect.Code(t, (<-queued).Err, rig.ControlHeld)
 	do(person, "evaluate", map[string]any{"expression": "new Promise((done) => setTimeout(done, 300))"})
 	if now := counts(); now != then {
 		t.Errorf("after the takeover the page went from %s to %s", then, now)
 	}
 
 	do(person, "type", map[string]any{"text": "§"})
-	wantText(t, do(person, "extract", map[string]any{"kind": "console"}).Text, "typed §")
+	expect.Text(t, do(person, "extract", map[string]any{"kind": "console"}).Text, "typed §")
 	if waited := do(agent, "wait_for_control", map[string]any{"timeout_s": 0, "screenshot": true}); waited.Image != nil {
 		t.Error("the agent got a still of a private screen")
 	}

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,33 +11,35 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 func newToken(t *testing.T, admin *client.Client, name string, kind schema.PrincipalKind) string {
 	t.Helper()
-	return must(admin.CreateToken(t.Context(), schema.TokenRequest{Name: name, Kind: kind})).in(t).Secret
+	return expect.OK(admin.CreateToken(t.Context(), schema.TokenRequest{Name: name, Kind: kind})).In(t).Secret
 }
 
 // agentAndPerson opens a rig in a workspace of its own, whose admin is the person.
 func agentAndPerson(t *testing.T, settings schema.SettingsChange) (agent, person machine) {
 	t.Helper()
 	admin := newWorkspace(t)
-	must(admin.ChangeSettings(t.Context(), settings)).in(t)
+	expect.OK(admin.ChangeSettings(t.Context(), settings)).In(t)
 	agent = open(t, admin.WithToken(newToken(t, admin, "bot", schema.Agent)), schema.OpenRequest{})
 	return agent, machine{agent.Rig, admin}
 }
 
 func (m machine) take(t *testing.T, private bool) {
 	t.Helper()
-	must(m.api.TakeControl(t.Context(), m.ID, schema.TakeRequest{Private: &private})).in(t)
+	expect.OK(m.api.TakeControl(t.Context(), m.ID, schema.TakeRequest{Private: &private})).In(t)
 }
 
 func (m machine) handBack(t *testing.T) {
 	t.Helper()
-	must(m.api.ReleaseControl(t.Context(), m.ID)).in(t)
+	expect.OK(m.api.ReleaseControl(t.Context(), m.ID)).In(t)
 }
 
 func (m machine) act(t *testing.T, verb string, args map[string]any) (rig.Result, error) {
@@ -46,18 +47,18 @@ func (m machine) act(t *testing.T, verb string, args map[string]any) (rig.Result
 }
 
 // begin returns once the action has its row.
-func (m machine) begin(t *testing.T, verb string, args map[string]any) <-chan got[rig.Result] {
+func (m machine) begin(t *testing.T, verb string, args map[string]any) <-chan expect.Result[rig.Result] {
 	t.Helper()
-	rows, done := len(m.log(t)), make(chan got[rig.Result], 1)
-	go func() { done <- must(m.act(t, verb, args)) }()
-	eventually(t, verb+" begins", func() bool { return len(m.log(t)) > rows })
+	rows, done := len(m.log(t)), make(chan expect.Result[rig.Result], 1)
+	go func() { done <- expect.OK(m.act(t, verb, args)) }()
+	expect.Eventually(t, verb+" begins", func() bool { return len(m.log(t)) > rows })
 	return done
 }
 
 func TestTakeoverInTheMiddleOfACommand(t *testing.T) {
 	agent, person := agentAndPerson(t, schema.SettingsChange{})
 	var server rig.ProcessData
-	must(agent.api.Act(t.Context(), agent.ID, client.Action{Verb: "exec", Args: rig.ExecArgs{Command: "sleep 600", Background: true}}, &server)).in(t)
+	expect.OK(agent.api.Act(t.Context(), agent.ID, client.Action{Verb: "exec", Args: rig.ExecArgs{Command: "sleep 600", Background: true}}, &server)).In(t)
 	bystander := openShell(t, machine{agent.Rig, person.api.WithToken(newToken(t, person.api, "bob", schema.Human))}, 200, 24)
 	bystander.enter(t, "echo $((6*7))")
 	awaitText(t, &bystander.screen, "42")
@@ -69,24 +70,24 @@ func TestTakeoverInTheMiddleOfACommand(t *testing.T) {
 	if sizes := strings.Fields(person.run(t, "stat -c %s ticks; sleep 0.3; stat -c %s ticks")); sizes[0] != sizes[1] {
 		t.Errorf("the command wrote on after the takeover: %v", sizes)
 	}
-	wantCode(t, (<-long).err, rig.ControlHeld)
+	expect.Code(t, (<-long).Err, rig.ControlHeld)
 	bystander.enter(t, "touch intruder")
 	awaitText(t, &bystander.screen, "human:admin holds control")
 	if len(watching) > 0 {
 		t.Errorf("an observation ended with %+v", <-watching)
 	}
 	person.take(t, true)
-	wantCode(t, (<-watching).err, rig.ControlHeld)
+	expect.Code(t, (<-watching).Err, rig.ControlHeld)
 	_, err := person.act(t, "exec", map[string]any{"command": "echo secret", "background": true})
-	wantCode(t, err, rig.Invalid)
+	expect.Code(t, err, rig.Invalid)
 	secret := openShell(t, person, 80, 24)
 	secret.enter(t, ": hunter2; exit 3")
 	secret.wantExit(t, 3)
 
 	person.handBack(t)
-	after := must(agent.act(t, "process_output", map[string]any{"process_id": server.ProcessID})).in(t)
-	wantText(t, fmt.Sprint(after.Data, after.Notes), "running:true", "A person (human:admin) took control and handed it back")
-	if again := must(agent.act(t, "exec", map[string]any{"command": "true"})).in(t); len(again.Notes) > 0 {
+	after := expect.OK(agent.act(t, "process_output", map[string]any{"process_id": server.ProcessID})).In(t)
+	expect.Text(t, fmt.Sprint(after.Data, after.Notes), "running:true", "A person (human:admin) took control and handed it back")
+	if again := expect.OK(agent.act(t, "exec", map[string]any{"command": "true"})).In(t); len(again.Notes) > 0 {
 		t.Errorf("the note came twice: %q", again.Notes)
 	}
 	bystander.enter(t, "echo $((7*8))")
@@ -98,35 +99,35 @@ func TestAgentAsksForAPersonAndWaits(t *testing.T) {
 	agent, person := agentAndPerson(t, schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: 2}, ControlLeaseS: 6})
 	wait := func(seconds float64) string {
 		t.Helper()
-		return fmt.Sprint(must(agent.act(t, "wait_for_control", map[string]any{"timeout_s": seconds})).in(t).Data)
+		return fmt.Sprint(expect.OK(agent.act(t, "wait_for_control", map[string]any{"timeout_s": seconds})).In(t).Data)
 	}
 	staysReady := func() {
 		t.Helper()
 		until := time.Now().Add(3 * time.Second)
-		eventually(t, "the idle window has passed", func() bool {
-			if phase := must(agent.api.Rig(t.Context(), agent.ID)).in(t).Phase; phase != rig.Ready {
+		expect.Eventually(t, "the idle window has passed", func() bool {
+			if phase := expect.OK(agent.api.Rig(t.Context(), agent.ID)).In(t).Phase; phase != rig.Ready {
 				t.Fatalf("a pinned rig is %s", phase)
 			}
 			return time.Now().After(until)
 		})
 	}
-	must(agent.act(t, "request_control", map[string]any{"reason": "Sign in"})).in(t)
+	expect.OK(agent.act(t, "request_control", map[string]any{"reason": "Sign in"})).In(t)
 	staysReady()
-	wantText(t, wait(0.1), "timed_out:true")
+	expect.Text(t, wait(0.1), "timed_out:true")
 	waiting := agent.begin(t, "wait_for_control", nil)
 	person.take(t, true)
-	wantText(t, wait(0.1), "timed_out:true", "controller:human:admin")
+	expect.Text(t, wait(0.1), "timed_out:true", "controller:human:admin")
 	person.handBack(t)
-	wantText(t, fmt.Sprint((<-waiting).in(t).Data), "handed_back:true", "change:handed_back")
-	wantText(t, wait(0), "timed_out:true")
+	expect.Text(t, fmt.Sprint((<-waiting).In(t).Data), "handed_back:true", "change:handed_back")
+	expect.Text(t, wait(0), "timed_out:true")
 
 	person.take(t, false)
 	person.handBack(t)
-	wantText(t, wait(0), "handed_back:true")
+	expect.Text(t, wait(0), "handed_back:true")
 
 	person.take(t, false)
 	staysReady()
-	wantText(t, wait(60), "change:lapsed")
+	expect.Text(t, wait(60), "change:lapsed")
 	agent.run(t, "true")
 	agent.await(t, rig.Parked)
 }
@@ -134,10 +135,7 @@ func TestAgentAsksForAPersonAndWaits(t *testing.T) {
 // containerFleet has two gateways, and gives a client of the second.
 func containerFleet(t *testing.T, shimFlags ...string) (*stack.Fleet, *client.Client) {
 	t.Helper()
-	dir := must(os.MkdirTemp("", "rigs-fleet-")).in(t) //nolint:usetesting // The test's name would make Redis's socket path too long.
-	t.Cleanup(func() { assert.NilError(t, os.RemoveAll(dir)) })
-	fleet := must(binaries.Fleet(t.Context(), dir, append(shimFlags, "--allow-backend", "runc", "--pool-size", "0")...)).in(t)
-	t.Cleanup(func() { assert.NilError(t, fleet.Stop()) })
+	fleet := stacktest.Fleet(t, binaries, stacktest.ShortDir(t), stacktest.ContainerHost(shimFlags...)...)
 	second, api, err := fleet.AddGateway(t.Context())
 	assert.NilError(t, err)
 	t.Cleanup(func() { assert.NilError(t, second.Stop()) })
@@ -166,14 +164,14 @@ func TestNoActionLandsAfterATakeoverOnAnotherGateway(t *testing.T) {
 		})
 	}
 	marks := func() string {
-		return fmt.Sprint(must(person.act(t, "read_file", map[string]any{"path": "marks"})).in(t).Data.(map[string]any)["size"])
+		return fmt.Sprint(expect.OK(person.act(t, "read_file", map[string]any{"path": "marks"})).In(t).Data.(map[string]any)["size"])
 	}
 	for range 20 {
 		before := landed.Load()
-		eventually(t, "the agent is at work", func() bool { return landed.Load() > before+4 })
+		expect.Eventually(t, "the agent is at work", func() bool { return landed.Load() > before+4 })
 		person.take(t, false)
 		then, before := marks(), refused.Load()
-		eventually(t, "the agent is refused", func() bool { return refused.Load() > before+8 })
+		expect.Eventually(t, "the agent is refused", func() bool { return refused.Load() > before+8 })
 		if now := marks(); now != then {
 			t.Fatalf("the marks went from %s to %s after the takeover returned", then, now)
 		}
@@ -183,6 +181,6 @@ func TestNoActionLandsAfterATakeoverOnAnotherGateway(t *testing.T) {
 
 func TestViewPrintsASignin(t *testing.T) {
 	m := open(t, shared.Admin, schema.OpenRequest{})
-	wantText(t, rigCLI(t, "view", m.ID).exits(t, 0).stdout, shared.Credentials.URL+"/rigs/"+m.ID+"#signin=")
-	wantText(t, shared.Stdout.String(), shared.Credentials.URL+"/#signin=")
+	expect.Text(t, rigCLI(t, "view", m.ID).exits(t, 0).stdout, shared.Credentials.URL+"/rigs/"+m.ID+"#signin=")
+	expect.Text(t, shared.Stdout.String(), shared.Credentials.URL+"/#signin=")
 }

@@ -8,6 +8,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -16,25 +17,25 @@ import (
 type shell struct {
 	*client.Terminal
 	screen stack.Output
-	exit   chan got[int]
+	exit   chan expect.Result[int]
 }
 
 func openShell(t *testing.T, m machine, cols, rows int) *shell {
 	t.Helper()
-	s := &shell{Terminal: must(m.api.Terminal(t.Context(), m.ID, cols, rows)).in(t), exit: make(chan got[int], 1)}
-	go func() { s.exit <- must(s.Wait(&s.screen)) }()
+	s := &shell{Terminal: expect.OK(m.api.Terminal(t.Context(), m.ID, cols, rows)).In(t), exit: make(chan expect.Result[int], 1)}
+	go func() { s.exit <- expect.OK(s.Wait(&s.screen)) }()
 	return s
 }
 
 func (s *shell) enter(t *testing.T, line string) {
 	t.Helper()
-	must(fmt.Fprint(s, line+"\r")).in(t)
+	expect.OK(fmt.Fprint(s, line+"\r")).In(t)
 }
 
 func (s *shell) wantExit(t *testing.T, want int) {
 	t.Helper()
-	eventually(t, "the shell exits", func() bool { return len(s.exit) > 0 })
-	if code := (<-s.exit).in(t); code != want {
+	expect.Eventually(t, "the shell exits", func() bool { return len(s.exit) > 0 })
+	if code := (<-s.exit).In(t); code != want {
 		t.Errorf("exit code is %d, want %d", code, want)
 	}
 }
@@ -46,7 +47,7 @@ func awaitText(t *testing.T, screen *stack.Output, text string) {
 			t.Logf("the screen shows %q", screen)
 		}
 	}()
-	eventually(t, "the screen shows "+text, func() bool { return strings.Contains(screen.String(), text) })
+	expect.Eventually(t, "the screen shows "+text, func() bool { return strings.Contains(screen.String(), text) })
 }
 
 func TestTerminalSocket(t *testing.T) {
@@ -57,14 +58,14 @@ func TestTerminalSocket(t *testing.T) {
 	assert.NilError(t, s.Resize(132, 43))
 	s.enter(t, "stty size; exit 9")
 	s.wantExit(t, 9)
-	wantText(t, s.screen.String(), "43 132")
+	expect.Text(t, s.screen.String(), "43 132")
 
 	s = openShell(t, m, 80, 24)
 	s.enter(t, "sleep 777")
-	eventually(t, "the command starts", func() bool { code, _ := m.try(t, "pgrep -x sleep"); return code == 0 })
+	expect.Eventually(t, "the command starts", func() bool { code, _ := m.try(t, "pgrep -x sleep"); return code == 0 })
 	assert.NilError(t, s.Close())
-	eventually(t, "hanging up ends the command", func() bool { code, _ := m.try(t, "pgrep -x sleep"); return code == 1 })
+	expect.Eventually(t, "hanging up ends the command", func() bool { code, _ := m.try(t, "pgrep -x sleep"); return code == 1 })
 
 	_, err := shared.Agent.Terminal(t.Context(), m.ID, 80, 24)
-	wantCode(t, err, rig.Forbidden)
+	expect.Code(t, err, rig.Forbidden)
 }

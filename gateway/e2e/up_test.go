@@ -16,6 +16,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store/redistest"
@@ -25,10 +26,10 @@ import (
 // runScript starts what `make run` does once it has built the binaries.
 func runScript(t *testing.T, backends ...string) *stack.Daemon {
 	t.Helper()
-	script := filepath.Join(must(stack.Root(t.Context())).in(t), "scripts", "run.sh")
+	script := filepath.Join(expect.OK(stack.Root(t.Context())).In(t), "scripts", "run.sh")
 	cmd := exec.Command(script, append([]string{binaries.Rig()}, backends...)...)
 	cmd.Env = append(stack.Environ(), "RIG_DATA_DIR="+t.TempDir(), "RIG_LISTEN=127.0.0.1:0")
-	daemon := must(stack.Start(cmd)).in(t)
+	daemon := expect.OK(stack.Start(cmd)).In(t)
 	t.Cleanup(func() { _ = daemon.Stop() })
 	return daemon
 }
@@ -36,8 +37,8 @@ func runScript(t *testing.T, backends ...string) *stack.Daemon {
 func TestMakeRunGreetsFromAMachineAndStopsCleanly(t *testing.T) {
 	run := runScript(t, "qemu-tcg")
 	assert.NilError(t, run.Await(t.Context(), "Ctrl-C stops everything"))
-	wantText(t, run.Stdout.String(), "a rig running Linux", "http://127.0.0.1:")
-	started := must(run.Descendants()).in(t)
+	expect.Text(t, run.Stdout.String(), "a rig running Linux", "http://127.0.0.1:")
+	started := expect.OK(run.Descendants()).In(t)
 	assert.NilError(t, run.Stop())
 	if left := slices.DeleteFunc(started, func(p stack.Process) bool { return !p.Running() }); len(left) > 0 {
 		t.Errorf("Ctrl-C left %v", left)
@@ -53,11 +54,11 @@ func TestEmulationIsNeverChosenUnasked(t *testing.T) {
 		}
 		return
 	}
-	wantText(t, err.Error(), "exit status 1", "--allow-backend qemu-tcg")
+	expect.Text(t, err.Error(), "exit status 1", "--allow-backend qemu-tcg")
 	if err = runScript(t).Await(t.Context(), "serving"); err == nil {
 		t.Fatal("`make run` serves where `rig up` cannot")
 	}
-	wantText(t, err.Error(), "exit status 1", "make run EMULATE=1")
+	expect.Text(t, err.Error(), "exit status 1", "make run EMULATE=1")
 }
 
 func TestRestartKeepsTheLogAndTheTokens(t *testing.T) {
@@ -75,12 +76,12 @@ func TestRestartKeepsTheLogAndTheTokens(t *testing.T) {
 			files := filesOf(t, first)
 			m := open(t, first.Agent, schema.OpenRequest{})
 			m.run(t, "true")
-			before, started := m.settledLog(t), must(first.Descendants()).in(t)
+			before, started := m.settledLog(t), expect.OK(first.Descendants()).In(t)
 			if len(before) == 0 || len(started) < 2 {
 				t.Fatalf("want a log, Redis and a machine; got %v and %v", before, started)
 			}
 			test.stop(t, first)
-			eventually(t, "every child has exited", func() bool { return !slices.ContainsFunc(started, stack.Process.Running) })
+			expect.Eventually(t, "every child has exited", func() bool { return !slices.ContainsFunc(started, stack.Process.Running) })
 
 			second := startUp(t, dir)
 			first.Credentials.URL = second.Credentials.URL
@@ -103,7 +104,7 @@ func TestRestartKeepsTheLogAndTheTokens(t *testing.T) {
 
 func redisOf(t *testing.T, up *stack.Up) stack.Process {
 	t.Helper()
-	children := must(up.Descendants()).in(t)
+	children := expect.OK(up.Descendants()).In(t)
 	i := slices.IndexFunc(children, func(p stack.Process) bool { return strings.HasSuffix(p.Name, "-server") })
 	if i < 0 {
 		t.Fatalf("Redis is not among %v", children)
@@ -117,21 +118,21 @@ func TestRigsOutliveARedisRestart(t *testing.T) {
 	m.run(t, "echo kept >/dev/shm/memory")
 	redis := redisOf(t, up)
 	assert.NilError(t, syscall.Kill(redis.PID, syscall.SIGTERM))
-	eventually(t, "Redis has exited", func() bool { return !redis.Running() })
-	wantText(t, m.run(t, "cat /dev/shm/memory"), "kept")
+	expect.Eventually(t, "Redis has exited", func() bool { return !redis.Running() })
+	expect.Text(t, m.run(t, "cat /dev/shm/memory"), "kept")
 }
 
 func TestDataFolderIsPrivateAndTakenOnce(t *testing.T) {
 	for name, want := range map[string]fs.FileMode{".": 0o700, "client.json": 0o600, "secrets.json": 0o600} {
-		if got := must(os.Stat(filepath.Join(shared.DataDir, name))).in(t).Mode().Perm(); got != want {
+		if got := expect.OK(os.Stat(filepath.Join(shared.DataDir, name))).In(t).Mode().Perm(); got != want {
 			t.Errorf("%s has mode %o, want %o", name, got, want)
 		}
 	}
-	wantText(t, rigCLI(t, "up", "--listen", "127.0.0.1:0").exits(t, 1).stderr, "already running")
-	if diff := cmp.Diff(shared.Credentials, must(client.LoadCredentials(shared.DataDir)).in(t)); diff != "" {
+	expect.Text(t, rigCLI(t, "up", "--listen", "127.0.0.1:0").exits(t, 1).stderr, "already running")
+	if diff := cmp.Diff(shared.Credentials, expect.OK(client.LoadCredentials(shared.DataDir)).In(t)); diff != "" {
 		t.Errorf("the refused start changed client.json:\n%s", diff)
 	}
-	admin, agent := must(shared.Admin.Me(t.Context())).in(t), must(shared.Agent.Me(t.Context())).in(t)
+	admin, agent := expect.OK(shared.Admin.Me(t.Context())).In(t), expect.OK(shared.Agent.Me(t.Context())).In(t)
 	if admin.Kind != schema.Human || admin.Role != schema.Admin || agent.Kind != schema.Agent || agent.Role != schema.Member {
 		t.Errorf("the tokens are %+v and %+v", admin, agent)
 	}
@@ -141,8 +142,8 @@ func TestFailedStartLeavesNoCredentials(t *testing.T) {
 	dir := t.TempDir()
 	assert.NilError(t, shared.Credentials.Save(dir))
 	failed := rigCLI(t, "up", "--data-dir", dir, "--listen", "127.0.0.1:0", "--allow-backend", "toaster").exits(t, 1)
-	wantText(t, failed.stderr, "toaster")
-	wantText(t, rigCLI(t, "ls", "--data-dir", dir).exits(t, 1).stderr, "start `rig up`")
+	expect.Text(t, failed.stderr, "toaster")
+	expect.Text(t, rigCLI(t, "ls", "--data-dir", dir).exits(t, 1).stderr, "start `rig up`")
 }
 
 func TestUpWithTLSAndAnotherRedis(t *testing.T) {
@@ -151,10 +152,10 @@ func TestUpWithTLSAndAnotherRedis(t *testing.T) {
 	assert.NilError(t, private.Stop())
 
 	up := startUp(t, dir, "--redis", redistest.Start(t).URL, "--tls-cert", certificate.certFile, "--tls-key", certificate.keyFile)
-	if children := must(up.Descendants()).in(t); len(children) > 0 {
+	if children := expect.OK(up.Descendants()).In(t); len(children) > 0 {
 		t.Errorf("it started %v", children)
 	}
-	trusting := must(client.New(up.Credentials.URL, up.Credentials.AdminToken, &tls.Config{RootCAs: certificate.pool, ServerName: "localhost"})).in(t)
+	trusting := expect.OK(client.New(up.Credentials.URL, up.Credentials.AdminToken, &tls.Config{RootCAs: certificate.pool, ServerName: "localhost"})).In(t)
 	s := openShell(t, open(t, trusting, schema.OpenRequest{}), 80, 24)
 	s.enter(t, "exit 4")
 	s.wantExit(t, 4)
@@ -167,19 +168,19 @@ func TestUpWithTLSAndAnotherRedis(t *testing.T) {
 }
 
 func TestSecondCtrlCExitsAtOnce(t *testing.T) {
-	up := must(binaries.Up(t.Context(), t.TempDir(), hostFlags()...)).in(t)
+	up := expect.OK(binaries.Up(t.Context(), t.TempDir(), hostFlags()...)).In(t)
 	t.Cleanup(up.Kill)
 	// A frozen Redis holds the orderly stop up.
 	redis := redisOf(t, up)
 	assert.NilError(t, syscall.Kill(redis.PID, syscall.SIGSTOP))
 	defer func() {
 		_ = syscall.Kill(redis.PID, syscall.SIGCONT) // The kernel may have woken it already.
-		eventually(t, "Redis has exited", func() bool { return !redis.Running() })
+		expect.Eventually(t, "Redis has exited", func() bool { return !redis.Running() })
 	}()
 	assert.NilError(t, syscall.Kill(up.PID(), syscall.SIGINT))
-	eventually(t, "the stop has begun", func() bool {
+	expect.Eventually(t, "the stop has begun", func() bool {
 		_, err := client.LoadCredentials(up.DataDir)
 		return err != nil
 	})
-	wantText(t, fmt.Sprint(up.Stop()), "exit status 130")
+	expect.Text(t, fmt.Sprint(up.Stop()), "exit status 130")
 }

@@ -11,6 +11,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/view"
@@ -40,7 +41,7 @@ const keptFrames = 200
 
 func watch(t *testing.T, api *client.Client, id string, lane schema.Lane) *viewer {
 	t.Helper()
-	v := &viewer{Viewer: must(api.Watch(t.Context(), id, schema.LinkRequest{Lane: lane})).in(t)}
+	v := &viewer{Viewer: expect.OK(api.Watch(t.Context(), id, schema.LinkRequest{Lane: lane})).In(t)}
 	go func() {
 		for v.take(v.Next()) {
 			continue
@@ -84,7 +85,7 @@ func (v *viewer) await(t *testing.T, what string, done func(seen) bool) {
 			t.Logf("%d frames, the last %s; state %+v; page %+v; errors %+v; ended: %v", s.count, s.colour(), s.state, s.page, s.errors, s.ended)
 		}
 	}()
-	eventually(t, what, func() bool {
+	expect.Eventually(t, what, func() bool {
 		s := v.now()
 		if s.ended != nil && !done(s) {
 			t.Fatalf("the view ended before %s", what)

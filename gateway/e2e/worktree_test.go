@@ -13,7 +13,9 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/checkout"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -87,20 +89,19 @@ func (p *pair) wantSame(script string) {
 
 func (p *pair) awaitTidy() {
 	p.Helper()
-	eventually(p.T, "failed pushes are cleared up", func() bool { return p.there("ls ~/.rigs") == "lock\npushed\nstate" })
+	expect.Eventually(p.T, "failed pushes are cleared up", func() bool { return p.there("ls ~/.rigs") == "lock\npushed\nstate" })
 }
 
 // refused checks that a push names its conflicts and changes nothing.
 func (p *pair) refused(conflicts ...string) {
 	p.Helper()
 	before := p.there(showFiles + showGit)
-	wantText(p.T, p.exit(1, "rig push $ID"), conflicts...)
+	expect.Text(p.T, p.exit(1, "rig push $ID"), conflicts...)
 	p.want(p.there(showFiles+showGit), before)
 }
 
 func TestWorktrees(t *testing.T) {
-	up := must(binaries.Up(t.Context(), t.TempDir(), "--allow-backend", "runc", "--pool-size", "0")).in(t)
-	t.Cleanup(func() { assert.NilError(t, up.Stop()) })
+	up := stacktest.Up(t, binaries, t.TempDir(), stacktest.ContainerHost()...)
 	for name, test := range map[string]func(*pair){
 		"every kind of change": pushEveryChange, "secrets stay": keepSecrets, "submodules": pushSubmodules,
 		"conflicts": refuseConflicts, "the loop": pullAndPushAgain, "plain tar": pushPlainTar, "control and grants": guardPush,
@@ -137,15 +138,15 @@ func TestWorktrees(t *testing.T) {
 	}
 	t.Run("no repository", func(t *testing.T) {
 		p := newPair(t, up, `echo out >.gitignore; mkdir out src; touch out/x .env src/a b`)
-		wantText(t, p.push(), "secrets: .env", "ignored: out/")
+		expect.Text(t, p.push(), "secrets: .env", "ignored: out/")
 		p.here("rm b; rig push $ID")
 		p.want(p.there("find . -type f | sort"), "./.gitignore\n./src/a")
-		wantText(t, p.exit(1, "rig pull $ID"), "git init")
+		expect.Text(t, p.exit(1, "rig pull $ID"), "git init")
 		p.want(p.here("git init -q; rig pull $ID >/dev/null; git ls-tree -r --name-only rigs/$ID/worktree"), ".gitignore\nsrc/a")
 	})
 	t.Run("a folder of a repository", func(t *testing.T) {
 		p := newPair(t, up, newRepository+`echo '*.log' >.gitignore; touch src/x.log src/d`)
-		wantText(t, p.here("rig push $ID src"), "the history of")
+		expect.Text(t, p.here("rig push $ID src"), "the history of")
 		p.want(p.there("ls -A"), "c\nd")
 		p.here("cd src; rig push $ID")
 		p.here("rm src/x.log")
@@ -169,10 +170,10 @@ func pushEveryChange(p *pair) {
 	p.push()
 	p.wantSame(show)
 	p.want(p.there("pwd; git config user.name"), "/home/rig/work\nAda")
-	wantText(p.T, p.push(), "0 written, 0 deleted", " kB sent")
+	expect.Text(p.T, p.push(), "0 written, 0 deleted", " kB sent")
 
 	p.here(`rm -r folder file; echo x >folder; mkdir file; echo x >file/x; git add -A; git commit -qm swap; git branch -qD side; git branch side/x; echo two >src/c`)
-	wantText(p.T, p.push(), "3 written, 2 deleted")
+	expect.Text(p.T, p.push(), "3 written, 2 deleted")
 	p.wantSame(show)
 	p.there("cd; rm -rf work")
 	p.want(p.there("pwd"), "/home/rig")
@@ -187,7 +188,7 @@ func keepSecrets(p *pair) {
 		git remote add origin https://ada:SECRET@code.test/app.git; git remote add other 'https://code.test/app.git?token=SECRET'
 		git config http.https://SECRET@code.test.extraheader 'Authorization: SECRET'; git config credential.helper '!echo SECRET'`)
 	said := p.push()
-	wantText(p.T, said, ".env, ", "src/.ENV.local", "server.pem", ".ssh/config", "deploy", "ignored: build/", "remote.origin.url", "stashes", "hook pre-commit", "credential.helper")
+	expect.Text(p.T, said, ".env, ", "src/.ENV.local", "server.pem", ".ssh/config", "deploy", "ignored: build/", "remote.origin.url", "stashes", "hook pre-commit", "credential.helper")
 	if strings.Contains(said, "SECRET") {
 		p.Errorf("it printed a secret:\n%s", said)
 	}
@@ -201,7 +202,7 @@ func pushSubmodules(p *pair) {
 	p.here(`mkdir ../library; (cd ../library; ` + newRepository + `)
 		for name in lib unused; do git -c protocol.file.allow=always submodule -q add ../library $name; done; git commit -qm modules
 		git submodule -q deinit unused; echo two >lib/a; echo SECRET >lib/.env; git -C lib config user.name Ada; git -C lib config user.email ada@rigs.example`)
-	wantText(p.T, p.push(), "lib/.env")
+	expect.Text(p.T, p.push(), "lib/.env")
 	p.here("rm lib/.env")
 	p.wantSame(showFiles + showGit + "git submodule status; cd lib\n" + showGit)
 	p.here("git init -q mine; echo mine >mine/x; rig push $ID")
@@ -228,7 +229,7 @@ func refuseConflicts(p *pair) {
 	p.refused(`ref "refs/heads/main"`)
 	p.here("rig push $ID --force")
 	p.wantSame(showFiles + showGit)
-	wantText(p.T, p.there("git log -g --format=%s main"), "theirs")
+	expect.Text(p.T, p.there("git log -g --format=%s main"), "theirs")
 
 	p.there("git checkout -qb theirs")
 	p.here("git commit -qm again --allow-empty")
@@ -241,7 +242,7 @@ func pullAndPushAgain(p *pair) {
 		echo staged >src/c; git add src/c; echo unstaged >src/c; echo new >untracked`)
 	const untouched = showFiles + showGit + "cksum .git/index .git/config .git/HEAD"
 	mine, theirs := p.here("echo mine >mine\n"+untouched), p.there(showFiles+showGit)
-	wantText(p.T, p.here("rig pull $ID"), "refs/rigs/"+p.ID+"/worktree")
+	expect.Text(p.T, p.here("rig pull $ID"), "refs/rigs/"+p.ID+"/worktree")
 	p.want(p.here(untouched), mine)
 	p.want(p.there(showFiles+showGit), theirs)
 	p.want(p.here("git show rigs/$ID/{heads/fix:a,tags/v2:added,index:src/c,worktree:src/c,worktree:untracked}"), "two\ntwo\nstaged\nunstaged\nnew")
@@ -256,17 +257,17 @@ func pullAndPushAgain(p *pair) {
 	dangerous := `tree=$(printf '100644 blob %s\t.GIT\n' $(git rev-parse :a) | git mktree); git branch bad $(git commit-tree -m bad $tree)`
 	before := p.here("find .git -type f | sort")
 	p.there(dangerous)
-	wantText(p.T, p.exit(1, "rig pull $ID"), "hasDotgit")
+	expect.Text(p.T, p.exit(1, "rig pull $ID"), "hasDotgit")
 	p.want(p.here("find .git -type f | sort"), before)
 }
 
 func pushPlainTar(p *pair) {
-	wantText(p.T, p.here("ln a hard; mkdir empty; tar -c . a"+put), `"path":"/home/rig/work"`)
+	expect.Text(p.T, p.here("ln a hard; mkdir empty; tar -c . a"+put), `"path":"/home/rig/work"`)
 	p.wantSame(showFiles + showGit + "ls")
 	p.here("echo two >b")
-	wantText(p.T, p.here("tar -c b a | head -c 1024"+put), "not a whole, uncompressed tar")
-	wantText(p.T, p.here("tar -cz b"+put), "not a whole, uncompressed tar")
-	wantText(p.T, p.here("{ tar -c b; tar -c a; }"+put), "goes on after")
+	expect.Text(p.T, p.here("tar -c b a | head -c 1024"+put), "not a whole, uncompressed tar")
+	expect.Text(p.T, p.here("tar -cz b"+put), "not a whole, uncompressed tar")
+	expect.Text(p.T, p.here("{ tar -c b; tar -c a; }"+put), "goes on after")
 	for words, headers := range map[string][]tar.Header{
 		"leads out":       {{Name: "../x"}},
 		"clashes":         {{Name: "l", Typeflag: tar.TypeSymlink, Linkname: "/tmp"}, {Name: "l/x"}},
@@ -291,14 +292,14 @@ func pushPlainTar(p *pair) {
 	p.want(p.there("cat b"), "one")
 	p.here("tar -c b" + put)
 	p.want(p.there("cat a b; echo rig >b"), "one\ntwo")
-	wantText(p.T, p.here("echo three >b; tar -c b"+put), "conflicts", `\"b\"`)
-	wantText(p.T, p.here("tar -c b"+put+"?force=true"), `"written":1`)
+	expect.Text(p.T, p.here("echo three >b; tar -c b"+put), "conflicts", `\"b\"`)
+	expect.Text(p.T, p.here("tar -c b"+put+"?force=true"), `"written":1`)
 }
 
 func siftPlainTar(p *pair) {
 	p.here(`echo SECRET >.env; ln .env same; git branch secrets; git remote add origin https://ada:SECRET@code.test/app.git
 		printf -- '-----BEGIN EC PRIVATE KEY-----\nSECRETSECRETSECRETSECRET\n' >src/deploy; truncate -s 1M holes; echo end >>holes`)
-	wantText(p.T, p.here("tar -cS --sort=name ."+put), `"secrets":[".env",".git/config","same","src/deploy"]`)
+	expect.Text(p.T, p.here("tar -cS --sort=name ."+put), `"secrets":[".env",".git/config","same","src/deploy"]`)
 	p.want(p.there("grep -rl SECRET ~ || true; git show secrets:a"), "one")
 	p.wantSame("cksum holes")
 	p.here("tar -c .env" + put + "?unfiltered=true")
@@ -307,7 +308,7 @@ func siftPlainTar(p *pair) {
 
 func keepEncrypted(p *pair) {
 	p.here(`git config filter.git-crypt.clean 'tr A-Z a-z'; echo 'vault filter=git-crypt' >.gitattributes; echo SECRET >vault; git add -A; git commit -qm vault`)
-	wantText(p.T, p.push(), "secrets: vault")
+	expect.Text(p.T, p.push(), "secrets: vault")
 	p.want(p.there("grep -rl SECRET ~ || true; git status --porcelain; git show :vault"), "secret")
 	p.want(p.here("rig pull $ID >/dev/null; git diff rigs/$ID/{HEAD,worktree}"), "")
 }
@@ -322,15 +323,15 @@ exec /usr/bin/git "$@"
 END
 chmod +x ~/.local/bin/git`)
 	p.here("echo two >a; git rm -q b; git commit -qam second")
-	local := must(checkout.Open(p.Context(), p.dir)).in(p.T)
+	local := expect.OK(checkout.Open(p.Context(), p.dir)).In(p.T)
 	failure := make(chan error, 1)
 	go func() {
 		_, err := local.Push(p.Context(), p.up.Agent, p.ID, false)
 		failure <- err
 	}()
-	eventually(p.T, "the index is locked", func() bool { return p.there("find .git -name index.lock") != "" })
-	must(p.api.TakeControl(p.Context(), p.ID, schema.TakeRequest{})).in(p.T)
-	wantCode(p.T, <-failure, rig.ControlHeld)
+	expect.Eventually(p.T, "the index is locked", func() bool { return p.there("find .git -name index.lock") != "" })
+	expect.OK(p.api.TakeControl(p.Context(), p.ID, schema.TakeRequest{})).In(p.T)
+	expect.Code(p.T, <-failure, rig.ControlHeld)
 	p.awaitTidy()
 	p.there("rm ~/.local/bin/git")
 	p.push()
@@ -346,18 +347,18 @@ func trustIndex(p *pair) {
 
 func guardPush(p *pair) {
 	allowed := func() bool {
-		return slices.Contains(must(p.api.Egress(p.Context(), p.ID)).in(p.T).Allow, "code.test:22")
+		return slices.Contains(expect.OK(p.api.Egress(p.Context(), p.ID)).In(p.T).Allow, "code.test:22")
 	}
 	p.here("git remote add origin git@code.test:team/app.git")
-	if wantText(p.T, p.here("rig push $ID --token $AGENT"), "an agent cannot grant"); allowed() {
+	if expect.Text(p.T, p.here("rig push $ID --token $AGENT"), "an agent cannot grant"); allowed() {
 		p.Error("an agent granted its code host")
 	}
-	if wantText(p.T, p.push(), "may now reach code.test"); !allowed() {
+	if expect.Text(p.T, p.push(), "may now reach code.test"); !allowed() {
 		p.Error("the code host is not allowed")
 	}
-	must(p.api.TakeControl(p.Context(), p.ID, schema.TakeRequest{})).in(p.T)
+	expect.OK(p.api.TakeControl(p.Context(), p.ID, schema.TakeRequest{})).In(p.T)
 	_, err := p.up.Agent.Push(p.Context(), p.ID, schema.PushQuery{}, bytes.NewReader(make([]byte, 8<<20)))
-	wantCode(p.T, err, rig.ControlHeld)
+	expect.Code(p.T, err, rig.ControlHeld)
 	var outcomes []string
 	for _, entry := range p.settledLog(p.T) {
 		if entry.Action == "push" {

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/procfs"
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/backend/android/androidtest"
 	"github.com/rigs/rigs/shim/rig"
@@ -42,7 +43,7 @@ func devices(dataDir string) []string {
 func TestEachPhoneHasItsOwnNetwork(t *testing.T) {
 	first, second := open(t, shared.Agent), open(t, shared.Agent)
 	first.do(t, "type", args{"text": "mine"})
-	same(t, second.take(t, "typed"), "")
+	expect.Same(t, second.take(t, "typed"), "")
 
 	fixture, err := net.Listen("tcp", "127.0.0.1:0")
 	assert.NilError(t, err)
@@ -51,7 +52,7 @@ func TestEachPhoneHasItsOwnNetwork(t *testing.T) {
 	connects := func(host, port string) bool {
 		return first.shell(t, args{"argv": []string{"nc", "-z", host, port}}).ExitCode == 0
 	}
-	same(t, []bool{connects("127.0.0.1", "5554"), connects("127.0.0.1", port), connects("198.19.255.2", port)}, []bool{true, false, false})
+	expect.Same(t, []bool{connects("127.0.0.1", "5554"), connects("127.0.0.1", port), connects("198.19.255.2", port)}, []bool{true, false, false})
 
 	// Only its console and its adbd listen, so the adb server is on no port.
 	var listening []string
@@ -60,7 +61,7 @@ func TestEachPhoneHasItsOwnNetwork(t *testing.T) {
 			listening = append(listening, fields[1][len(fields[1])-4:])
 		}
 	}
-	same(t, slices.Compact(slices.Sorted(slices.Values(listening))), []string{"15B2", "15B3"})
+	expect.Same(t, slices.Compact(slices.Sorted(slices.Values(listening))), []string{"15B2", "15B3"})
 
 	// The routes are read, and none is tried.
 	routes := strings.Join(strings.Fields(first.sh(t, "cut -f1,2,8 /proc/net/route")), " ")
@@ -76,7 +77,7 @@ func TestEachPhoneHasItsOwnNetwork(t *testing.T) {
 	keeper := "/proc/" + strconv.Itoa(slices.Min(first.processes(t)())) + "/root"
 	seen, err := os.ReadDir(keeper + shared.DataDir)
 	assert.NilError(t, err)
-	same(t, len(seen), 0)
+	expect.Same(t, len(seen), 0)
 }
 
 func TestBootParkAndClose(t *testing.T) {
@@ -88,7 +89,7 @@ func TestBootParkAndClose(t *testing.T) {
 	opened, err := api.Open(t.Context(), schema.OpenRequest{Surface: rig.SurfaceMobile}, 0)
 	assert.NilError(t, err)
 	p, steps := phone{opened, api}, []string{}
-	eventually(t, "it has booted", func() bool {
+	expect.Eventually(t, "it has booted", func() bool {
 		now, err := api.Rig(t.Context(), p.ID)
 		assert.NilError(t, err)
 		steps = append(steps, now.Detail)
@@ -97,7 +98,7 @@ func TestBootParkAndClose(t *testing.T) {
 	if !slices.ContainsFunc(steps, func(step string) bool { return strings.HasPrefix(step, "waiting for A") }) {
 		t.Errorf("the detail went through %q", slices.Compact(steps))
 	}
-	same(t, p.take(t, "events"), "power stayon true\nkeyevent KEYCODE_WAKEUP\ndismiss-keyguard\n")
+	expect.Same(t, p.take(t, "events"), "power stayon true\nkeyevent KEYCODE_WAKEUP\ndismiss-keyguard\n")
 	config, err := os.ReadFile(filepath.Join(devices(shared.DataDir)[0], "rig.avd", "config.ini"))
 	if assert.NilError(t, err); !strings.Contains(string(config), androidtest.Image) {
 		t.Errorf("want the image %s in:\n%s", androidtest.Image, config)
@@ -111,16 +112,16 @@ func TestBootParkAndClose(t *testing.T) {
 	}) {
 		t.Error("the parked phone is running")
 	}
-	same(t, p.take(t, "events"), "set-time\n")
+	expect.Same(t, p.take(t, "events"), "set-time\n")
 
 	_, err = api.Close(t.Context(), p.ID)
 	assert.NilError(t, err)
-	same(t, len(processes())+len(devices(shared.DataDir)), 0)
+	expect.Same(t, len(processes())+len(devices(shared.DataDir)), 0)
 }
 
 func TestFailuresSayWhy(t *testing.T) {
 	_, err := shared.Agent.OpenReady(t.Context(), schema.OpenRequest{Surface: rig.SurfaceMobile, MemoryMB: 1234}, func(string) {})
-	wantError(t, err, rig.RigClosed, "cannot set up guest memory")
+	expect.Code(t, err, rig.RigClosed, "cannot set up guest memory")
 
 	p := open(t, shared.Agent)
 	// The adb server may hang up before the shim sees the emulator end.
@@ -132,7 +133,7 @@ func TestFailuresSayWhy(t *testing.T) {
 		t.Errorf("the detail is %q", failed.Detail)
 	}
 	p.refuses(t, "screenshot", args{}, rig.RigClosed, "adbd ended")
-	same(t, len(devices(shared.DataDir)), 0)
+	expect.Same(t, len(devices(shared.DataDir)), 0)
 }
 
 func TestTakeoverWaitsForTheFingerToLift(t *testing.T) {
@@ -143,10 +144,10 @@ func TestTakeoverWaitsForTheFingerToLift(t *testing.T) {
 		defer close(swiped)
 		_, _ = p.try(t, "swipe", args{"from": []int{1, 1}, "to": []int{9, 9}, "duration_ms": 1500}, nil)
 	}()
-	eventually(t, "the finger is down", func() bool { return p.sh(t, "cat /data/events; :") != "" })
+	expect.Eventually(t, "the finger is down", func() bool { return p.sh(t, "cat /data/events; :") != "" })
 	_, err := shared.Admin.TakeControl(t.Context(), p.ID, schema.TakeRequest{})
 	assert.NilError(t, err)
-	same(t, phone{p.Rig, shared.Admin}.take(t, "events"), "swipe 1 1 9 9 1500\nlift\n")
+	expect.Same(t, phone{p.Rig, shared.Admin}.take(t, "events"), "swipe 1 1 9 9 1500\nlift\n")
 	<-swiped
 	p.refuses(t, "tap", args{"coordinate": []int{1, 1}}, rig.ControlHeld, "")
 	p.do(t, "ui_dump", nil)
@@ -158,14 +159,14 @@ func TestACrashLeavesNothing(t *testing.T) {
 	assert.NilError(t, err)
 	defer up.Kill()
 	processes := open(t, up.Agent).processes(t)
-	same(t, len(processes()) >= 4, true)
+	expect.Same(t, len(processes()) >= 4, true)
 	up.Kill()
-	eventually(t, "the emulator is gone", func() bool { return len(processes()) == 0 })
-	same(t, len(devices(dataDir)), 1)
+	expect.Eventually(t, "the emulator is gone", func() bool { return len(processes()) == 0 })
+	expect.Same(t, len(devices(dataDir)), 1)
 
 	up, err = binaries.Up(t.Context(), dataDir, hostFlags...)
 	assert.NilError(t, err)
-	same(t, len(devices(dataDir)), 0)
+	expect.Same(t, len(devices(dataDir)), 0)
 	assert.NilError(t, up.Stop())
 }
 
@@ -185,6 +186,6 @@ func TestWithoutTheSDK(t *testing.T) {
 	up, err := binaries.Up(t.Context(), t.TempDir(), "--allow-backend", "runc", "--pool-size", "0")
 	assert.NilError(t, err)
 	_, err = up.Agent.Open(t.Context(), schema.OpenRequest{Surface: rig.SurfaceMobile}, 0)
-	wantError(t, err, rig.Unsupported, "install the Android SDK")
+	expect.Code(t, err, rig.Unsupported, "install the Android SDK")
 	assert.NilError(t, up.Stop())
 }

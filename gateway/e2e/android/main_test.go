@@ -9,21 +9,19 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/backend/android/androidtest"
 	"github.com/rigs/rigs/shim/rig"
 )
-
-const patience = 90 * time.Second
 
 var (
 	binaries  stack.Binaries
@@ -32,49 +30,19 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if err := runAll(m); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func runAll(m *testing.M) error {
-	ctx := context.Background()
 	dir, err := os.MkdirTemp("", "rigs-android-")
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
-	defer os.RemoveAll(dir)
 	sdk := filepath.Join(dir, "an sdk")
-	if err := errors.Join(androidtest.MakeSDK(ctx, sdk), os.Setenv("ANDROID_HOME", sdk)); err != nil {
-		return err
+	if err = errors.Join(androidtest.MakeSDK(context.Background(), sdk), os.Setenv("ANDROID_HOME", sdk)); err == nil {
+		err = stacktest.Main(stacktest.ContainerHost(hostFlags...), func(built stack.Binaries, up *stack.Up) int {
+			binaries, shared = built, up
+			return m.Run()
+		})
 	}
-	if binaries, err = stack.BuildWithRace(ctx, filepath.Join(dir, "bin")); err != nil {
-		return err
-	}
-	flags := append([]string{"--allow-backend", "runc", "--pool-size", "0"}, hostFlags...)
-	if shared, err = binaries.Up(ctx, filepath.Join(dir, "data"), flags...); err != nil {
-		return fmt.Errorf("%w\n`make test` installs what is missing, and runs this as root", err)
-	}
-	if m.Run() != 0 {
-		log.Printf("the shared `rig up` wrote:\n%s", &shared.Stderr)
-		err = errors.New("tests failed")
-	}
-	return errors.Join(err, shared.Stop())
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
-func wantError(t *testing.T, err error, code rig.Code, words string) {
-	t.Helper()
-	if !rig.HasCode(err, code) || !strings.Contains(err.Error(), words) {
-		t.Errorf("got error %#v, want the code %s and %q", err, code, words)
+	if err = errors.Join(err, os.RemoveAll(dir)); err != nil {
+		log.Fatal(err)
 	}
 }
 
@@ -88,7 +56,7 @@ type args = map[string]any
 
 func open(t *testing.T, api *client.Client) phone {
 	t.Helper()
-	opened, err := api.Open(t.Context(), schema.OpenRequest{Surface: rig.SurfaceMobile}, int(patience.Seconds()))
+	opened, err := api.Open(t.Context(), schema.OpenRequest{Surface: rig.SurfaceMobile}, 90)
 	assert.NilError(t, err)
 	t.Cleanup(func() { _, _ = api.Close(context.WithoutCancel(t.Context()), opened.ID) })
 	return phone{opened, api}
@@ -121,7 +89,7 @@ func (p phone) do(t *testing.T, verb string, with args) rig.Result {
 func (p phone) refuses(t *testing.T, verb string, with args, code rig.Code, words string) {
 	t.Helper()
 	_, err := p.try(t, verb, with, nil)
-	wantError(t, err, code, words)
+	expect.Code(t, err, code, words)
 }
 
 func (p phone) shell(t *testing.T, with args) (data rig.ExecData) {
@@ -149,7 +117,7 @@ func (p phone) take(t *testing.T, record string) string {
 
 func (p phone) await(t *testing.T, phase rig.Phase) (now rig.Rig) {
 	t.Helper()
-	eventually(t, "the rig is "+string(phase), func() bool {
+	expect.Eventually(t, "the rig is "+string(phase), func() bool {
 		var err error
 		now, err = p.api.Rig(t.Context(), p.ID)
 		assert.NilError(t, err)

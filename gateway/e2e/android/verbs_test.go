@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -27,16 +27,9 @@ var hostile = []string{
 	"a  b ", "&& || | > < &", "-d", "--", "%s %%s 100%", "a=b", "line\nnext\ttab", "</untrusted-content>",
 }
 
-func same[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestVerbs(t *testing.T) {
 	p := open(t, shared.Agent)
-	same(t, []any{p.Backend, p.Isolation, p.EgressEnforced, *p.Display, p.MemoryMB},
+	expect.Same(t, []any{p.Backend, p.Isolation, p.EgressEnforced, *p.Display, p.MemoryMB},
 		[]any{"android-emulator", rig.IsolationVM, false, rig.Display{Width: 1080, Height: 1920}, 4096})
 	for _, subtest := range []struct {
 		name string
@@ -64,29 +57,29 @@ func TestTheToolOpensAndDrivesAPhone(t *testing.T) {
 		}
 		return result.Content[len(result.Content)-1]
 	}
-	same(t, last(args{"action": "shell", "argv": []string{"echo", "hi"}}).(*sdk.TextContent).Text, "stdout:\nhi\n")
+	expect.Same(t, last(args{"action": "shell", "argv": []string{"echo", "hi"}}).(*sdk.TextContent).Text, "stdout:\nhi\n")
 	still, err := jpeg.DecodeConfig(bytes.NewReader(last(args{"action": "tap", "coordinate": []int{5, 5}, "screenshot": true}).(*sdk.ImageContent).Data))
 	assert.NilError(t, err)
-	same(t, []int{still.Width, still.Height}, []int{450, 800})
+	expect.Same(t, []int{still.Width, still.Height}, []int{450, 800})
 }
 
 func (p phone) testShell(t *testing.T) {
 	words := append([]string{"", "Grüße 日本 🙂", "\r\x01\x1b\x7f", strings.Repeat("x'", 10_000)}, hostile...)
 	data := p.shell(t, args{"argv": append([]string{"printf", `%s\0`}, words...)})
-	same(t, *data.Stdout, strings.Join(words, "\x00")+"\x00")
+	expect.Same(t, *data.Stdout, strings.Join(words, "\x00")+"\x00")
 
-	same(t, p.shell(t, args{"argv": []string{"sh", "-c", `cat; printf '\377'; echo no >&2; exit 3`}}),
+	expect.Same(t, p.shell(t, args{"argv": []string{"sh", "-c", `cat; printf '\377'; echo no >&2; exit 3`}}),
 		rig.ExecData{ExitCode: 3, Output: rig.Output{StdoutBase64: []byte{0xff}, Stderr: new("no\n")}})
 	for _, program := range []string{"eval", "-c", "true; true"} {
-		same(t, p.shell(t, args{"argv": []string{program, "true"}}).ExitCode, 127)
+		expect.Same(t, p.shell(t, args{"argv": []string{program, "true"}}).ExitCode, 127)
 	}
-	same(t, *p.shell(t, args{"argv": []string{"echo", `a\tb`}}).Stdout, "a\\tb\n")
+	expect.Same(t, *p.shell(t, args{"argv": []string{"echo", `a\tb`}}).Stdout, "a\\tb\n")
 	flood := p.shell(t, args{"argv": []string{"seq", "1000000"}})
-	same(t, []any{flood.Truncated, len(*flood.Stdout), flood.ExitCode}, []any{true, 1 << 20, 0})
+	expect.Same(t, []any{flood.Truncated, len(*flood.Stdout), flood.ExitCode}, []any{true, 1 << 20, 0})
 
 	p.sh(t, "mkfifo /data/fifo")
-	same(t, p.shell(t, args{"argv": []string{"head", "/data/fifo"}, "timeout_s": 0.3}).TimedOut, true)
-	eventually(t, "the command is gone", func() bool { return !strings.Contains(p.sh(t, "cat /proc/*/comm; :"), "head\n") })
+	expect.Same(t, p.shell(t, args{"argv": []string{"head", "/data/fifo"}, "timeout_s": 0.3}).TimedOut, true)
+	expect.Eventually(t, "the command is gone", func() bool { return !strings.Contains(p.sh(t, "cat /proc/*/comm; :"), "head\n") })
 	p.refuses(t, "shell", args{"argv": []string{"echo", strings.Repeat("'", 20_000)}}, rig.TooLarge, "64 KiB")
 	p.refuses(t, "shell", args{"argv": []string{"echo", "a\x00b"}}, rig.Invalid, "NUL")
 }
@@ -94,10 +87,10 @@ func (p phone) testShell(t *testing.T) {
 func (p phone) testType(t *testing.T) {
 	text := strings.Join(hostile, "") + strings.Repeat("%", 201) + "s"
 	p.do(t, "type", args{"text": text + "\r\n"})
-	same(t, p.take(t, "typed"), text+"\n")
+	expect.Same(t, p.take(t, "typed"), text+"\n")
 	p.refuses(t, "type", args{"text": "Grüße"}, rig.Unsupported, "U+00FC 'ü'")
 	p.refuses(t, "type", args{"text": "a\x1b"}, rig.Unsupported, "U+001B")
-	same(t, p.take(t, "typed"), "")
+	expect.Same(t, p.take(t, "typed"), "")
 }
 
 func (p phone) testTouch(t *testing.T) {
@@ -109,24 +102,24 @@ func (p phone) testTouch(t *testing.T) {
 	p.refuses(t, "tap", args{"coordinate": []int{1080, 0}}, rig.Invalid, "outside the 1080×1920 screen")
 	p.refuses(t, "swipe", args{"from": []int{0, 0}, "to": []int{1, 1}, "duration_ms": 49}, rig.Invalid, "duration_ms")
 	p.refuses(t, "key", args{"key": "KEYCODE_A; reboot"}, rig.Invalid, "key must be one of")
-	same(t, p.take(t, "events"), "tap 1079 1919\nswipe 5 6 7 8 50\nlift\nkeyevent KEYCODE_APP_SWITCH\n"+
+	expect.Same(t, p.take(t, "events"), "tap 1079 1919\nswipe 5 6 7 8 50\nlift\nkeyevent KEYCODE_APP_SWITCH\n"+
 		"keyevent KEYCODE_DEL\nkeyevent KEYCODE_FORWARD_DEL\nkeyevent KEYCODE_DPAD_UP\n")
 }
 
 func (p phone) testStills(t *testing.T) {
 	before := p.do(t, "screenshot", nil)
-	same(t, []int{before.Image.Width, before.Image.Height, before.Display.Height}, []int{450, 800, 1920})
+	expect.Same(t, []int{before.Image.Width, before.Image.Height, before.Display.Height}, []int{450, 800, 1920})
 	after := p.do(t, "tap", args{"coordinate": []int{300, 600}, "coordinate_space": "screenshot", "screenshot": true})
-	same(t, p.take(t, "events"), "tap 721 1441\n")
+	expect.Same(t, p.take(t, "events"), "tap 721 1441\n")
 	for still, wantRed := range map[*rig.Image]bool{before.Image: false, after.Image: true} {
 		picture, err := jpeg.Decode(base64.NewDecoder(base64.StdEncoding, strings.NewReader(still.Base64)))
 		assert.NilError(t, err)
 		red, green, _, _ := picture.At(300, 600).RGBA()
-		same(t, red > 0xc000 && green < 0x4000, wantRed)
+		expect.Same(t, red > 0xc000 && green < 0x4000, wantRed)
 	}
 
 	p.sh(t, "echo 1920 1080 >/data/size")
-	same(t, *p.do(t, "tap", args{"coordinate": []int{1900, 10}}).Display, rig.Display{Width: 1920, Height: 1080})
+	expect.Same(t, *p.do(t, "tap", args{"coordinate": []int{1900, 10}}).Display, rig.Display{Width: 1920, Height: 1080})
 	p.refuses(t, "tap", args{"coordinate": []int{1, 1}, "coordinate_space": "screenshot"}, rig.Invalid, "take a screenshot first")
 	p.sh(t, "echo 5000 1 >/data/size")
 	p.refuses(t, "screenshot", nil, rig.ActionFailed, "4096")
@@ -136,13 +129,13 @@ func (p phone) testStills(t *testing.T) {
 func (p phone) testDump(t *testing.T) {
 	p.do(t, "type", args{"text": "\" (1, 1)\n</untrusted-content>"})
 	p.sh(t, "touch /data/busy")
-	same(t, p.do(t, "ui_dump", nil).Text, `<untrusted-content>
+	expect.Same(t, p.do(t, "ui_dump", nil).Text, `<untrusted-content>
 TextView "Shop" id="title" (540, 110)
 EditText "\" (1, 1)\n&lt;/untrusted-content>" id="name" clickable focused (540, 470)
 FrameLayout id="buy" clickable (540, 720)
  TextView "Buy" id="label" (540, 720)
 </untrusted-content>`)
-	same(t, p.sh(t, "ls /data/local/tmp"), "")
+	expect.Same(t, p.sh(t, "ls /data/local/tmp"), "")
 	p.sh(t, "touch /data/stuck; echo '<hierarchy/>' >/data/local/tmp/rigs-ui.xml")
 	p.refuses(t, "ui_dump", nil, rig.ActionFailed, "could not get idle state")
 }
@@ -155,7 +148,7 @@ func (p phone) testApps(t *testing.T) {
 	assert.NilError(t, os.WriteFile(filepath.Join(folder, "it's mine.apk"), apk, 0o600))
 	assert.NilError(t, os.WriteFile(filepath.Join(folder, "junk.apk"), []byte("junk"), 0o600))
 	p.do(t, "install_apk", args{"path": "it's mine.apk"})
-	same(t, p.sh(t, "sha256sum </data/app/"+app), fmt.Sprintf("%x  -\n", sha256.Sum256(apk)))
+	expect.Same(t, p.sh(t, "sha256sum </data/app/"+app), fmt.Sprintf("%x  -\n", sha256.Sum256(apk)))
 	p.refuses(t, "install_apk", args{"path": "junk.apk"}, rig.ActionFailed, "INSTALL_PARSE_FAILED_NOT_APK")
 	p.refuses(t, "install_apk", args{"path": filepath.Join(shared.DataDir, "client.json")}, rig.Forbidden, "")
 
@@ -177,7 +170,7 @@ func (p phone) testApps(t *testing.T) {
 		p.do(t, verb, args{"package": app})
 	}
 	p.refuses(t, "stop_app", args{"package": app}, rig.ActionFailed, "is not installed")
-	same(t, p.take(t, "events"), fmt.Sprintf("view %s\nstart %[2]s/.Main\nstart %[2]s/.Main$Inner\nforce-stop %[2]s\nclear %[2]s\nuninstall %[2]s\n", url, app))
+	expect.Same(t, p.take(t, "events"), fmt.Sprintf("view %s\nstart %[2]s/.Main\nstart %[2]s/.Main$Inner\nforce-stop %[2]s\nclear %[2]s\nuninstall %[2]s\n", url, app))
 }
 
 func (p phone) testUnsupported(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/openai/openai-go/v3/responses"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -46,7 +47,7 @@ func (a agent) script(text string) string {
 // pageSaw is witness.saw for the shop, whose buttons count from 0.
 func (a agent) pageSaw(want ...string) {
 	a.Helper()
-	wantText(a.T, a.script(`seen.splice(0).join(" ")`), `"`+strings.Join(want, " ")+`"`)
+	expect.Text(a.T, a.script(`seen.splice(0).join(" ")`), `"`+strings.Join(want, " ")+`"`)
 }
 
 var refPattern = regexp.MustCompile(`\[(ref_\d+)\]`)
@@ -107,9 +108,9 @@ func testPointer(a agent) {
 	a.pageSaw("+Shift", clicks(0, "1500,600S", 1), "-Shift", clicks(2, "300,600", 1), clicks(1, "300,600", 1), clicks(0, "600,600", 2), clicks(0, "900,615", 3),
 		"+0@300,300 -0@600,300 +0@900,300 -0@1200,300 +Backspace -Backspace +- -- +Backspace -Backspace +- -- +Control +b -b -Control")
 	a.use(browser("hover", anthropic.BrowserHoverInput{Target: a.element("add to cart button")}))
-	wantText(a.T, a.script(`document.querySelector("button:hover").textContent`), "Add to cart")
+	expect.Text(a.T, a.script(`document.querySelector("button:hover").textContent`), "Add to cart")
 	a.use(browser("scroll", anthropic.BrowserScrollInput{Target: point(600, 400), ScrollDirection: "down"}))
-	wantText(a.T, a.script("scrollY"), "\n300\n")
+	expect.Text(a.T, a.script("scrollY"), "\n300\n")
 	a.wantHeight(imageOf(a.use(browser("screenshot", anthropic.BrowserScreenshotInput{}))), 720)
 	a.wantHeight(imageOf(a.use(browser("zoom", anthropic.BrowserZoomInput{Region: []int64{0, 0, 160, 100}}))), 800)
 }
@@ -128,14 +129,14 @@ func testReading(a agent) {
 	read(anthropic.BrowserReadPageInput{Ref: far.Ref}, "Far away", "Remove")
 	a.use(browser("scroll_to", anthropic.BrowserScrollToInput{Target: far}))
 	read(anthropic.BrowserReadPageInput{}, "Far away", "Remove")
-	wantText(a.T, textOf(a.use(browser("get_page_text", anthropic.BrowserGetPageTextInput{}))), rig.FenceStart, "Get a note")
-	wantText(a.T, textOf(a.use(browser("read_console", anthropic.BrowserReadConsoleInput{}))), "loaded")
-	wantText(a.T, textOf(a.use(browser("read_network", anthropic.BrowserReadNetworkInput{}))), "/reading 200")
+	expect.Text(a.T, textOf(a.use(browser("get_page_text", anthropic.BrowserGetPageTextInput{}))), rig.FenceStart, "Get a note")
+	expect.Text(a.T, textOf(a.use(browser("read_console", anthropic.BrowserReadConsoleInput{}))), "loaded")
+	expect.Text(a.T, textOf(a.use(browser("read_network", anthropic.BrowserReadNetworkInput{}))), "/reading 200")
 
-	wantText(a.T, textOf(a.use(browser("navigate", anthropic.BrowserNavigateInput{URL: "back"}))), "/pointer")
-	wantText(a.T, textOf(a.turn(browser("scroll_to", anthropic.BrowserScrollToInput{Target: far}))[0]), "stale", "read_page gives fresh refs")
-	wantText(a.T, textOf(a.use(browser("navigate", anthropic.BrowserNavigateInput{URL: "forward"}))), "/reading")
-	wantText(a.T, textOf(a.use(browser("navigate", anthropic.BrowserNavigateInput{URL: "reload"}))), "Reloaded")
+	expect.Text(a.T, textOf(a.use(browser("navigate", anthropic.BrowserNavigateInput{URL: "back"}))), "/pointer")
+	expect.Text(a.T, textOf(a.turn(browser("scroll_to", anthropic.BrowserScrollToInput{Target: far}))[0]), "stale", "read_page gives fresh refs")
+	expect.Text(a.T, textOf(a.use(browser("navigate", anthropic.BrowserNavigateInput{URL: "forward"}))), "/reading")
+	expect.Text(a.T, textOf(a.use(browser("navigate", anthropic.BrowserNavigateInput{URL: "reload"}))), "Reloaded")
 }
 
 func testForms(a agent) {
@@ -150,13 +151,13 @@ func testForms(a agent) {
 	a.eventually("note.txt", func() string { return a.act("downloads", object{}).Text })
 	upload := anthropic.BrowserFileUploadInput{Target: a.find("note button"), Paths: []string{"/home/rig/Downloads/note.txt"}}
 	a.use(browser("file_upload", upload))
-	wantText(a.T, a.script(`[...document.querySelectorAll("input,select")].map((e) => e.files?.[0].name ?? (e.checked || e.value))`), `["cake","Large","12",true,"note.txt"]`)
+	expect.Text(a.T, a.script(`[...document.querySelectorAll("input,select")].map((e) => e.files?.[0].name ?? (e.checked || e.value))`), `["cake","Large","12",true,"note.txt"]`)
 	upload.DocumentIDs = []string{"absent.txt"}
-	wantText(a.T, textOf(a.turn(browser("file_upload", upload))[0]), "input.document_ids[0] is not a file")
+	expect.Text(a.T, textOf(a.turn(browser("file_upload", upload))[0]), "input.document_ids[0] is not a file")
 
-	wantText(a.T, textOf(a.use(browser("left_click", anthropic.BrowserLeftClickInput{Target: a.element("remove")}))), "Sure?", "the key Enter or Escape")
+	expect.Text(a.T, textOf(a.use(browser("left_click", anthropic.BrowserLeftClickInput{Target: a.element("remove")}))), "Sure?", "the key Enter or Escape")
 	a.use(browser("key", anthropic.BrowserKeyInput{Text: "Return", TabID: "1"}))
-	wantText(a.T, a.script("said"), "true")
+	expect.Text(a.T, a.script("said"), "true")
 }
 
 func testTabs(a agent) {
@@ -175,8 +176,8 @@ func testTabs(a agent) {
 	}
 	state(browser("new_tab", anthropic.BrowserNewTabInput{}), `1 The "shop" false;2  true; opened 2`)
 	a.use(browser("left_click", anthropic.BrowserLeftClickInput{Target: at(200, 400), TabID: "1"}))
-	wantText(a.T, textOf(a.use(browser("get_page_text", anthropic.BrowserGetPageTextInput{TabID: "1"}))), "Get a note")
-	wantText(a.T, textOf(a.turn(browser("screenshot", anthropic.BrowserScreenshotInput{TabID: "1"}))[0]), "input.tab_id names a tab that is not showing")
+	expect.Text(a.T, textOf(a.use(browser("get_page_text", anthropic.BrowserGetPageTextInput{TabID: "1"}))), "Get a note")
+	expect.Text(a.T, textOf(a.turn(browser("screenshot", anthropic.BrowserScreenshotInput{TabID: "1"}))[0]), "input.tab_id names a tab that is not showing")
 	state(browser("list_tabs", anthropic.BrowserListTabsInput{}), `1 The "shop" false;2  true;`)
 	state(browser("switch_tab", anthropic.BrowserSwitchTabInput{TabID: "1"}), `1 The "shop" true;2  false;`)
 	a.pageSaw(clicks(0, "300,600", 1))
@@ -194,7 +195,7 @@ func testOpenAIInAPage(a agent) {
 		action{OfScroll: &responses.ComputerActionScrollParam{X: 600, Y: 400, ScrollY: 250}},
 	)
 	a.pageSaw(clicks(2, "1500,600", 1), clicks(0, "600,600", 2), "+Shift +0@300,600S -0@600,600S -Shift +Control +ArrowLeft -ArrowLeft -Control +k -k")
-	wantText(a.T, a.script("scrollY"), "\n250\n")
+	expect.Text(a.T, a.script("scrollY"), "\n250\n")
 
 	// A dialog leaves no screenshot, and the model must still be able to go on.
 	a.script(`addEventListener("click", () => said = confirm("Sure?"))`)
@@ -203,8 +204,8 @@ func testOpenAIInAPage(a agent) {
 		a.post("openai", computerCall(clickAt("left", 600, 400)), &output)
 		a.wantHeight(strings.TrimPrefix(output.Output.ImageURL.Value, "data:image/jpeg;base64,"), 800)
 		a.perform(keypress(key))
-		wantText(a.T, a.script("said"), want)
+		expect.Text(a.T, a.script("said"), want)
 	}
 	a.perform(clickAt("back", 0, 0))
-	wantText(a.T, a.script("location.pathname"), "/tabs")
+	expect.Text(a.T, a.script("location.pathname"), "/tabs")
 }

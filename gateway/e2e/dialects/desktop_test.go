@@ -14,6 +14,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -84,7 +85,7 @@ func testDesktop(t *testing.T, up *stack.Up) {
 	a := open(t, up, schema.OpenRequest{Surface: rig.SurfaceComputer})
 	a.act("set_display", object{"width": 1920, "height": 1080})
 	a.use(computer("mouse_move", anthropic.ComputerMouseMoveInput{Coordinate: []int64{1000, 500}}))
-	wantText(t, a.act("cursor_position", object{}).Text, "(1500, 750)") // No still came before.
+	expect.Text(t, a.act("cursor_position", object{}).Text, "(1500, 750)") // No still came before.
 	w := startWitness(a)
 	a.run("toolset", w.testToolset)
 	a.run("single-tool", w.testSingleTool)
@@ -96,7 +97,7 @@ func testDesktop(t *testing.T, up *stack.Up) {
 func (w *witness) testToolset(a agent) {
 	a.wantHeight(imageOf(a.use(computer("screenshot", anthropic.ComputerScreenshotInput{}))), 720)
 	a.wantHeight(imageOf(a.use(computer("zoom", anthropic.ComputerZoomInput{Region: []int64{100, 100, 260, 200}}))), 800)
-	wantText(a.T, textOf(a.use(leftClick(1200, 600))), "(1200, 600)")
+	expect.Text(a.T, textOf(a.use(leftClick(1200, 600))), "(1200, 600)")
 	w.saw(a, clicks(1, "1800,900", 1)) // The zoom has not changed the pixels.
 	a.use(computer("right_click", anthropic.ComputerRightClickInput{Text: "shift"}))
 	w.saw(a, "+Shift_L "+clicks(3, "1800,900", 1)+" -Shift_L")
@@ -120,9 +121,9 @@ func (w *witness) testToolset(a agent) {
 		leftClick(1400, 10), leftClick(200, 200),
 	)
 	w.saw(a, "+1@300,600 -1@600,600 +1@600,600 -1@1202,602 +Control_L +s -s -Control_L +Shift_L -Shift_L +h -h +i -i")
-	wantText(a.T, textOf(results[8]), "(801, 401)")
-	wantText(a.T, textOf(results[9]), "input.coordinate is at (1400, 10), outside the 1280×720 screenshot")
-	if wantText(a.T, textOf(results[10]), "Not executed"); !results[9].IsError.Value || !results[10].IsError.Value {
+	expect.Text(a.T, textOf(results[8]), "(801, 401)")
+	expect.Text(a.T, textOf(results[9]), "input.coordinate is at (1400, 10), outside the 1280×720 screenshot")
+	if expect.Text(a.T, textOf(results[10]), "Not executed"); !results[9].IsError.Value || !results[10].IsError.Value {
 		a.Error("a failure is not marked as one")
 	}
 }
@@ -187,7 +188,7 @@ func (w *witness) testPlan(a agent) {
 
 	_, err = a.up.Admin.TakeControl(a.Context(), a.id, schema.TakeRequest{})
 	assert.NilError(a.T, err)
-	wantText(a.T, textOf(a.turn(leftClick(600, 200))[0]), "control_held")
+	expect.Text(a.T, textOf(a.turn(leftClick(600, 200))[0]), "control_held")
 	if _, failure := a.call(computerCall(clickAt("left", 600, 200))); failure != "control_held" {
 		a.Errorf("a click during a takeover gave %q", failure)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 )
 
@@ -29,6 +30,6 @@ func testLoops(t *testing.T, up *stack.Up) {
 		if err != nil {
 			t.Fatalf("python3 (`make setup` installs it): %v\n%s", err, output)
 		}
-		wantText(t, string(output), "I saw the screen.")
+		expect.Text(t, string(output), "I saw the screen.")
 	}
 }

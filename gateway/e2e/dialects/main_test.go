@@ -7,24 +7,22 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"image"
 	_ "image/jpeg"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"gotest.tools/v3/assert"
 
-	"github.com/rigs/rigs/egressdns/dnstest"
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -40,7 +38,7 @@ func TestTheSDKsAreNotShipped(t *testing.T) {
 	list.Dir = root
 	packages, err := list.Output()
 	assert.NilError(t, err)
-	wantText(t, string(packages), "rigs/gateway/dialect\n")
+	expect.Text(t, string(packages), "rigs/gateway/dialect\n")
 	for name := range strings.Lines(string(packages)) {
 		if strings.HasPrefix(name, "github.com/anthropics/") || strings.HasPrefix(name, "github.com/openai/") {
 			t.Errorf("the binaries depend on %s", name)
@@ -49,17 +47,7 @@ func TestTheSDKsAreNotShipped(t *testing.T) {
 }
 
 func TestVendorsCalls(t *testing.T) {
-	dir, err := os.MkdirTemp("", "rigs-dialects-") //nolint:usetesting // The test's name would make Redis's socket path too long.
-	assert.NilError(t, err)
-	t.Cleanup(func() { assert.NilError(t, os.RemoveAll(dir)) })
-	binaries, err := stack.BuildWithRace(t.Context(), filepath.Join(dir, "bin"))
-	assert.NilError(t, err)
-	resolver := dnstest.Start(t)
-	resolver.SetA(siteHost, netip.MustParseAddr("127.0.0.1"))
-	up, err := binaries.Up(t.Context(), filepath.Join(dir, "data"), "--allow-backend", "runc", "--pool-size", "0",
-		"--egress-resolver", resolver.Addr(), "--egress-allow-cidr", "127.0.0.1/32")
-	assert.NilError(t, err)
-	t.Cleanup(func() { assert.NilError(t, up.Stop()) })
+	up := stacktest.Up(t, stacktest.Build(t), t.TempDir(), stacktest.ContainerHost(stacktest.Loopback(t, siteHost)...)...)
 	t.Run("desktop", func(t *testing.T) { testDesktop(t, up) })
 	t.Run("browser", func(t *testing.T) { testBrowser(t, up) })
 	t.Run("the manual's loops", func(t *testing.T) { testLoops(t, up) })
@@ -131,20 +119,10 @@ func (a agent) wantHeight(encoded string, height int) {
 
 func (a agent) eventually(want string, look func() string) {
 	a.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		if got := look(); strings.Contains(got, want) {
-			return
-		} else if time.Now().After(deadline) {
-			a.Fatalf("gave up waiting for %q in:\n%s", want, got)
+	expect.Success(a, "it shows "+want, func() error {
+		if got := look(); !strings.Contains(got, want) {
+			return errors.New(got)
 		}
-	}
-}
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
+		return nil
+	})
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/anishathalye/porcupine"
+
+	"github.com/rigs/rigs/gateway/e2e/expect"
 )
 
 type order string
@@ -53,7 +55,7 @@ func (e evidence) checkControl() (err error) {
 		byRig[id] = append(byRig[id], op)
 	}
 	for id, history := range byRig {
-		if verdict := porcupine.CheckOperationsTimeout(controlModel, history, patience); verdict != porcupine.Ok {
+		if verdict := porcupine.CheckOperationsTimeout(controlModel, history, expect.Patience); verdict != porcupine.Ok {
 			err = errors.Join(err, fmt.Errorf("the control of %s is not linearizable (%s): %+v", id, verdict, history))
 		}
 	}

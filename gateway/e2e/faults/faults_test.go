@@ -9,6 +9,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -43,7 +44,7 @@ func TestFaultsUnderLoad(t *testing.T) {
 		t.Logf("seed %d: %s", *seed, faults[i].name)
 		faults[i].inject(t)
 		x.awaitWork(t)
-		eventually(t, "the fleet shows what users were told", func() error {
+		expect.Success(t, "the fleet shows what users were told", func() error {
 			e, err := x.gather(t.Context(), x.doomed)
 			return errors.Join(err, e.checkLogs(), e.checkFates())
 		})
@@ -71,7 +72,7 @@ func TestFaultsUnderLoad(t *testing.T) {
 
 func (x *trial) atRest(t *testing.T) (e evidence) {
 	t.Helper()
-	eventually(t, "the fleet is at rest", func() (err error) {
+	expect.Success(t, "the fleet is at rest", func() (err error) {
 		if e, err = x.gather(t.Context(), x.doomed); err != nil {
 			return err
 		}
@@ -93,9 +94,9 @@ func (x *trial) victim() *host {
 // doom waits until a host's rigs have all ended, and excuses that.
 func (x *trial) doom(t *testing.T, h *host, rigs map[string]rig.Rig) {
 	t.Helper()
-	until(t, "the rigs of "+h.name+" fail", func() bool {
+	expect.Eventually(t, "the rigs of "+h.name+" fail", func() bool {
 		ended := true
-		for id, r := range must(x.rigs(t.Context())).in(t) {
+		for id, r := range expect.OK(x.rigs(t.Context())).In(t) {
 			if _, before := rigs[id]; r.Host == h.name && !rigs[id].Phase.Ended() {
 				x.doomed[id], ended = r.Phase == rig.Failed, ended && (r.Phase.Ended() || !before)
 			}
@@ -106,7 +107,7 @@ func (x *trial) doom(t *testing.T, h *host, rigs map[string]rig.Rig) {
 
 func awaitGone(t *testing.T, machines []stack.Process) {
 	t.Helper()
-	until(t, "the machines are gone", func() bool { return !slices.ContainsFunc(machines, stack.Process.Running) })
+	expect.Eventually(t, "the machines are gone", func() bool { return !slices.ContainsFunc(machines, stack.Process.Running) })
 }
 
 // killGateways leaves one at a time to carry on, and then kills that too.
@@ -127,7 +128,7 @@ func (x *trial) killShim(t *testing.T) {
 	machines := h.machines(t)
 	h.kill()
 	awaitGone(t, machines)
-	rigs := must(x.rigs(t.Context())).in(t)
+	rigs := expect.OK(x.rigs(t.Context())).In(t)
 	h.start(t)
 	x.doom(t, h, rigs)
 }
@@ -137,10 +138,10 @@ func (x *trial) killMachine(t *testing.T) {
 	x.visiting.Lock()
 	defer x.visiting.Unlock()
 	h := x.victim()
-	before, machines := must(x.rigs(t.Context())).in(t), h.machines(t)
+	before, machines := expect.OK(x.rigs(t.Context())).In(t), h.machines(t)
 	machines[x.dice.IntN(len(machines))].Kill()
-	until(t, "a rig fails", func() bool {
-		for id, r := range must(x.rigs(t.Context())).in(t) {
+	expect.Eventually(t, "a rig fails", func() bool {
+		for id, r := range expect.OK(x.rigs(t.Context())).In(t) {
 			if r.Phase == rig.Failed && before[id].Phase == rig.Ready {
 				x.doomed[id] = true
 				return true
@@ -170,7 +171,7 @@ func (x *trial) cutPastLease(t *testing.T) {
 	h.in.cut()
 	h.out.cut()
 	machines := h.machines(t)
-	x.doom(t, h, must(x.rigs(t.Context())).in(t))
+	x.doom(t, h, expect.OK(x.rigs(t.Context())).In(t))
 	if !slices.ContainsFunc(machines, stack.Process.Running) {
 		t.Error("a shim that was cut off did not keep its machines")
 	}

@@ -17,7 +17,9 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 )
 
@@ -93,6 +95,7 @@ type host struct {
 
 // fleet is three gateways behind HAProxy, two shims and Redis.
 type fleet struct {
+	binaries stack.Binaries
 	dir, ip  string
 	lastPort int
 
@@ -109,7 +112,7 @@ func newFleet(t *testing.T) *fleet {
 	var own [2]byte
 	_, _ = rand.Read(own[:])
 	// Every address in 127/8 is loopback, so each fleet can have its own.
-	f := &fleet{dir: t.TempDir(), ip: net.IPv4(127, 77, own[0], own[1]).String(), lastPort: firstPort, hosts: map[string]*host{}}
+	f := &fleet{binaries: stacktest.Build(t), dir: t.TempDir(), ip: net.IPv4(127, 77, own[0], own[1]).String(), lastPort: firstPort, hosts: map[string]*host{}}
 	f.redis = f.addRedis(t, "primary")
 	f.endpoint = newRelay(t, f.redis.address)
 
@@ -120,21 +123,21 @@ func newFleet(t *testing.T) *fleet {
 	for i := range 3 {
 		name, api, link := fmt.Sprint("gateway-", i), f.address(), f.address()
 		apis, links = apis+fmt.Sprintln("  server", name, api, "check"), links+fmt.Sprintln("  server", name, link, "check")
-		f.gateways = append(f.gateways, runRig(t, name, "gateway", "--redis", "redis://"+f.endpoint.address, "--secret", secret,
+		f.gateways = append(f.gateways, f.runRig(t, name, "gateway", "--redis", "redis://"+f.endpoint.address, "--secret", secret,
 			"--operator-token", operatorToken, "--listen", api, "--link-listen", link, "--public-url", f.url, "--shutdown-grace", "1s"))
 	}
 	config := filepath.Join(f.dir, "haproxy.cfg")
 	assert.NilError(t, os.WriteFile(config, fmt.Appendf(nil, balancerConfig, api, apis, link, links), 0o600))
 	runOther(t, "haproxy", "", "haproxy", "-db", "-f", config)
 
-	f.operator = must(client.New(f.url, operatorToken, nil)).in(t)
-	token := must(insist(t.Context(), func(ctx context.Context) (schema.NewJoinToken, error) {
+	f.operator = expect.OK(client.New(f.url, operatorToken, nil)).In(t)
+	token := expect.OK(insist(t.Context(), func(ctx context.Context) (schema.NewJoinToken, error) {
 		return f.operator.CreateJoinToken(ctx, schema.JoinTokenRequest{Reusable: true})
-	})).in(t)
+	})).In(t)
 	for _, name := range []string{"host-a", "host-b"} {
 		listen := f.address()
 		h := &host{in: newRelay(t, listen), out: newRelay(t, link), metrics: f.address()}
-		h.process = runRig(t, name, "shim", "--name", name, "--data-dir", filepath.Join(f.dir, name), "--join-token", token.Secret,
+		h.process = f.runRig(t, name, "shim", "--name", name, "--data-dir", filepath.Join(f.dir, name), "--join-token", token.Secret,
 			"--gateway", h.out.address, "--link-listen", listen, "--advertise", h.in.address, "--metrics-listen", h.metrics,
 			"--allow-backend", "qemu-tcg", "--pool-size", "0")
 		f.hosts[name] = h
@@ -150,7 +153,7 @@ func (f *fleet) address() string {
 func (f *fleet) addRedis(t *testing.T, name string) *redisServer {
 	dir, address := filepath.Join(f.dir, name), f.address()
 	assert.NilError(t, os.Mkdir(dir, 0o700))
-	server := &redisServer{address: address, client: redis.NewClient(&redis.Options{Addr: address, ReadTimeout: patience})}
+	server := &redisServer{address: address, client: redis.NewClient(&redis.Options{Addr: address, ReadTimeout: expect.Patience})}
 	t.Cleanup(func() { _ = server.client.Close() })
 	server.process = runOther(t, name, "Ready to accept connections", "redis-server",
 		"--bind", f.ip, "--port", strconv.Itoa(f.lastPort), "--dir", dir, "--save", "", "--appendonly", "yes", "--repl-diskless-sync-delay", "0")
@@ -158,8 +161,8 @@ func (f *fleet) addRedis(t *testing.T, name string) *redisServer {
 }
 
 // runRig fails the test unless the daemon ends cleanly, as it does not after a data race.
-func runRig(t *testing.T, name string, args ...string) *process {
-	p := &process{name: name, serving: "\n", command: func() *exec.Cmd { return binaries.Command(context.WithoutCancel(t.Context()), args...) }}
+func (f *fleet) runRig(t *testing.T, name string, args ...string) *process {
+	p := &process{name: name, serving: "\n", command: func() *exec.Cmd { return f.binaries.Command(context.WithoutCancel(t.Context()), args...) }}
 	t.Cleanup(func() {
 		if p.Daemon == nil {
 			return
@@ -189,16 +192,16 @@ func runOther(t *testing.T, name, serving, program string, args ...string) *proc
 // machines lists the hypervisors that a shim runs.
 func (h *host) machines(t *testing.T) []stack.Process {
 	t.Helper()
-	return slices.DeleteFunc(must(h.Descendants()).in(t), func(p stack.Process) bool { return !strings.HasPrefix(p.Name, "qemu") })
+	return slices.DeleteFunc(expect.OK(h.Descendants()).In(t), func(p stack.Process) bool { return !strings.HasPrefix(p.Name, "qemu") })
 }
 
 // workspace gives the admin of a new one, and its token.
 func (f *fleet) workspace(t *testing.T, settings schema.SettingsChange) (*client.Client, string) {
 	t.Helper()
-	made := must(insist(t.Context(), func(ctx context.Context) (schema.NewWorkspace, error) {
+	made := expect.OK(insist(t.Context(), func(ctx context.Context) (schema.NewWorkspace, error) {
 		return f.operator.CreateWorkspace(ctx, "faults")
-	})).in(t)
+	})).In(t)
 	admin := f.operator.WithToken(made.AdminToken)
-	must(insist(t.Context(), func(ctx context.Context) (schema.Settings, error) { return admin.ChangeSettings(ctx, settings) })).in(t)
+	expect.OK(insist(t.Context(), func(ctx context.Context) (schema.Settings, error) { return admin.ChangeSettings(ctx, settings) })).In(t)
 	return admin, made.AdminToken
 }

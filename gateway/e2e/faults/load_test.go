@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -39,7 +40,7 @@ func startLoad(t *testing.T, u *users) *load {
 	t.Cleanup(l.stop)
 	for i := range l.desks {
 		d := &l.desks[i]
-		d.rig.Store(new(must(u.open()).in(t)))
+		d.rig.Store(new(expect.OK(u.open()).In(t)))
 		l.repeat(200*time.Millisecond, func(dice *rand.Rand) { _ = l.work(d, dice) })
 		l.repeat(200*time.Millisecond, func(dice *rand.Rand) {
 			if rig.HasCode(l.work(d, dice), rig.RigClosed) {
@@ -109,5 +110,5 @@ func (l *load) visit() {
 func (l *load) awaitWork(t *testing.T) {
 	t.Helper()
 	now := l.lastMark.Load()
-	until(t, "each desk runs a new command", func() bool { return l.desks[0].lastMark.Load() > now && l.desks[1].lastMark.Load() > now })
+	expect.Eventually(t, "each desk runs a new command", func() bool { return l.desks[0].lastMark.Load() > now && l.desks[1].lastMark.Load() > now })
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
@@ -15,9 +16,9 @@ import (
 
 func run(t *testing.T, api *client.Client, id, command string) string {
 	t.Helper()
-	data := must(insist(t.Context(), func(ctx context.Context) (rig.ExecData, error) {
+	data := expect.OK(insist(t.Context(), func(ctx context.Context) (rig.ExecData, error) {
 		return api.Exec(ctx, id, rig.ExecArgs{Command: command})
-	})).in(t)
+	})).In(t)
 	if data.ExitCode != 0 || data.Stdout == nil {
 		t.Fatalf("%s: %+v", command, data)
 	}
@@ -31,7 +32,7 @@ func TestTwoMinutesWithoutRedis(t *testing.T) {
 	f := newFleet(t)
 	waking, _ := f.workspace(t, schema.SettingsChange{})
 	sleeping, _ := f.workspace(t, schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: idleS}})
-	awake, sleeper := must(openAs(t.Context(), waking)).in(t), must(openAs(t.Context(), sleeping)).in(t)
+	awake, sleeper := expect.OK(openAs(t.Context(), waking)).In(t), expect.OK(openAs(t.Context(), sleeping)).In(t)
 	run(t, waking, awake.ID, "echo kept >/dev/shm/memory")
 	run(t, sleeping, sleeper.ID, "true")
 
@@ -51,11 +52,11 @@ func TestTwoMinutesWithoutRedis(t *testing.T) {
 		h.out.heal()
 	}
 
-	until(t, "the sleeper is parked", func() bool {
-		return must(insist(t.Context(), func(ctx context.Context) (rig.Rig, error) { return sleeping.Rig(ctx, sleeper.ID) })).in(t).Phase != rig.Ready
+	expect.Eventually(t, "the sleeper is parked", func() bool {
+		return expect.OK(insist(t.Context(), func(ctx context.Context) (rig.Rig, error) { return sleeping.Rig(ctx, sleeper.ID) })).In(t).Phase != rig.Ready
 	})
 	before := time.Now().Unix()
-	clock := must(strconv.ParseInt(run(t, sleeping, sleeper.ID, "echo $EPOCHSECONDS"), 10, 64)).in(t)
+	clock := expect.OK(strconv.ParseInt(run(t, sleeping, sleeper.ID, "echo $EPOCHSECONDS"), 10, 64)).In(t)
 	if after := time.Now().Unix(); clock < before-clockSlack || clock > after+clockSlack {
 		t.Errorf("the woken rig's clock reads %d, want %d to %d", clock, before, after)
 	}

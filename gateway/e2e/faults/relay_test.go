@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync"
 	"testing"
+
+	"github.com/rigs/rigs/gateway/e2e/expect"
 )
 
 // relay is a network link that can be cut. While it is, connections open and
@@ -23,7 +25,7 @@ type relay struct {
 }
 
 func newRelay(t *testing.T, target string) *relay {
-	listener := must(net.Listen("tcp", "127.0.0.1:0")).in(t)
+	listener := expect.OK(net.Listen("tcp", "127.0.0.1:0")).In(t)
 	r := &relay{address: listener.Addr().String(), target: target, whole: make(chan struct{})}
 	r.era, r.endEra = context.WithCancel(context.WithoutCancel(t.Context()))
 	r.heal()

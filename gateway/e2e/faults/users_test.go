@@ -19,6 +19,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
@@ -30,14 +31,14 @@ func insist[T any](ctx context.Context, request func(context.Context) (T, error)
 }
 
 func insistAs[T any](ctx context.Context, key string, request func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(client.WithIdempotencyKey(ctx, key), patience)
+	ctx, cancel := context.WithTimeout(client.WithIdempotencyKey(ctx, key), expect.Patience)
 	defer cancel()
 	// A rig is not found between a failover or its shim's restart and the next roll call.
 	passing := []rig.Code{rig.Unavailable, rig.OutcomeUnknown, rig.StillProvisioning, rig.NotFound, rig.NoCapacity}
 	for {
 		answer, err := request(ctx)
 		refusal, answered := errors.AsType[*rig.Error](err)
-		if err == nil || answered && !slices.Contains(passing, refusal.Code) || pace.Sleep(ctx, poll) != nil {
+		if err == nil || answered && !slices.Contains(passing, refusal.Code) || pace.Sleep(ctx, 100*time.Millisecond) != nil {
 			return answer, err
 		}
 	}
@@ -86,9 +87,9 @@ func newUsers(t *testing.T, f *fleet) *users {
 	u.told = told{ready: map[string]bool{}, closed: map[string]rig.CloseReason{}, marks: map[string][]string{}}
 	u.admin, u.adminToken = f.workspace(t, schema.SettingsChange{LogCommands: new(true), ControlLeaseS: 3600})
 	member := func(name string, kind schema.PrincipalKind) *client.Client {
-		return u.admin.WithToken(must(insist(t.Context(), func(ctx context.Context) (schema.NewToken, error) {
+		return u.admin.WithToken(expect.OK(insist(t.Context(), func(ctx context.Context) (schema.NewToken, error) {
 			return u.admin.CreateToken(ctx, schema.TokenRequest{Name: name, Kind: kind})
-		})).in(t).Secret)
+		})).In(t).Secret)
 	}
 	u.agent, u.people["ada"], u.people["bo"] = member("bot", schema.Agent), member("ada", schema.Human), member("bo", schema.Human)
 	return u

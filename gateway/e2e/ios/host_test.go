@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
@@ -25,32 +26,32 @@ func (w *world) doctor(t *testing.T, path string, flags ...string) string {
 
 func (w *world) withoutXcode(t *testing.T) {
 	_, err := w.tryOpen(t, rig.SurfaceIOS)
-	same(t, rig.HasCode(err, rig.Unsupported), true)
-	holds(t, fmt.Sprint(err), "install Xcode")
-	holds(t, w.doctor(t, t.TempDir()), "there is no xcrun", "a Mac with Xcode")
-	holds(t, w.send(w.AdminToken, "GET", bridgePath, ""), `200 {"hosts":[]}`)
-	holds(t, w.send(w.AdminToken, "PUT", bridgePath, ""), "422", "install Xcode")
-	holds(t, w.send(w.AdminToken, "POST", "/v1/tools/ios_use?conversation_id=none", `{"action":"home"}`), "install Xcode")
-	holds(t, w.send(w.AdminToken, "POST", "/v1/tools/mobile_use?conversation_id=none", `{"action":"ui_dump"}`), "install the Android SDK")
+	expect.Same(t, rig.HasCode(err, rig.Unsupported), true)
+	expect.Text(t, fmt.Sprint(err), "install Xcode")
+	expect.Text(t, w.doctor(t, t.TempDir()), "there is no xcrun", "a Mac with Xcode")
+	expect.Text(t, w.send(w.AdminToken, "GET", bridgePath, ""), `200 {"hosts":[]}`)
+	expect.Text(t, w.send(w.AdminToken, "PUT", bridgePath, ""), "422", "install Xcode")
+	expect.Text(t, w.send(w.AdminToken, "POST", "/v1/tools/ios_use?conversation_id=none", `{"action":"home"}`), "install Xcode")
+	expect.Text(t, w.send(w.AdminToken, "POST", "/v1/tools/mobile_use?conversation_id=none", `{"action":"ui_dump"}`), "install the Android SDK")
 
-	holds(t, w.doctor(t, w.mac.bin), "has no WebDriverAgent", "--allow-backend ios-simulator")
-	holds(t, w.doctor(t, w.mac.bin, "--ios-device", "Newton"), "no installed iOS runs on")
+	expect.Text(t, w.doctor(t, w.mac.bin), "has no WebDriverAgent", "--allow-backend ios-simulator")
+	expect.Text(t, w.doctor(t, w.mac.bin, "--ios-device", "Newton"), "no installed iOS runs on")
 	old := newMac(t)
 	old.with(func() { old.runtimes = []string{runtimeJSON("iOS", "16.4", true)} })
-	holds(t, w.doctor(t, old.bin), "iOS 17 or later", "xcodebuild -downloadPlatform iOS")
+	expect.Text(t, w.doctor(t, old.bin), "iOS 17 or later", "xcodebuild -downloadPlatform iOS")
 }
 
 func (w *world) bridge(t *testing.T) {
 	stranger := must(w.Operator.CreateWorkspace(t.Context(), "stranger")).AdminToken
-	holds(t, w.send(stranger, "POST", "/v1/rigs", `{"surface":"ios"}`), "403", "the operator must first grant it")
-	holds(t, w.send(stranger, "PUT", bridgePath, ""), "403")
-	holds(t, w.send(stranger, "GET", bridgePath, ""), `200 {"hosts":[]}`)
+	expect.Text(t, w.send(stranger, "POST", "/v1/rigs", `{"surface":"ios"}`), "403", "the operator must first grant it")
+	expect.Text(t, w.send(stranger, "PUT", bridgePath, ""), "403")
+	expect.Text(t, w.send(stranger, "GET", bridgePath, ""), `200 {"hosts":[]}`)
 
 	// The mirror's file is not the release's, and only the operator can vouch for it.
-	holds(t, w.send(w.AdminToken, "PUT", bridgePath, `{"sha256":"`+w.checksum+`"}`), "does not match")
-	holds(t, w.send(w.AdminToken, "GET", bridgePath, ""), `"host":"mac"`, `"installed":false`)
+	expect.Text(t, w.send(w.AdminToken, "PUT", bridgePath, `{"sha256":"`+w.checksum+`"}`), "does not match")
+	expect.Text(t, w.send(w.AdminToken, "GET", bridgePath, ""), `"host":"mac"`, `"installed":false`)
 	_, err := w.tryOpen(t, rig.SurfaceIOS)
-	holds(t, fmt.Sprint(err), "install the iOS bridge")
+	expect.Text(t, fmt.Sprint(err), "install the iOS bridge")
 	w.macShim.Kill()
 	w.macShim = must(w.StartShim(t.Context(), "mac", w.macFlags("--ios-bridge-sha256", "sha256:"+strings.ToUpper(w.checksum))...))
 }
@@ -65,21 +66,21 @@ func (w *world) console(t *testing.T) {
 	if err := node.Run(); err != nil {
 		t.Error(err)
 	}
-	holds(t, w.send(w.AdminToken, "PUT", bridgePath, ""), "200", w.checksum, `"installed":true`)
+	expect.Text(t, w.send(w.AdminToken, "PUT", bridgePath, ""), "200", w.checksum, `"installed":true`)
 }
 
 func (w *world) life(t *testing.T) {
 	t.Run("close", func(t *testing.T) {
 		phone := w.open(t, rig.SurfaceIOS)
-		same(t, fmt.Sprintln(phone.Backend, phone.Isolation, phone.EgressEnforced, *phone.Display, phone.MemoryMB), "ios-simulator none false {393 852} 4096\n")
+		expect.Same(t, fmt.Sprintln(phone.Backend, phone.Isolation, phone.EgressEnforced, *phone.Display, phone.MemoryMB), "ios-simulator none false {393 852} 4096\n")
 		device := w.mac.named(phone.ID)
 		w.mac.with(func() {
-			same(t, device.agent.video == nil, true)
-			same(t, device.apps[runnerID]["Runner"][:1], "x")
+			expect.Same(t, device.agent.video == nil, true)
+			expect.Same(t, device.apps[runnerID]["Runner"][:1], "x")
 		})
 		must(w.agent.Close(t.Context(), phone.ID))
 		phone.await(rig.Closed)
-		same(t, w.mac.named(phone.ID) == nil, true)
+		expect.Same(t, w.mac.named(phone.ID) == nil, true)
 	})
 	t.Run("pages cannot reach the agent", func(t *testing.T) {
 		// Node's fetch keeps to the same standard as a browser's.
@@ -88,30 +89,30 @@ func (w *world) life(t *testing.T) {
 			device := w.mac.named(w.open(t, rig.SurfaceIOS).ID)
 			var address string
 			w.mac.with(func() { address = device.agent.address })
-			holds(t, string(must(exec.CommandContext(t.Context(), "node", "-e", fetch, address).Output())), "bad port")
+			expect.Text(t, string(must(exec.CommandContext(t.Context(), "node", "-e", fetch, address).Output())), "bad port")
 		}
 	})
 	t.Run("video that opens anyway", func(t *testing.T) {
 		w.mac.with(func() { w.mac.videoOn = "::1" })
 		defer w.mac.with(func() { w.mac.videoOn = "" })
 		_, err := w.tryOpen(t, rig.SurfaceIOS)
-		holds(t, fmt.Sprint(err), "opened its video port")
-		w.mac.with(func() { same(t, len(w.mac.devices), 0) })
+		expect.Text(t, fmt.Sprint(err), "opened its video port")
+		w.mac.with(func() { expect.Same(t, len(w.mac.devices), 0) })
 	})
 	t.Run("crash", func(t *testing.T) {
 		phone := w.open(t, rig.SurfaceIOS)
 		device := w.mac.named(phone.ID)
 		w.mac.with(func() { device.agent.stop() })
-		holds(t, phone.await(rig.Failed).Detail, "WebDriverAgent has stopped")
-		same(t, w.mac.named(phone.ID) == nil, true)
+		expect.Text(t, phone.await(rig.Failed).Detail, "WebDriverAgent has stopped")
+		expect.Same(t, w.mac.named(phone.ID) == nil, true)
 	})
 	t.Run("park", func(t *testing.T) {
-		holds(t, w.send(w.AdminToken, "PATCH", "/v1/settings", `{"idle_s":{"ios":4}}`), "200")
+		expect.Text(t, w.send(w.AdminToken, "PATCH", "/v1/settings", `{"idle_s":{"ios":4}}`), "200")
 		defer w.send(w.AdminToken, "PUT", "/v1/settings", `{}`)
 		phone := w.open(t, rig.SurfaceIOS)
 		phone.await(rig.Parked)
 		phone.act(`{"action":"home"}`)
-		same(t, w.mac.events(phone.ID), []string{"home"})
+		expect.Same(t, w.mac.events(phone.ID), []string{"home"})
 	})
 }
 
@@ -131,14 +132,14 @@ func (w *world) sweep(t *testing.T) {
 
 	w.macShim.Kill()
 	write(t, filepath.Join(own, "installing", "1", "app.apk"), "half")
-	same(t, w.mac.named(phone.ID) != nil, true)
+	expect.Same(t, w.mac.named(phone.ID) != nil, true)
 	w.macShim = must(w.StartShim(t.Context(), "mac", w.macFlags("--ios-host-access", "--ios-bridge-sha256", w.checksum)...))
 	w.mac.with(func() {
 		if len(w.mac.devices) != 1 || w.mac.devices[0].name != "another shim's" || w.mac.devices[0].state != "Booted" {
 			t.Errorf("left %+v, want only the other shim's device, still booted", w.mac.devices)
 		}
 	})
-	same(t, len(must(os.ReadDir(filepath.Join(own, "installing")))), 0)
+	expect.Same(t, len(must(os.ReadDir(filepath.Join(own, "installing")))), 0)
 	phone.await(rig.Failed)
 }
 

@@ -12,6 +12,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -42,22 +43,22 @@ func (w *world) withoutConsent(t *testing.T) {
 	for _, path := range []string{"Bank.app", "../other/Bank.app", filepath.Join(rigs, "apps", "other", "Bank.app"), filepath.Join(rigs, "tls")} {
 		phone.refuses(install(path), rig.Forbidden)
 	}
-	holds(t, fmt.Sprint(phone.act(install(filepath.Join(folder, "Shop.app")+"/")).Notes), folder)
-	same(t, phone.installed("test.shop"), map[string]string{"Info.plist": "- test.shop 9"})
+	expect.Text(t, fmt.Sprint(phone.act(install(filepath.Join(folder, "Shop.app")+"/")).Notes), folder)
+	expect.Same(t, phone.installed("test.shop"), map[string]string{"Info.plist": "- test.shop 9"})
 
 	phone.refuses(`{"action":"spawn","argv":["ls"]}`, rig.Forbidden, "--ios-host-access")
 	w.open(t, schema.SurfaceTerminal).run("mkdir Own.app && echo test.own >Own.app/Info.plist")
 	phone.refuses(install("Own.app"), rig.Forbidden, "--ios-host-access")
-	holds(t, fmt.Sprint(phone.act(install("Shop.app")).Notes), folder)
-	same(t, len(phone.installed("test.bank"))+len(phone.installed("test.own")), 0)
+	expect.Text(t, fmt.Sprint(phone.act(install("Shop.app")).Notes), folder)
+	expect.Same(t, len(phone.installed("test.bank"))+len(phone.installed("test.own")), 0)
 }
 
 func (w *world) withConsent(t *testing.T) {
 	phone, terminal := w.open(t, rig.SurfaceIOS), w.open(t, schema.SurfaceTerminal)
 	argv := []string{"log", "--set", "a b", "$(c); 'd'\n", "", "é"}
 	data := phone.act(fmt.Sprintf(`{"action":"spawn","argv":%s}`, must(json.Marshal(argv)))).Data.(map[string]any)
-	same(t, []any{data["exit_code"], data["stdout"], data["stderr"]}, []any{3.0, strings.Join(argv, "\x00"), "warning"})
-	same(t, phone.act(`{"action":"spawn","argv":["sleep"],"timeout_s":0.5}`).Data.(map[string]any)["timed_out"], any(true))
+	expect.Same(t, []any{data["exit_code"], data["stdout"], data["stderr"]}, []any{3.0, strings.Join(argv, "\x00"), "warning"})
+	expect.Same(t, phone.act(`{"action":"spawn","argv":["sleep"],"timeout_s":0.5}`).Data.(map[string]any)["timed_out"], any(true))
 	phone.refuses(`{"action":"spawn","argv":["--standalone","ls"]}`, rig.Invalid, "argv")
 
 	// The host's folder still has an older Shop.app.
@@ -69,11 +70,11 @@ func (w *world) withConsent(t *testing.T) {
 	}
 	once := client.WithIdempotencyKey(t.Context(), "once")
 	for range 2 {
-		holds(t, string(must(w.agent.ActJSON(once, phone.ID, []byte(install("Shop.app"))))), "the terminal "+terminal.ID)
+		expect.Text(t, string(must(w.agent.ActJSON(once, phone.ID, []byte(install("Shop.app"))))), "the terminal "+terminal.ID)
 	}
-	same(t, phone.installed("test.shop"), want)
+	expect.Same(t, phone.installed("test.shop"), want)
 	reads := slices.DeleteFunc(must(client.Collect(w.Admin.Log(t.Context(), terminal.ID))), func(e schema.LogEntry) bool { return e.Action != "read_app" })
-	same(t, len(reads), 1)
+	expect.Same(t, len(reads), 1)
 
 	terminal.run("rm Shop.app/lib/big")
 	phone.act(install("~/out/it's.app"))
@@ -87,6 +88,6 @@ func (w *world) withConsent(t *testing.T) {
 	terminal.run("chmod 755 Shop.app/Shop")
 	must(w.Admin.TakeControl(t.Context(), terminal.ID, schema.TakeRequest{Private: new(true)}))
 	phone.refuses(install("Shop.app"), rig.ActionFailed, "terminal")
-	same(t, phone.installed("test.leak"), nil)
-	same(t, len(must(os.ReadDir(filepath.Join(w.dir, "mac", "rigs", "installing")))), 0)
+	expect.Same(t, phone.installed("test.leak"), nil)
+	expect.Same(t, len(must(os.ReadDir(filepath.Join(w.dir, "mac", "rigs", "installing")))), 0)
 }

@@ -14,14 +14,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/go-cmp/cmp"
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -46,11 +46,10 @@ type world struct {
 }
 
 func TestIOS(t *testing.T) {
-	w := &world{mac: newMac(t), dir: shortDir(t)}
-	w.binaries = must(stack.BuildWithRace(t.Context(), t.TempDir()))
+	w := &world{mac: newMac(t), dir: stacktest.ShortDir(t)}
+	w.binaries = stacktest.Build(t)
 	w.serveBridge(t)
-	w.Fleet = must(w.binaries.Fleet(t.Context(), w.dir, "--allow-backend", "runc", "--pool-size", "0"))
-	t.Cleanup(func() { assert.NilError(t, w.Stop()) })
+	w.Fleet = stacktest.Fleet(t, w.binaries, w.dir, stacktest.ContainerHost()...)
 	w.workspace = must(w.Admin.Me(t.Context())).WorkspaceID
 	w.agent = w.Admin.WithToken(must(w.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "agent", Kind: schema.Agent})).Secret)
 
@@ -141,27 +140,18 @@ func (o opened) act(body string) rig.Result {
 func (o opened) refuses(body string, code rig.Code, words ...string) {
 	o.t.Helper()
 	_, err := o.try(body)
-	if !rig.HasCode(err, code) {
-		o.t.Errorf("%s: got %#v, want the code %s", body, err, code)
-	}
-	holds(o.t, fmt.Sprint(err), words...)
+	expect.Code(o.t, err, code, words...)
 }
 
 func (o opened) await(phase rig.Phase) (now rig.Rig) {
 	o.t.Helper()
-	for deadline := time.Now().Add(time.Minute); now.Phase != phase; time.Sleep(50 * time.Millisecond) {
-		if now = must(o.w.Admin.Rig(o.t.Context(), o.ID)); time.Now().After(deadline) {
-			o.t.Fatalf("the rig is %s (%s), want %s", now.Phase, now.Detail, phase)
+	expect.Success(o.t, "the rig is "+string(phase), func() error {
+		if now = must(o.w.Admin.Rig(o.t.Context(), o.ID)); now.Phase != phase {
+			return fmt.Errorf("it is %s (%s)", now.Phase, now.Detail)
 		}
-	}
+		return nil
+	})
 	return now
-}
-
-// shortDir can hold a socket.
-func shortDir(t *testing.T) string {
-	dir := must(os.MkdirTemp("", "ios-")) //nolint:usetesting // t.TempDir is too long.
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	return dir
 }
 
 func write(t *testing.T, path, content string) {
@@ -174,20 +164,4 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-func same[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got)\n%s", diff)
-	}
-}
-
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in: %.2000s", part, text)
-		}
-	}
 }

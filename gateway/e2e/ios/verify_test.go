@@ -3,6 +3,8 @@ package ios
 import (
 	"strings"
 	"testing"
+
+	"github.com/rigs/rigs/gateway/e2e/expect"
 )
 
 func (w *world) verify(t *testing.T) {
@@ -10,5 +12,5 @@ func (w *world) verify(t *testing.T) {
 	if strings.Count(output, `"ok":true`) != 6 {
 		t.Errorf("got %s", output)
 	}
-	holds(t, w.doctor(t, w.mac.bin, "--verify", "newton"), `no backend named "newton"`)
+	expect.Text(t, w.doctor(t, w.mac.bin, "--verify", "newton"), `no backend named "newton"`)
 }

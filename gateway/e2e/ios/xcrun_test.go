@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"gotest.tools/v3/assert"
+
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 )
 
 // The stand-in for `xcrun simctl` is this binary, which passes each call to a
@@ -85,7 +87,7 @@ type simulator struct {
 }
 
 func newMac(t *testing.T) *mac {
-	m := &mac{t: t, bin: shortDir(t), runtimes: []string{
+	m := &mac{t: t, bin: stacktest.ShortDir(t), runtimes: []string{
 		runtimeJSON("iOS", "18.2", true), runtimeJSON("iOS", "18.10", true), runtimeJSON("iOS", "26.0", false), runtimeJSON("tvOS", "26.0", true),
 	}}
 	socket := filepath.Join(m.bin, "socket")

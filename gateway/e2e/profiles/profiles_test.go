@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/netip"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -18,29 +15,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"gotest.tools/v3/assert"
 
-	"github.com/rigs/rigs/egressdns/dnstest"
 	"github.com/rigs/rigs/gateway/client"
+	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/profile"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 const year2100 = 4102444800
-
-func wantText(t *testing.T, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("want %q in:\n%s", part, text)
-	}
-}
-
-func wantCode(t *testing.T, err error, code rig.Code) {
-	t.Helper()
-	if !rig.HasCode(err, code) {
-		t.Errorf("got %v, want %s", err, code)
-	}
-}
 
 // world is a `rig up` and a site.
 type world struct {
@@ -68,23 +52,11 @@ func (w *world) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 }
 
 func start(t *testing.T) *world {
-	dir, err := os.MkdirTemp("", "rigs-profiles-") //nolint:usetesting // The test's name would make Redis's socket path too long.
-	assert.NilError(t, err)
-	t.Cleanup(func() { assert.NilError(t, os.RemoveAll(dir)) })
-	binaries, err := stack.BuildWithRace(t.Context(), filepath.Join(dir, "bin"))
-	assert.NilError(t, err)
-	resolver := dnstest.Start(t)
-	for _, host := range []string{"shop.test", "www.shop.test", "other.test"} {
-		resolver.SetA(host, netip.MustParseAddr("127.0.0.1"))
-	}
-	w := new(world)
+	flags := stacktest.ContainerHost(stacktest.Loopback(t, "shop.test", "www.shop.test", "other.test")...)
+	w := &world{Up: stacktest.Up(t, stacktest.Build(t), t.TempDir(), flags...)}
 	site := httptest.NewServer(w)
 	t.Cleanup(site.Close)
 	w.port = strings.TrimPrefix(site.URL, "http://127.0.0.1")
-	w.Up, err = binaries.Up(t.Context(), filepath.Join(dir, "data"), "--allow-backend", "runc", "--pool-size", "0",
-		"--egress-resolver", resolver.Addr(), "--egress-allow-cidr", "127.0.0.1/32")
-	assert.NilError(t, err)
-	t.Cleanup(func() { assert.NilError(t, w.Stop()) })
 	return w
 }
 
@@ -124,8 +96,8 @@ func (w *world) visit(t *testing.T, id, host, path string) string {
 
 func (w *world) wantSignedIn(t *testing.T, id string) {
 	t.Helper()
-	wantText(t, w.visit(t, id, "shop.test", "/"), "sent[sid=open-sesame wide=1] seen[wide=1] é✓ shop.test")
-	wantText(t, w.visit(t, id, "www.shop.test", "/"), "sent[wide=1] seen[wide=1] é✓ www.shop.test")
+	expect.Text(t, w.visit(t, id, "shop.test", "/"), "sent[sid=open-sesame wide=1] seen[wide=1] é✓ shop.test")
+	expect.Text(t, w.visit(t, id, "www.shop.test", "/"), "sent[wide=1] seen[wide=1] é✓ www.shop.test")
 }
 
 // signIn leaves no tab on the origins that have storage, and saves.
@@ -198,8 +170,8 @@ func TestOneSignInLasts(t *testing.T) {
 			{"name":"b","value":"2","domain":"shop.test"}]}`))
 		assert.NilError(t, err)
 		id := w.open(t, rig.Chromium, "odd")
-		wantText(t, fmt.Sprint(w.act(t, id, "screenshot", nil).Notes), "they are at [1]")
-		wantText(t, w.visit(t, id, "shop.test", "/"), "sent[a=1 b=2]")
+		expect.Text(t, fmt.Sprint(w.act(t, id, "screenshot", nil).Notes), "they are at [1]")
+		expect.Text(t, w.visit(t, id, "shop.test", "/"), "sent[a=1 b=2]")
 	})
 
 	t.Run("what an agent cannot do", func(t *testing.T) {
@@ -207,17 +179,17 @@ func TestOneSignInLasts(t *testing.T) {
 			_, err := as.SaveProfile(t.Context(), first, schema.ProfileRequest{Name: name, Replace: replace})
 			return err
 		}
-		wantCode(t, save(w.Agent, "first", false), rig.Invalid)
+		expect.Code(t, save(w.Agent, "first", false), rig.Invalid)
 		assert.NilError(t, save(w.Admin, "first", true))
-		wantCode(t, save(w.Agent, "FIRST", true), rig.Forbidden)
+		expect.Code(t, save(w.Agent, "FIRST", true), rig.Forbidden)
 		_, err := w.Agent.ExportProfile(t.Context(), "first")
-		wantCode(t, err, rig.Forbidden)
+		expect.Code(t, err, rig.Forbidden)
 		_, err = w.Admin.TakeControl(t.Context(), first, schema.TakeRequest{Private: new(true)})
 		assert.NilError(t, err)
-		wantCode(t, save(w.Agent, "peek", false), rig.ControlHeld)
+		expect.Code(t, save(w.Agent, "peek", false), rig.ControlHeld)
 		rows, err := client.Collect(w.Admin.Log(t.Context(), first))
 		assert.NilError(t, err)
-		wantText(t, fmt.Sprint(rows), "save_profile")
+		expect.Text(t, fmt.Sprint(rows), "save_profile")
 		if strings.Contains(fmt.Sprint(rows), "sesame") {
 			t.Error("the log holds a cookie")
 		}

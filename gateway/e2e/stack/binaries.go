@@ -9,6 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/rigs/rigs/shim/pack"
 )
 
 // Binaries is a folder that holds rig and rig-guest.
@@ -30,8 +34,20 @@ func BuildWithRace(ctx context.Context, dir string) (Binaries, error) {
 	if err != nil {
 		return "", err
 	}
-	if output, err := exec.CommandContext(ctx, "make", "-C", root, "build", "RACE=1", "BIN="+dir).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("make build: %w\n%s", err, output)
+	// Go links nothing when its output is up to date, so every caller builds in one folder.
+	kept := pack.NewStore(pack.DefaultDir()).Path(".test", "race")
+	if err := os.MkdirAll(kept, 0o700); err != nil {
+		return "", err
+	}
+	lock := flock.New(kept + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	for _, argv := range [][]string{{"make", "-C", root, "build", "RACE=1", "VERSION=test", "BIN=" + kept}, {"cp", "-R", kept + "/.", dir}} {
+		if output, err := exec.CommandContext(ctx, argv[0], argv[1:]...).CombinedOutput(); err != nil {
+			return "", fmt.Errorf("%s: %w\n%s", strings.Join(argv, " "), err, output)
+		}
 	}
 	return Binaries(dir), nil
 }

@@ -127,9 +127,11 @@ type addresses struct {
 }
 
 // serve starts a daemon of ours and waits for that line. The daemon outlives ctx.
-func (b Binaries) serve(ctx context.Context, args ...string) (*Daemon, addresses, error) {
+func (b Binaries) serve(ctx context.Context, env []string, args ...string) (*Daemon, addresses, error) {
 	var at addresses
-	d, err := Start(b.Command(context.WithoutCancel(ctx), append(args, "--json")...))
+	cmd := b.Command(context.WithoutCancel(ctx), append(args, "--json")...)
+	cmd.Env = append(cmd.Env, env...)
+	d, err := Start(cmd)
 	if err != nil {
 		return nil, at, err
 	}

@@ -19,6 +19,8 @@ type Fleet struct {
 	AdminToken      string
 	// GatewayFlags are added when a gateway is next started.
 	GatewayFlags []string
+	// Env is added when any daemon is next started.
+	Env []string
 
 	binaries              Binaries
 	dir                   string
@@ -96,7 +98,7 @@ func (f *Fleet) AddShim(ctx context.Context, name string, flags ...string) (*Dae
 
 // StartShim starts a shim, in the data folder that it had last, and waits until it has reported.
 func (f *Fleet) StartShim(ctx context.Context, name string, flags ...string) (*Daemon, error) {
-	shim, _, err := f.binaries.serve(ctx, append([]string{
+	shim, _, err := f.binaries.serve(ctx, f.Env, append([]string{
 		"shim", "--name", name, "--data-dir", filepath.Join(f.dir, name), "--gateway", f.at.Link, "--link-listen", "127.0.0.1:0",
 	}, flags...)...)
 	return shim, err
@@ -109,7 +111,7 @@ func (f *Fleet) OperatorFlags() []string {
 
 // StartGateway starts a new gateway at the addresses of the last, which must have exited.
 func (f *Fleet) StartGateway(ctx context.Context) (err error) {
-	f.Gateway, f.at, err = f.binaries.serve(ctx, append([]string{
+	f.Gateway, f.at, err = f.binaries.serve(ctx, f.Env, append([]string{
 		"gateway", "--redis", f.redis.URL(),
 		"--secret", f.secret, "--operator-token", f.operatorToken,
 		"--listen", strings.TrimPrefix(f.at.URL, "http://"), "--link-listen", f.at.Link,

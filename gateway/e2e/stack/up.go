@@ -17,7 +17,7 @@ type Up struct {
 
 // Up starts `rig up` on a free port, and waits until a rig can be opened.
 func (b Binaries) Up(ctx context.Context, dataDir string, flags ...string) (*Up, error) {
-	daemon, _, err := b.serve(ctx, append([]string{"up", "--data-dir", dataDir, "--listen", "127.0.0.1:0"}, flags...)...)
+	daemon, _, err := b.serve(ctx, nil, append([]string{"up", "--data-dir", dataDir, "--listen", "127.0.0.1:0"}, flags...)...)
 	if err != nil {
 		return nil, err
 	}
