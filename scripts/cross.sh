@@ -8,7 +8,7 @@ export GOOS=linux
 go build -trimpath ./...
 go vet -trimpath -tags arm64guest ./...
 
-# A Mac runs only rig: the guest agent, the end-to-end tests and the benchmarks are Linux's.
+# A Mac runs only rig and rigd: the guest agent, the end-to-end tests and the benchmarks are Linux's.
 export GOOS=darwin
-go build -trimpath -o /dev/null ./gateway/cmd/rig
-go list -deps -f '{{if and .Module .Module.Main}}{{.ImportPath}}{{end}}' ./gateway/cmd/rig | xargs go vet -trimpath
+go build -trimpath -o /dev/null ./gateway/cmd/...
+go list -deps -f '{{if and .Module .Module.Main}}{{.ImportPath}}{{end}}' ./gateway/cmd/... | xargs go vet -trimpath

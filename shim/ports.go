@@ -11,6 +11,7 @@ import (
 	"github.com/rigs/rigs/shim/forward"
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/localport"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/tunnel"
@@ -167,7 +168,7 @@ func (s *Shim) dialPort(ctx context.Context, request link.DialPortRequest, strea
 
 func (p *ports) serve(ctx context.Context, local *net.TCPConn, port uint16) {
 	if p.connect(ctx, port, func(conn *tunnel.Conn) error { return tunnel.Join(ctx, local, conn) }) != nil {
-		forward.Refuse(local)
+		localport.Refuse(local)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/link"
+	"github.com/rigs/rigs/shim/localport"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -43,7 +44,7 @@ type Serve func(ctx context.Context, conn *net.TCPConn, guestPort uint16)
 type port struct {
 	listening, kept bool
 	process         string
-	host, lan       Listener
+	host, lan       localport.Listener
 	// unshare closes lan and its connections.
 	unshare func()
 }
@@ -115,7 +116,7 @@ func (t *Table) settleLocked() {
 }
 
 func (t *Table) bindLocked(number uint16, p *port) (err error) {
-	if p.host, err = Prefer(number); err == nil {
+	if p.host, err = localport.Prefer(number); err == nil {
 		p.host.Accept(func(conn *net.TCPConn) { t.serve(t.life, conn, number) })
 	}
 	return err
@@ -172,7 +173,7 @@ func (t *Table) Keep(number uint16, share *bool) (link.Port, error) {
 }
 
 func (t *Table) shareLocked(number uint16, p *port) error {
-	listener, err := lan()
+	listener, err := localport.LAN()
 	if err != nil {
 		return err
 	}
