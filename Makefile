@@ -28,7 +28,7 @@ CDP_CLIENTS := gateway/e2e/testdata/cdp/node_modules/.package-lock.json
 # RACE=1 builds rig with the race detector, which needs cgo.
 build: $(WEB)/dist/index.html
 	CGO_ENABLED=0 GOOS=linux $(GO_BUILD) -ldflags '-s -w' -o '$(BIN)/rig-guest' ./shim/cmd/rig-guest
-	$(if $(RACE),CGO_ENABLED=1 $(GO_BUILD) -race,CGO_ENABLED=0 $(GO_BUILD)) -ldflags '-X main.version=$(VERSION)' -o '$(BIN)/rig' ./gateway/cmd/rig
+	$(if $(RACE),CGO_ENABLED=1 $(GO_BUILD) -race,CGO_ENABLED=0 $(GO_BUILD)) -ldflags '-X main.version=$(VERSION)' -o '$(BIN)/' ./gateway/cmd/...
 
 $(WEB)/dist/index.html: $(NPM_PACKAGES) $(WEB)/build.js $(shell find $(WEB)/src)
 	cd $(WEB) && node build.js
