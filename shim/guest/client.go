@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/rigs/rigs/shim/rig"
@@ -23,6 +24,9 @@ const (
 	// retries back off by seconds.
 	dialAttempt = 200 * time.Millisecond
 	dialPause   = 20 * time.Millisecond
+	// maxBacklog bounds what a guest has sent and its callers have yet to read. It
+	// has room for some 400 connections whose readers have stalled.
+	maxBacklog = 256 << 20
 )
 
 // Client calls one machine's agent, from any goroutine, and trusts nothing that
@@ -36,6 +40,11 @@ type Client struct {
 	// turn is held to use current.
 	turn    chan struct{}
 	current *connection
+
+	// backlog outlasts a connection, as a stalled call can.
+	backlog wire.Backlog
+	// captured counts the bytes that streamed commands keep for their results.
+	captured atomic.Int64
 }
 
 type connection struct {
@@ -51,7 +60,7 @@ func Claim(ctx context.Context, dial func(context.Context) (net.Conn, error)) (*
 }
 
 func claim(ctx context.Context, dial func(context.Context) (net.Conn, error), limit time.Duration, amend func(*Hello)) (*Client, error) {
-	c := &Client{dial: dial, secret: random(32), turn: make(chan struct{}, 1)}
+	c := &Client{dial: dial, secret: random(32), turn: make(chan struct{}, 1), backlog: wire.Backlog{Limit: maxBacklog}}
 	conn, err := c.reach(ctx, limit)
 	if err != nil {
 		return nil, fmt.Errorf("claim guest: %w", err)
@@ -103,7 +112,7 @@ func (c *Client) reach(ctx context.Context, limit time.Duration) (net.Conn, erro
 }
 
 func (c *Client) greet(ctx context.Context, conn net.Conn, hello Hello) (*connection, error) {
-	session, err := wire.NewSession(conn, wire.Options{MaxMessage: maxReplyBytes})
+	session, err := wire.NewSession(conn, wire.Options{MaxMessage: maxReplyBytes, Backlog: &c.backlog})
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}

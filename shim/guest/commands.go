@@ -6,13 +6,19 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"sync/atomic"
 
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
 )
 
 // maxArgumentBytes is Linux's usual limit on arguments and environment together.
 const maxArgumentBytes = 2 << 20
+
+// maxCapturedBytes bounds the output that a machine's streamed commands keep for
+// their results. They may run for hours, so none waits for room.
+const maxCapturedBytes = 64 << 20
 
 // Exec runs a command until its first process exits. Cancelling kills it with
 // its children. If output is not nil it also gets everything that the command
@@ -22,25 +28,55 @@ func (c *Client) Exec(ctx context.Context, command Command, output wire.Sink) (E
 		return ExecResult{}, err
 	}
 	f := flow{wait: cmp.Or(command.Timeout, forever)}
-	var capture Capture
+	capture := sharedCapture{total: &c.captured}
+	defer capture.release()
 	if output != nil {
 		f.sink = func(channel wire.Channel, data []byte) error {
 			if channel != wire.Data && channel != wire.Stderr {
 				return errMisbehaved("output on an unknown channel")
 			}
-			capture.Add(channel, data)
+			capture.add(channel, data)
 			return output(channel, data)
 		}
 	}
 	result, err := call(ctx, c, ExecMethod, ExecRequest{Command: command, Stream: output != nil}, f)
-	if output != nil {
-		result.Output = capture.Output()
+	if output != nil && err == nil {
+		result.Output, err = capture.output(ctx)
 	}
 	if err = cmp.Or(err, result.check(), checkExitCode(result.Code)); err != nil {
 		return ExecResult{}, err
 	}
 	return result, nil
 }
+
+// sharedCapture is a Capture that stops keeping output once a machine's have
+// maxCapturedBytes together.
+type sharedCapture struct {
+	kept  Capture
+	total *atomic.Int64
+	size  int
+	full  bool
+}
+
+func (s *sharedCapture) add(channel wire.Channel, data []byte) {
+	more := min(len(data), 2*rig.MaxOutputBytes-s.size)
+	if s.full = s.full || more > 0 && s.size+more > bulk.Small && s.total.Load() >= maxCapturedBytes; !s.full {
+		s.size += more
+		s.total.Add(int64(more))
+		s.kept.Add(channel, data)
+	}
+}
+
+func (s *sharedCapture) output(ctx context.Context) (Output, error) {
+	if err := bulk.Await(ctx, s.size); err != nil {
+		return Output{}, err
+	}
+	output := s.kept.Output()
+	output.Truncated = output.Truncated || s.full
+	return output, nil
+}
+
+func (s *sharedCapture) release() { s.total.Add(-int64(s.size)) }
 
 func (c Command) checkSize() error {
 	size := 0

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -66,6 +67,12 @@ func exchange[Req, Res any](ctx context.Context, session *wire.Session, method w
 	var result Res
 	pending, err := method.Open(ctx, session, request)
 	if err == nil {
+		pending.Admit = func(size int) error {
+			if size > bulk.Small {
+				defer dog.pause()()
+			}
+			return bulk.Await(ctx, size)
+		}
 		if f.source != nil {
 			go feed(pending, f, dog, cancel)
 		}

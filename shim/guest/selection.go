@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -53,7 +54,15 @@ type Selected struct {
 func (c *Client) ReadSelection(ctx context.Context, request SelectionRequest) (Selected, []byte, error) {
 	request.Limit = min(request.Limit, MaxSelectionBytes)
 	var content bytes.Buffer
-	selected, err := call(ctx, c, ReadSelectionMethod, request, flow{sink: writeWithin(request.Limit, &content)})
+	keep := writeWithin(request.Limit, &content)
+	selected, err := call(ctx, c, ReadSelectionMethod, request, flow{sink: func(channel wire.Channel, data []byte) error {
+		if content.Len()+len(data) > bulk.Small {
+			if err := bulk.Await(ctx, request.Limit); err != nil {
+				return err
+			}
+		}
+		return keep(channel, data)
+	}})
 	if err == nil && selected.Target != "" && !slices.Contains(request.Targets, selected.Target) {
 		err = errMisbehaved("a target that was not asked for")
 	}

@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -35,6 +36,11 @@ func (m Method[Req, Res]) Receive(ctx context.Context, session *Session, request
 // Call is a call in progress. Send and Write may run beside Wait.
 type Call[Res any] struct {
 	sender
+	// Admit, if set, is told the size of the answer before Wait reads it, and may
+	// delay or refuse that.
+	Admit func(size int) error
+
+	account    *account
 	ctx        context.Context
 	unwatch    func() bool
 	maxMessage int
@@ -50,11 +56,12 @@ func (m Method[Req, Res]) Open(ctx context.Context, session *Session, request Re
 	if err != nil {
 		return nil, broken(ctx, err)
 	}
-	call := &Call[Res]{sender: sender{stream: stream}, ctx: ctx, maxMessage: session.maxMessage}
+	call := &Call[Res]{sender: sender{stream: stream}, ctx: ctx, maxMessage: session.maxMessage, account: session.meter.open(stream)}
 	call.unwatch = context.AfterFunc(ctx, func() { _ = stream.Reset() })
 	frames := make([]byte, 0, 2*headerBytes+len(m)+len(body))
 	if err := call.write(appendFrame(appendFrame(frames, methodFrame, []byte(m)), requestFrame, body)); err != nil {
 		call.unwatch()
+		call.account.close()
 		return nil, broken(ctx, err)
 	}
 	return call, nil
@@ -67,11 +74,12 @@ func (c *Call[Res]) CloseSend() error { return c.write(appendFrame(nil, endFrame
 // *rig.Error, the sink's, the context's cause or ErrBroken.
 func (c *Call[Res]) Wait(sink Sink) (Res, error) {
 	defer c.unwatch()
+	defer c.account.close()
 	// A reset frees the stream even if a hostile callee never closes its half.
 	defer func() { _ = c.stream.Reset() }()
 	var result Res
 	for {
-		channel, payload, err := readFrame(c.stream, c.maxMessage)
+		channel, payload, err := c.next()
 		switch {
 		case err != nil:
 			return result, broken(c.ctx, err)
@@ -90,6 +98,23 @@ func (c *Call[Res]) Wait(sink Sink) (Res, error) {
 			return result, err
 		}
 	}
+}
+
+func (c *Call[Res]) next() (Channel, []byte, error) {
+	source := c.account.source(c.stream)
+	channel, size, err := readHeader(source, c.maxMessage)
+	if err == nil && channel < Data && c.Admit != nil {
+		err = c.Admit(size)
+	}
+	if err == nil {
+		err = c.account.hold(size)
+	}
+	if err != nil {
+		return 0, nil, err
+	}
+	payload := make([]byte, size)
+	_, err = io.ReadFull(source, payload)
+	return channel, payload, err
 }
 
 func (c *Call[Res]) decode(payload []byte, into any) error {

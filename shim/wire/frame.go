@@ -69,11 +69,21 @@ func appendFrame(buf []byte, channel Channel, payload []byte) []byte {
 	return append(buf, payload...)
 }
 
-// readFrame refuses an oversized frame before it allocates for it.
 func readFrame(r io.Reader, maxMessage int) (Channel, []byte, error) {
+	channel, size, err := readHeader(r, maxMessage)
+	if err != nil {
+		return 0, nil, err
+	}
+	payload := make([]byte, size)
+	_, err = io.ReadFull(r, payload)
+	return channel, payload, err
+}
+
+// readHeader refuses an oversized frame.
+func readHeader(r io.Reader, maxMessage int) (Channel, int, error) {
 	var header [headerBytes]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
-		return 0, nil, err
+		return 0, 0, err
 	}
 	channel, size := Channel(header[0]), int64(binary.BigEndian.Uint32(header[1:]))
 	limit := maxMessage
@@ -81,9 +91,7 @@ func readFrame(r io.Reader, maxMessage int) (Channel, []byte, error) {
 		limit = MaxDataBytes
 	}
 	if size > int64(limit) {
-		return 0, nil, fmt.Errorf("frame of %d bytes is over the limit of %d", size, limit)
+		return 0, 0, fmt.Errorf("frame of %d bytes is over the limit of %d", size, limit)
 	}
-	payload := make([]byte, size)
-	_, err := io.ReadFull(r, payload)
-	return channel, payload, err
+	return channel, int(size), nil
 }

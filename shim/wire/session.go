@@ -23,6 +23,8 @@ type Options struct {
 	// KeepAlive is how often a quiet peer is pinged. Zero suits a peer that may
 	// be paused for hours.
 	KeepAlive time.Duration
+	// Backlog, if set, guards a calling end against its callee. Sessions may share one.
+	Backlog *Backlog
 }
 
 const (
@@ -50,15 +52,26 @@ func (o Options) yamux(incoming uint32) *yamux.Config {
 type Session struct {
 	mux        *yamux.Session
 	maxMessage int
+	// meter is nil without a Backlog.
+	meter *meter
 }
 
 // NewSession takes over conn.
 func NewSession(conn net.Conn, options Options) (*Session, error) {
-	mux, err := yamux.Client(conn, options.yamux(0), nil)
+	s := &Session{maxMessage: options.MaxMessage}
+	config := options.yamux(0)
+	var memory func() (yamux.MemoryManager, error)
+	if options.Backlog != nil {
+		s.meter = newMeter(conn, options.Backlog)
+		conn, config.ReadBufSize = s.meter, 0
+		memory = func() (yamux.MemoryManager, error) { return s.meter, nil }
+	}
+	var err error
+	s.mux, err = yamux.Client(conn, config, memory)
 	if err != nil {
 		return nil, fmt.Errorf("start session: %w", err)
 	}
-	return &Session{mux: mux, maxMessage: options.MaxMessage}, nil
+	return s, nil
 }
 
 // Close ends the connection and its calls.

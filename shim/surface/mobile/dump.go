@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -34,6 +35,9 @@ type Element struct {
 }
 
 func (d *Driver) dump(ctx context.Context) (rig.Result, error) {
+	if err := bulk.Await(ctx, lookBytes); err != nil {
+		return rig.Result{}, err
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, dumpTimeout, errSlowDump)
 	defer cancel()
 	elements, err := d.handset.Elements(ctx)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/still"
@@ -15,6 +16,8 @@ import (
 
 const (
 	captureTimeout = 30 * time.Second
+	// lookBytes lets two actions at a time have the screen's pixels or its tree.
+	lookBytes = bulk.Capacity / 2
 	// A screen has settled when it is the same settleGap apart, or after settleLimit.
 	settleGap   = 100 * time.Millisecond
 	settleLimit = 2 * time.Second
@@ -27,6 +30,9 @@ const (
 var errSlowCapture = rig.Errorf(rig.ActionFailed, "the device did not show its screen within %v", captureTimeout)
 
 func (d *Driver) capture(ctx context.Context) (Shot, error) {
+	if err := bulk.Await(ctx, lookBytes); err != nil {
+		return Shot{}, err
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, captureTimeout, errSlowCapture)
 	defer cancel()
 	shot, err := d.handset.Capture(ctx)

@@ -2,12 +2,14 @@ package terminal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"strings"
 	"time"
 
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -21,7 +23,8 @@ func (d *driver) readFile(ctx context.Context, args *rig.ReadFileArgs) (rig.Resu
 	ctx, cancel := context.WithTimeoutCause(ctx, fileTimeout, errSlowFile)
 	defer cancel()
 	var content bytes.Buffer
-	file, err := d.guest.ReadFile(ctx, guest.ReadRequest{Path: args.Path, Offset: args.Offset, Length: args.Length, Limit: rig.MaxFileBytes}, &content)
+	kept := bulk.Writer(ctx, &content, int(min(cmp.Or(args.Length, rig.MaxFileBytes), rig.MaxFileBytes)))
+	file, err := d.guest.ReadFile(ctx, guest.ReadRequest{Path: args.Path, Offset: args.Offset, Length: args.Length, Limit: rig.MaxFileBytes}, kept)
 	if err != nil {
 		return rig.Result{}, err
 	}

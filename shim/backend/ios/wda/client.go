@@ -15,6 +15,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/rigs/rigs/shim/bulk"
 )
 
 // Version is the release whose routes this package uses.
@@ -36,7 +38,7 @@ type Client struct {
 
 // New gives a client of the server at HOST:PORT.
 func New(address string) *Client {
-	c := &Client{address: address, transport: &http.Transport{DisableCompression: true}}
+	c := &Client{address: address, transport: &http.Transport{DisableCompression: true, MaxResponseHeaderBytes: bulk.Small}}
 	c.session.Store(new(""))
 	return c
 }
@@ -81,7 +83,10 @@ func unwrap[Value any](answer []byte) (Value, error) {
 	var envelope struct {
 		Value Value `json:"value"`
 	}
-	err := json.Unmarshal(answer, &envelope, jsontext.AllowInvalidUTF8(true))
+	err := bulk.CheckJSON(answer)
+	if err == nil {
+		err = json.Unmarshal(answer, &envelope, jsontext.AllowInvalidUTF8(true))
+	}
 	return envelope.Value, err
 }
 
@@ -144,17 +149,17 @@ func (c *Client) Begin(ctx context.Context) error {
 	}
 	c.session.Store(new("/session/" + url.PathEscape(session.ID)))
 	// Stills wait for the screen to settle, so input need not.
-	_, err = call[any](ctx, c, *c.session.Load()+"/appium/settings", object{"settings": object{"waitForIdleTimeout": 0, "animationCoolOffTimeout": 0}})
+	_, err = call[jsontext.Value](ctx, c, *c.session.Load()+"/appium/settings", object{"settings": object{"waitForIdleTimeout": 0, "animationCoolOffTimeout": 0}})
 	return err
 }
 
 // act posts within the session. One that was lost is begun again, which is safe
 // since the server refused before doing anything.
 func (c *Client) act(ctx context.Context, path string, body object) error {
-	_, err := call[any](ctx, c, *c.session.Load()+path, body)
+	_, err := call[jsontext.Value](ctx, c, *c.session.Load()+path, body)
 	if refused, ok := errors.AsType[*refusal](err); ok && refused.Kind == "invalid session id" {
 		if err = c.Begin(ctx); err == nil {
-			_, err = call[any](ctx, c, *c.session.Load()+path, body)
+			_, err = call[jsontext.Value](ctx, c, *c.session.Load()+path, body)
 		}
 	}
 	return err
