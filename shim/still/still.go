@@ -10,7 +10,6 @@ import (
 	_ "image/jpeg" // for image.Decode
 	"image/png"
 	"math"
-	"strings"
 
 	"golang.org/x/image/draw"
 
@@ -24,8 +23,6 @@ const (
 	MaxHeight = 800
 	// Quality is that of JPEG stills.
 	Quality = 80
-	// maxPixels bounds a picture that is decoded.
-	maxPixels = 48 << 20
 	// maxPassedBytes is more base64 than any honest picture within the cap needs.
 	maxPassedBytes = 8 << 20
 )
@@ -37,17 +34,6 @@ type Encoded string
 type Picture struct {
 	pixels image.Image
 	format string
-}
-
-func (e Encoded) header() (rig.Image, error) {
-	config, format, err := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, strings.NewReader(string(e))))
-	switch {
-	case err != nil:
-		return rig.Image{}, fmt.Errorf("read picture: %w", err)
-	case config.Width < 1 || config.Height < 1 || config.Width > maxPixels/config.Height:
-		return rig.Image{}, fmt.Errorf("read picture: %d×%d is empty or over %d pixels", config.Width, config.Height, maxPixels)
-	}
-	return rig.Image{MediaType: "image/" + format, Width: config.Width, Height: config.Height, Base64: string(e)}, nil
 }
 
 // Fit gives the picture within the cap. One that fits is passed on untouched.
@@ -68,7 +54,7 @@ func (e Encoded) Decode() (Picture, error) {
 	if _, err := e.header(); err != nil {
 		return Picture{}, err
 	}
-	pixels, format, err := image.Decode(base64.NewDecoder(base64.StdEncoding, strings.NewReader(string(e))))
+	pixels, format, err := image.Decode(e.file())
 	if err != nil {
 		return Picture{}, fmt.Errorf("decode picture: %w", err)
 	}

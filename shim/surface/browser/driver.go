@@ -65,6 +65,8 @@ type driver struct {
 	stage   *stage
 	stills  still.Aim
 	reading atomic.Pointer[reading]
+	// decoding is held while an action has a picture's pixels, which take far more than its file.
+	decoding sync.Mutex
 	// privateClipboard is set from the end of a private takeover until the clipboard is empty.
 	privateClipboard atomic.Bool
 

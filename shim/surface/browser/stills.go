@@ -32,13 +32,19 @@ func (a *action) capture(ctx context.Context, clip *engine.Clip) (picture still.
 	return picture, err
 }
 
+func (a *action) fit(picture still.Encoded) (rig.Image, error) {
+	a.decoding.Lock()
+	defer a.decoding.Unlock()
+	return picture.Fit()
+}
+
 func (a *action) viewportStill(ctx context.Context) (*rig.Image, error) {
 	size := a.display()
 	picture, err := a.capture(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	image, err := picture.Fit()
+	image, err := a.fit(picture)
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +123,8 @@ func (a *action) fullPage(ctx context.Context) (rig.Result, error) {
 	if err != nil {
 		return rig.Result{}, err
 	}
+	a.decoding.Lock()
+	defer a.decoding.Unlock()
 	picture, err := encoded.Decode()
 	if err != nil {
 		return rig.Result{}, err
@@ -149,7 +157,7 @@ func (a *action) zoom(ctx context.Context, args *rig.ZoomArgs) (rig.Result, erro
 	if err != nil {
 		return rig.Result{}, err
 	}
-	image, err := picture.Fit()
+	image, err := a.fit(picture)
 	if err != nil {
 		return rig.Result{}, err
 	}

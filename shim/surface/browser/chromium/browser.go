@@ -1,6 +1,7 @@
 package chromium
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,12 +11,12 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
@@ -34,11 +35,9 @@ type browser struct {
 	// worldName names the isolated worlds of this connection.
 	worldName string
 
-	mu sync.Mutex // guards the rest, and the state of tabs and sessions
+	mu pace.Monitor // guards the rest, and the state of tabs and sessions
 	// sessions are by their own id, and targets are the same by their frame's.
 	sessions, targets map[string]*session
-	// changed is closed, and replaced, when a tab or a session changes.
-	changed chan struct{}
 }
 
 // session is the connection to one process's part of a tab.
@@ -56,11 +55,11 @@ func (Engine) Connect(ctx context.Context, host engine.Host) (engine.Browser, er
 		return nil, fmt.Errorf("find Chromium's socket: %w", err)
 	}
 	b := &browser{
-		Host: host, worldName: rand.Text(), changed: make(chan struct{}),
+		Host: host, worldName: rand.Text(),
 		sessions: map[string]*session{}, targets: map[string]*session{},
 	}
 	b.mu.Lock() // events wait for the socket
-	b.socket, err = engine.Dial(ctx, host.Guest, port, path, b.onEvent)
+	b.socket, err = engine.Dial(ctx, host.Guest, port, path, b.listen())
 	b.mu.Unlock()
 	if err != nil {
 		return nil, err
@@ -121,21 +120,10 @@ func translate(err error) error {
 
 // await returns once done, which runs under the lock, is true.
 func (b *browser) await(ctx context.Context, done func() bool) error {
-	for {
-		b.mu.Lock()
-		finished, changed := done(), b.changed
-		b.mu.Unlock()
-		if finished {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-b.Done():
-			return engine.ErrDisconnected
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	if b.mu.Await(ctx, b.Done(), done) {
+		return nil
 	}
+	return cmp.Or(context.Cause(ctx), engine.ErrDisconnected)
 }
 
 func (b *browser) Tabs(ctx context.Context) ([]engine.TabInfo, error) {

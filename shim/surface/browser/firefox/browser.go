@@ -12,6 +12,14 @@ import (
 // sessionPath joins the one session, which outlives its connections.
 const sessionPath = "/rigs"
 
+// Bounds on what events can make a connection remember.
+const (
+	maxContexts    = 16384
+	maxIDBytes     = 256
+	maxPrompts     = 128
+	maxPromptBytes = 64 << 10
+)
+
 type params = map[string]any
 
 // browser implements engine.Browser.
@@ -139,6 +147,10 @@ func (b *browser) owner(id string) string {
 func (b *browser) remember(c browsingContext) bool {
 	b.mu.Lock()
 	_, known := b.tabOf[c.ID]
+	if !known && (len(b.tabOf) >= maxContexts || len(c.ID) > maxIDBytes) {
+		b.mu.Unlock()
+		return false
+	}
 	if b.tabOf[c.ID] = c.ID; c.Parent != "" {
 		b.tabOf[c.ID] = b.tabOf[c.Parent]
 	}

@@ -62,7 +62,9 @@ type prompt struct {
 func (b *browser) prompted(p prompt) {
 	b.inTab(p.Context, func(tab string) {
 		b.mu.Lock()
-		b.promptDefault[tab] = p.Default
+		if delete(b.promptDefault, tab); len(b.promptDefault) < maxPrompts && len(p.Default) <= maxPromptBytes {
+			b.promptDefault[tab] = p.Default
+		}
 		b.mu.Unlock()
 		b.events.DialogOpened(tab, engine.Dialog{Kind: p.Kind, Message: p.Message})
 	})

@@ -47,7 +47,7 @@ type request struct {
 func (b *browser) requestBegan(e exchange) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.requests) < maxRequests && b.tabOf[e.Context] != "" && b.requests[e.hop()] == nil {
+	if len(b.requests) < maxRequests && len(e.Request.ID) <= maxIDBytes && b.tabOf[e.Context] != "" && b.requests[e.hop()] == nil {
 		fetch := e.Request.Initiator == "fetch" || e.Request.Initiator == "xmlhttprequest"
 		b.requests[e.hop()] = &request{context: e.Context, began: time.Now(), fetch: fetch, done: make(chan struct{})}
 	}

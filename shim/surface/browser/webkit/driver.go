@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
@@ -156,6 +157,8 @@ func (d *driver) request(ctx context.Context, route string, args params, result 
 		return context.Cause(ctx)
 	case err != nil:
 		return fmt.Errorf("%w: %w", engine.ErrDisconnected, err)
+	case bulk.Claim(ctx, len(body)) != nil:
+		return bulk.ErrFull
 	case response.StatusCode != http.StatusOK:
 		return refusal(body)
 	case result == nil:
