@@ -81,7 +81,7 @@ bench: setup build $(PEERS)
 
 install: build
 	install -d '$(INSTALL_DIR)'
-	install -m 0755 '$(BIN)/rig' '$(BIN)/rig-guest' '$(INSTALL_DIR)'
+	install -m 0755 '$(BIN)/rig' '$(BIN)/rigd' '$(BIN)/rig-guest' '$(INSTALL_DIR)'
 
 dist:
 	@scripts/dist.sh '$(VERSION)' '$(DIST)' $(PLATFORMS)
