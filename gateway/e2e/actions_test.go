@@ -24,7 +24,8 @@ func execAction(command string) client.Action {
 }
 
 func TestBatchStopsAtTheFirstFailure(t *testing.T) {
-	m := open(t, shared.Agent, schema.OpenRequest{})
+	t.Parallel()
+	m := openContainer(t, shared.Agent)
 	steps := expect.OK(m.api.Batch(t.Context(), m.ID,
 		client.Action{Verb: "write_file", Args: rig.WriteFileArgs{Path: "a/note", Text: new("first")}},
 		execAction("cat a/note"),
@@ -48,7 +49,8 @@ func TestBatchStopsAtTheFirstFailure(t *testing.T) {
 }
 
 func TestOneKeyRunsOnce(t *testing.T) {
-	m := open(t, shared.Agent, schema.OpenRequest{})
+	t.Parallel()
+	m := openContainer(t, shared.Agent)
 	keyed := client.WithIdempotencyKey(t.Context(), "once")
 	action := execAction("echo ran >>runs; cat /proc/sys/kernel/random/uuid")
 	results := make([]rig.Result, 8)
@@ -79,6 +81,7 @@ func TestOneKeyRunsOnce(t *testing.T) {
 }
 
 func TestRedisNeverHoldsASecret(t *testing.T) {
+	t.Parallel()
 	up := startUp(t, t.TempDir())
 	const secret = "hunter2-swordfish-correct-horse"
 	m := open(t, up.Admin, schema.OpenRequest{Env: rig.Env{"AT_OPEN": secret}})

@@ -19,11 +19,11 @@ func TestAHostWithNoPackFetchesItFromTheArchive(t *testing.T) {
 	image := registry.Push(t, "acme/shared:1", []string{"FLAVOUR=mint"}, ocitest.MinimalLayer(t),
 		ocitest.Layer(t, ocitest.File("usr/bin/git", standIn), ocitest.File("usr/bin/curl", standIn), ocitest.File("usr/bin/socat", standIn)))
 	dataDir, request := t.TempDir(), schema.OpenRequest{Backend: "runc"}
-	flags := []string{"--archive", "s3://" + buckettest.Name + "/fleet", "--allow-backend", "runc", "--egress-allow-cidr", "127.0.0.1/32"}
+	flags := append([]string{"--allow-backend", "runc", "--egress-allow-cidr", "127.0.0.1/32"}, archiveFlags...)
 
 	if !t.Run("the first host builds it", func(t *testing.T) {
 		up := startUp(t, dataDir, flags...)
-		removeCustomPacks(t, up)
+		removeCustomPacks(t, up, "tools")
 		expect.OK(up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{ExecImage: &image})).In(t)
 		open(t, up.Agent, request)
 	}) {
@@ -31,16 +31,17 @@ func TestAHostWithNoPackFetchesItFromTheArchive(t *testing.T) {
 	}
 	registry.Close()
 	up := startUp(t, dataDir, flags...)
-	removeCustomPacks(t, up)
+	removeCustomPacks(t, up, "tools")
 	if got := open(t, up.Agent, request).run(t, "echo $FLAVOUR"); got != "mint" {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestUpArchivesToAFolder(t *testing.T) {
+	t.Parallel()
 	dataDir := t.TempDir()
 	up := startUp(t, dataDir, "--allow-backend", "runc", "--archive-after", "100ms")
-	m := open(t, up.Agent, schema.OpenRequest{Backend: "runc"})
+	m := openContainer(t, up.Agent)
 	m.run(t, "true")
 	rigCLI(t, "close", m.ID, "--data-dir", dataDir).exits(t, 0)
 	expect.Eventually(t, "the rig is archived", func() bool {

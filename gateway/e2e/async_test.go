@@ -78,8 +78,9 @@ func (f watchedFleet) replaceGateway(t *testing.T) {
 }
 
 func TestDetachedActionsAndMonitoring(t *testing.T) {
+	t.Parallel()
 	f := newWatchedFleet(t)
-	m := open(t, f.Admin, schema.OpenRequest{Backend: "runc"})
+	m := openContainer(t, f.Admin)
 	t.Run("a result and its webhook outlive gateways", func(t *testing.T) { testDetachedOutlivesGateways(t, f, m) })
 	t.Run("who reads a result", func(t *testing.T) { testDetachedReaders(t, f, m) })
 	t.Run("metrics", func(t *testing.T) { testMetricsPorts(t, f) })

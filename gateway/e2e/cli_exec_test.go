@@ -17,7 +17,8 @@ import (
 )
 
 func TestExecPassesOnOutputAndExitCodes(t *testing.T) {
-	id := open(t, shared.Admin, schema.OpenRequest{ConversationID: "cli"}).ID
+	t.Parallel()
+	id := open(t, shared.Admin, schema.OpenRequest{Backend: "runc", ConversationID: "cli"}).ID
 	line := rigCLI(t, "exec", "--", `printf '\377\0'; echo oops >&2; echo kept >note; exit 7`).exits(t, 7)
 	if line.stdout != "\xff\x00" || line.stderr != "oops\n" {
 		t.Errorf("stdout %q, stderr %q", line.stdout, line.stderr)
@@ -33,7 +34,8 @@ func TestExecPassesOnOutputAndExitCodes(t *testing.T) {
 }
 
 func TestExecInput(t *testing.T) {
-	id := open(t, shared.Admin, schema.OpenRequest{}).ID
+	t.Parallel()
+	id := openContainer(t, shared.Admin).ID
 	if got := rigCLI(t, "exec", id, "--", "cat").fed("a\xff\x00\r\n").exits(t, 0).stdout; got != "a\xff\x00\r\n" {
 		t.Errorf("cat gave %q", got)
 	}
@@ -59,7 +61,8 @@ func TestExecInput(t *testing.T) {
 }
 
 func TestCtrlCEndsTheCommand(t *testing.T) {
-	m := open(t, shared.Admin, schema.OpenRequest{})
+	t.Parallel()
+	m := openContainer(t, shared.Admin)
 	running := expect.OK(stack.Start(rigCLI(t, "exec", m.ID, "--timeout", "10m", "--", "echo started; sleep 600").Cmd)).In(t)
 	assert.NilError(t, running.Await(t.Context(), "started"))
 	expect.Text(t, fmt.Sprint(running.Stop()), "exit status 130")
@@ -70,7 +73,8 @@ func TestCtrlCEndsTheCommand(t *testing.T) {
 const sizeWatcher = `python3 -c 'import os, time; [print(*os.get_terminal_size(), sep="x") or time.sleep(0.2) for _ in range(9999)]'`
 
 func TestShellFollowsItsWindow(t *testing.T) {
-	cmd := rigCLI(t, "shell", open(t, shared.Admin, schema.OpenRequest{}).ID)
+	t.Parallel()
+	cmd := rigCLI(t, "shell", openContainer(t, shared.Admin).ID)
 	window := expect.OK(pty.StartWithSize(cmd.Cmd, &pty.Winsize{Cols: 90, Rows: 20})).In(t)
 	defer window.Close()
 	var screen stack.Output

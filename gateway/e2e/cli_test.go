@@ -64,6 +64,7 @@ func printed[T any](t *testing.T, args ...string) (value T) {
 }
 
 func TestOpenListLogClose(t *testing.T) {
+	t.Parallel()
 	id := strings.TrimSpace(rigCLI(t, "open", "--conversation", "tour", "--ttl", "30m", "--disk", "1GB",
 		"--label", "note=a;b=\x1b[2J", "--env", "GREETING=a;b,c=d", "--egress", "extra.test").exits(t, 0).stdout)
 	closeLater(t, id)
@@ -88,7 +89,8 @@ func TestOpenListLogClose(t *testing.T) {
 }
 
 func TestActAndALongLog(t *testing.T) {
-	m := open(t, shared.Admin, schema.OpenRequest{})
+	t.Parallel()
+	m := openContainer(t, shared.Admin)
 	rigCLI(t, "act", m.ID, "write_file", "path=note", `text={"a": 1}`).exits(t, 0)
 	expect.Text(t, rigCLI(t, "act", m.ID, "exec", `argv:=["cat","note"]`, "timeout_s=30").exits(t, 0).stdout, `{"a": 1}`)
 	expect.Text(t, rigCLI(t, "act", m.ID, `{"action":"exec","command":"printf '\\033[2J'"}`).exits(t, 0).stdout, `\x1b[2J`)
@@ -111,6 +113,7 @@ func TestActAndALongLog(t *testing.T) {
 }
 
 func TestProblemsAreOneLine(t *testing.T) {
+	t.Parallel()
 	url := "RIG_URL=" + shared.Credentials.URL
 	for _, test := range []struct {
 		command *command
@@ -143,6 +146,7 @@ func TestProblemsAreOneLine(t *testing.T) {
 }
 
 func TestImageDoctorAndVersion(t *testing.T) {
+	t.Parallel()
 	m := open(t, shared.Agent, schema.OpenRequest{})
 	link := filepath.Join(t.TempDir(), "rig")
 	assert.NilError(t, os.Symlink(binaries.Rig(), link))

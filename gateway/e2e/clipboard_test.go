@@ -29,6 +29,7 @@ func picture(t *testing.T, mediaType string) *rig.ClipboardImage {
 }
 
 func TestADesktopsClipboardAndDrops(t *testing.T) {
+	t.Parallel()
 	fleet, _ := containerFleet(t)
 	desktop := machine{expect.OK(fleet.Admin.OpenReady(t.Context(), schema.OpenRequest{Surface: rig.SurfaceComputer}, func(string) {})).In(t), fleet.Admin}
 	ann, bob := desktop.lanesOf(t, "ann"), desktop.lanesOf(t, "bob")
@@ -87,6 +88,7 @@ window.dropped = new Promise((done) => addEventListener('drop', async (event) =>
 const startDownload = `Object.assign(document.body.appendChild(document.createElement('a')), {href: 'data:,report', download: 'report.txt'}).click()`
 
 func TestABrowsersClipboardAndDrops(t *testing.T) {
+	t.Parallel()
 	fleet, _ := containerFleet(t)
 	for engine, delivery := range map[rig.Engine]rig.Delivery{rig.Chromium: rig.ByDropEvent, rig.Firefox: rig.ByFolder, rig.WebKit: rig.ByFolder} {
 		t.Run(string(engine), func(t *testing.T) {

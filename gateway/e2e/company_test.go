@@ -30,6 +30,7 @@ func decryptingProxy(authority *certs.SiteAuthority, site http.HandlerFunc) http
 }
 
 func TestProxyThatDecrypts(t *testing.T) {
+	t.Parallel()
 	const token = "a-token-for-the-forge"
 	authority, file := expect.OK(certs.NewSiteAuthority("Company", "company.example")).In(t), filepath.Join(t.TempDir(), "company.pem")
 	assert.NilError(t, os.WriteFile(file, authority.PEM(), 0o600))

@@ -24,6 +24,7 @@ func peakMB(t *testing.T, daemon *stack.Daemon) int {
 }
 
 func TestCopyFileBetweenATerminalAndABrowser(t *testing.T) {
+	t.Parallel()
 	fleet, _ := containerFleet(t)
 	shell := open(t, fleet.Admin, schema.OpenRequest{ConversationID: "c"})
 	browser := openBrowser(t, shell)

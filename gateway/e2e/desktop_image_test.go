@@ -30,9 +30,10 @@ func checksumOf(t *testing.T, path string) string {
 }
 
 func TestDesktopImages(t *testing.T) {
+	t.Parallel()
 	dir, dataDir := t.TempDir(), t.TempDir()
 	up := startUp(t, dataDir, "--egress-allow-cidr", "127.0.0.1/32")
-	removeCustomPacks(t, up)
+	removeCustomPacks(t, up, "desktop")
 	stored := func() []string {
 		return expect.OK(filepath.Glob(filepath.Join(dataDir, "rigs", "images", "*", "*"))).In(t)
 	}

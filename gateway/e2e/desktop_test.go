@@ -10,6 +10,7 @@ import (
 )
 
 func TestTextTypedInADesktopsEditorComesBackByTheFileLane(t *testing.T) {
+	t.Parallel()
 	const text = "测试 Tiếng Việt 😀 ÉéÑß Привет مرحبا हिन्दी €\n\tend\n"
 	desktop := machine{expect.OK(shared.Admin.OpenReady(t.Context(), schema.OpenRequest{Surface: rig.SurfaceComputer}, func(string) {})).In(t), shared.Admin}
 	closeLater(t, desktop.ID)

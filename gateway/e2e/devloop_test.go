@@ -101,6 +101,7 @@ func startVite(t *testing.T, terminal machine, from string) {
 
 // TestDevelopmentLoop takes code in, checks it in every engine, and gets a commit out.
 func TestDevelopmentLoop(t *testing.T) {
+	t.Parallel()
 	forge := newForge(t)
 	forge.dns.SetA("tools.test", granted)
 	tools := at("tools.test", serveVite(t))

@@ -13,6 +13,7 @@ import (
 )
 
 func TestARigThatFillsTheHostsDiskFailsAlone(t *testing.T) {
+	t.Parallel()
 	small := t.TempDir()
 	if err := unix.Mount("tmpfs", small, "tmpfs", 0, "size=1200M"); err != nil {
 		t.Fatalf("mount a small disk: %v; run the tests as root, as `make test` does", err)

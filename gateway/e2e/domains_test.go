@@ -53,6 +53,7 @@ func (m machine) wantValue(t *testing.T, expression, value string) {
 }
 
 func TestDevDomainsAcrossHosts(t *testing.T) {
+	t.Parallel()
 	// Beside the browsers, the budget leaves no room for the terminal.
 	fleet, _ := containerFleet(t, "--memory-budget", "3GB")
 	browser := machine{api: fleet.Admin}.browserBeside(t, rig.Chromium)

@@ -44,6 +44,7 @@ type network struct {
 }
 
 func TestEgress(t *testing.T) {
+	t.Parallel()
 	site, certificate := newSite(t), newCertificate(t, "allowed.test", "other.test")
 	n := &network{
 		dns:    dnstest.Start(t),

@@ -14,8 +14,8 @@ import (
 )
 
 func (th *theatre) testFeed(t *testing.T) {
-	expect.OK(th.Admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: 4}})).In(t)
-	agent := open(t, th.agent, schema.OpenRequest{Backend: "runc"})
+	expect.OK(th.Admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: 6}})).In(t)
+	agent := openContainer(t, th.agent)
 	person := machine{agent.Rig, th.person}
 	agent.run(t, "seq 1000000")
 	agent.try(t, "echo $((6*7)); exit 3 # \x1b[2J")
@@ -29,7 +29,7 @@ func (th *theatre) testFeed(t *testing.T) {
 	if size := len(v.feed.String()); size > view.ScrollbackBytes+100 {
 		t.Errorf("the scrollback has %d bytes", size)
 	}
-	idle := open(t, th.agent, schema.OpenRequest{Backend: "runc"})
+	idle := openContainer(t, th.agent)
 	idle.await(t, rig.Closed)
 	agent.await(t, rig.Ready)
 

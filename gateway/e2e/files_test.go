@@ -16,8 +16,9 @@ import (
 )
 
 func TestFileLane(t *testing.T) {
+	t.Parallel()
 	fleet, _ := containerFleet(t)
-	shell := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
+	shell := openContainer(t, fleet.Admin)
 	for name, test := range map[string]func(*testing.T, machine, lanes){
 		"names": testDropNames, "refusals": testDropRefusals, "takeover": testDropTakeover, "serving": testServing,
 		"links": testFilesLinks,
@@ -30,21 +31,34 @@ func TestFileLane(t *testing.T) {
 }
 
 func TestTheLargestDropIsStreamed(t *testing.T) {
+	t.Parallel()
 	fleet, _ := containerFleet(t)
-	shell := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
+	shell := openContainer(t, fleet.Admin)
 	ann := shell.lanesOf(t, "ann")
 	gatewayMB, shimMB := peakMB(t, fleet.Gateway), peakMB(t, fleet.Shim)
-	expect.OK(ann.drop(zeroPart(rig.MaxCopyBytes), zeroPart(rig.MaxCopyBytes))).In(t)
+	straw, feed := io.Pipe()
+	t.Cleanup(func() { _ = feed.Close() })
+	done := make(chan error, 1)
+	go func() {
+		_, err := ann.drop(zeroPart(rig.MaxCopyBytes), zeroPart(rig.MaxCopyBytes), part{"file", "straw", straw})
+		done <- err
+	}()
+	expect.Eventually(t, "the two largest files are whole", func() bool {
+		if len(done) > 0 {
+			t.Fatalf("the drop ended early, with %v", <-done)
+		}
+		return shell.run(t, "find . -type f -size 268435456c | wc -l") == "2"
+	})
 	gatewayMB, shimMB = peakMB(t, fleet.Gateway)-gatewayMB, peakMB(t, fleet.Shim)-shimMB
 	t.Logf("the gateway grew by %d MB and the shim by %d MB", gatewayMB, shimMB)
 	if max(gatewayMB, shimMB) >= 32 {
 		t.Error("each must grow by less than 32 MB")
 	}
-	expect.Same(t, shell.run(t, "stat -c %s drops/*; rm drops/*"), "268435456\n268435456")
 
-	_, err := ann.drop(zeroPart(rig.MaxCopyBytes), zeroPart(rig.MaxCopyBytes), filePart("straw", "x"))
-	expect.Code(t, err, rig.TooLarge)
-	_, err = ann.drop(filePart("first", "x"), zeroPart(rig.MaxCopyBytes+1))
+	expect.OK(io.WriteString(feed, "x")).In(t)
+	assert.NilError(t, feed.Close())
+	expect.Code(t, <-done, rig.TooLarge)
+	_, err := ann.drop(filePart("first", "x"), zeroPart(rig.MaxCopyBytes+1))
 	expect.Code(t, err, rig.TooLarge)
 	awaitNoDrops(t, shell)
 }
@@ -120,7 +134,7 @@ func testFilesLinks(t *testing.T, shell machine, ann lanes) {
 	for _, lane := range []schema.Lane{schema.LaneWatch, schema.LaneControl} {
 		refused(shell.lanes(t, schema.LinkRequest{Lane: lane}), rig.Forbidden)
 	}
-	other := open(t, shell.api, schema.OpenRequest{Backend: "runc"}).ID
+	other := openContainer(t, shell.api).ID
 	ann.files, ann.clipboard = strings.Replace(ann.files, shell.ID, other, 1), strings.Replace(ann.clipboard, shell.ID, other, 1)
 	refused(ann, rig.Unauthenticated)
 

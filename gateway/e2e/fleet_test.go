@@ -16,6 +16,7 @@ import (
 )
 
 func TestKillingTheGatewayLosesNothing(t *testing.T) {
+	t.Parallel()
 	fleet := stacktest.Fleet(t, binaries, stacktest.ShortDir(t), hostFlags()...)
 	m := open(t, fleet.Admin, schema.OpenRequest{ConversationID: "survivor"})
 	m.run(t, "echo kept >/dev/shm/memory")

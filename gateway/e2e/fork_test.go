@@ -14,10 +14,10 @@ import (
 	"golang.org/x/sys/unix"
 	"gotest.tools/v3/assert"
 
-	"github.com/rigs/rigs/egressdns/dnstest"
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -39,8 +39,8 @@ type nursery struct {
 }
 
 func TestCopies(t *testing.T) {
-	n, dns, dataDir := &nursery{}, dnstest.Start(t), t.TempDir()
-	dns.SetA("shop.test", granted)
+	t.Parallel()
+	n, dataDir := &nursery{}, t.TempDir()
 	n.shop = at("shop.test", serve(t, "127.0.0.1:0", n.shopSite(), nil))
 	n.archive = filepath.Join(dataDir, "archive")
 	assert.NilError(t, unix.Mkdir(n.archive, 0o700))
@@ -48,7 +48,7 @@ func TestCopies(t *testing.T) {
 		t.Fatalf("mount a small disk: %v; run the tests as root, as `make test` does", err)
 	}
 	t.Cleanup(func() { assert.NilError(t, unix.Unmount(n.archive, unix.MNT_DETACH)) })
-	n.up = startUp(t, dataDir, "--allow-backend", "runc", "--memory-budget", "4GB", "--egress-resolver", dns.Addr(), "--egress-allow-cidr", granted.String()+"/32")
+	n.up = startUp(t, dataDir, append(stacktest.Loopback(t, "shop.test"), "--allow-backend", "runc", "--memory-budget", "4GB")...)
 	n.operator = n.up.Admin.WithToken(n.up.Credentials.OperatorToken)
 	agent := n.token(t, "team", "")
 	secret := schema.SecretRequest{Name: "key", Value: "a-value-to-hide", Hosts: []string{lentHost}, Env: "KEY", Tokens: []string{expect.OK(agent.Me(t.Context())).In(t).ID}}
@@ -67,7 +67,6 @@ func TestCopies(t *testing.T) {
 	t.Run("snapshots stay within reach", n.testSnapshotReach)
 	t.Run("quotas, expiry and a full disk leave nothing", n.testSnapshotLimits)
 	t.Run("a snapshot that cannot run says why", n.testUnusableSnapshots)
-	t.Run("a signed-in browser forks into four", n.testBrowserForks)
 }
 
 func (n *nursery) token(t *testing.T, space, conversation string) *client.Client {
@@ -196,7 +195,7 @@ func (n *nursery) testForkRetries(t *testing.T) {
 }
 
 func (n *nursery) testForkRefusals(t *testing.T) {
-	bystander := open(t, n.api, schema.OpenRequest{Backend: "runc"}).closing(t)
+	bystander := openContainer(t, n.api).closing(t)
 	kin, machines := n.family(t), len(machinesOf(t, n.up.Daemon))
 	refused := func(by *client.Client, id string, count int, code rig.Code) {
 		t.Helper()
@@ -244,7 +243,7 @@ func (n *nursery) testCopyControl(t *testing.T) {
 }
 
 func (n *nursery) testParkedFork(t *testing.T) {
-	setIdle(t, n.up.Admin, 4)
+	setIdle(t, n.up.Admin, 8)
 	parent := open(t, n.up.Admin, schema.OpenRequest{}).closing(t)
 	setIdle(t, n.up.Admin, 600)
 	parent.run(t, "echo kept >/dev/shm/note")
@@ -268,7 +267,11 @@ func (n *nursery) shopSite() http.Handler {
 	return site
 }
 
-func (n *nursery) testBrowserForks(t *testing.T) {
+func TestASignedInBrowserForksIntoFour(t *testing.T) {
+	t.Parallel()
+	n := new(nursery)
+	n.shop = at("shop.test", serve(t, "127.0.0.1:0", n.shopSite(), nil))
+	n.up = startUp(t, t.TempDir(), stacktest.Loopback(t, "shop.test")...)
 	request := schema.OpenRequest{Surface: rig.SurfaceBrowser, Backend: "qemu-tcg", Egress: &schema.Egress{Allow: []string{n.shop}}}
 	parent := machine{expect.OK(n.up.Admin.OpenReady(t.Context(), request, func(string) {})).In(t), n.up.Admin}.closing(t)
 	parent.visit(t, "http://"+n.shop+"/signin")

@@ -81,7 +81,7 @@ func TestHibernation(t *testing.T) {
 	})
 
 	t.Run("one that cannot be saved closes with the cause", func(t *testing.T) {
-		container := open(t, up.Admin, schema.OpenRequest{Backend: "runc"})
+		container := openContainer(t, up.Admin)
 		m := open(t, up.Admin, schema.OpenRequest{})
 		m.run(t, "head -c 5M /dev/urandom >noise; for i in {1..32}; do cat noise; done | dd of=large bs=1M iflag=fullblock oflag=direct")
 		closed := m.await(t, rig.Closed)

@@ -25,6 +25,7 @@ func exited(t *testing.T, daemon *stack.Daemon) error {
 }
 
 func TestHostsJoinRenewDrainAndLeave(t *testing.T) {
+	t.Parallel()
 	dir := stacktest.ShortDir(t)
 	fleet := stacktest.Fleet(t, binaries, dir, stacktest.ContainerHost()...)
 	hosts := func(args ...string) string {
@@ -39,7 +40,7 @@ func TestHostsJoinRenewDrainAndLeave(t *testing.T) {
 	early := open(t, fleet.Admin, container)
 
 	assert.NilError(t, fleet.Gateway.Stop())
-	fleet.GatewayFlags = []string{"--cert-life", "8s"}
+	fleet.GatewayFlags = []string{"--cert-life", "15s"}
 	assert.NilError(t, fleet.StartGateway(t.Context()))
 	second := start("shim-2", "--join-token", hosts("token", "create"))
 	identity := filepath.Join(dir, "shim-2", "fleet", "host.pem")
@@ -80,6 +81,7 @@ func TestHostsJoinRenewDrainAndLeave(t *testing.T) {
 }
 
 func TestDrainingEndsRigUp(t *testing.T) {
+	t.Parallel()
 	up := startUp(t, t.TempDir())
 	expect.Text(t, rigCLI(t, "hosts", "drain", "local").with("RIG_DATA_DIR="+up.DataDir).exits(t, 0).stdout, "draining")
 	assert.NilError(t, exited(t, up.Daemon))

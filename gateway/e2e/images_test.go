@@ -19,13 +19,14 @@ import (
 )
 
 func TestACustomImageBootsAsAVM(t *testing.T) {
+	t.Parallel()
 	const standIn = "#!/bin/sh\n"
 	image := ocitest.Start(t).Push(t, "acme/tools:1", []string{"PATH=/opt/acme:/usr/bin", "FLAVOUR=mint", "SIZE=small", "HOME=/root"},
 		ocitest.MinimalLayer(t),
 		ocitest.Layer(t, ocitest.File("opt/acme/greet", "#!/bin/sh\necho hello\n"), ocitest.File("usr/bin/.wh.perl", ""),
 			ocitest.File("usr/bin/git", standIn), ocitest.File("usr/bin/curl", standIn), ocitest.File("usr/bin/socat", standIn)))
 	up := startUp(t, t.TempDir(), "--egress-allow-cidr", "127.0.0.1/32")
-	removeCustomPacks(t, up)
+	removeCustomPacks(t, up, "tools")
 	expect.OK(up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{ExecImage: &image})).In(t)
 
 	m := open(t, up.Agent, schema.OpenRequest{Env: rig.Env{"SIZE": "large"}})
@@ -43,10 +44,11 @@ func TestACustomImageBootsAsAVM(t *testing.T) {
 	expect.Text(t, fmt.Sprint(err), "not public")
 }
 
-// removeCustomPacks leaves the shared cache with none that the test added.
-func removeCustomPacks(t *testing.T, up *stack.Up) {
+// removeCustomPacks leaves the shared cache with none that the test added. Tests
+// that make packs from the same recipe must not overlap.
+func removeCustomPacks(t *testing.T, up *stack.Up, recipe string) {
 	packs := pack.NewStore(cmp.Or(os.Getenv("RIG_PACK_DIR"), pack.DefaultDir()))
-	list := func() []string { return expect.OK(filepath.Glob(packs.Path("custom-*"))).In(t) }
+	list := func() []string { return expect.OK(filepath.Glob(packs.Path("custom-" + recipe + "-*"))).In(t) }
 	before := list()
 	t.Cleanup(func() {
 		assert.NilError(t, up.Stop())

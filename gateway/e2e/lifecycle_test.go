@@ -32,7 +32,7 @@ func setIdle(t *testing.T, admin *client.Client, seconds int) {
 
 func TestParkingStopsTheProcessors(t *testing.T) {
 	t.Parallel()
-	const idleS, span = 5, time.Second
+	const idleS, span = 8, time.Second
 	up := startUp(t, t.TempDir())
 	setIdle(t, up.Admin, idleS)
 	m := open(t, up.Admin, schema.OpenRequest{})

@@ -98,6 +98,7 @@ func (s show) script(t *testing.T, expression string) string {
 }
 
 func TestLiveView(t *testing.T) {
+	t.Parallel()
 	th := newTheatre(t)
 	for _, engine := range []rig.Engine{rig.Chromium, rig.Firefox, rig.WebKit} {
 		t.Run(string(engine), func(t *testing.T) {

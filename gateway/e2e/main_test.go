@@ -8,11 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"gotest.tools/v3/assert"
+
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/bucket/buckettest"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -20,6 +23,8 @@ var (
 	binaries stack.Binaries
 	// shared serves every test that neither stops it nor counts its processes.
 	shared *stack.Up
+
+	archiveFlags = []string{"--archive", "s3://" + buckettest.Name + "/fleet"}
 )
 
 // hostFlags keep no pool, so that every machine is one that a test opened.
@@ -28,7 +33,7 @@ func hostFlags(more ...string) []string {
 }
 
 func TestMain(m *testing.M) {
-	err := stacktest.Main([]string{"--allow-backend", "qemu-tcg"}, func(built stack.Binaries, up *stack.Up) int {
+	err := stacktest.Main([]string{"--allow-backend", "qemu-tcg", "--allow-backend", "runc"}, func(built stack.Binaries, up *stack.Up) int {
 		binaries, shared = built, up
 		return m.Run()
 	})
@@ -49,6 +54,21 @@ func startUp(t *testing.T, dataDir string, flags ...string) *stack.Up {
 		}
 	})
 	return up
+}
+
+// archivingFleet has one shim, and an archive in S3 that its daemons reach at endpoint.
+func archivingFleet(t *testing.T, s3 *buckettest.Server, endpoint string) *stack.Fleet {
+	t.Helper()
+	fleet := expect.OK(binaries.Hostless(t.Context(), stacktest.ShortDir(t))).In(t)
+	t.Cleanup(func() { assert.NilError(t, fleet.Stop()) })
+	for name, value := range s3.Env() {
+		fleet.Env = append(fleet.Env, name+"="+value)
+	}
+	fleet.Env, fleet.GatewayFlags = append(fleet.Env, "AWS_ENDPOINT_URL_S3="+endpoint), archiveFlags
+	assert.NilError(t, fleet.Gateway.Stop())
+	assert.NilError(t, fleet.StartGateway(t.Context()))
+	fleet.Shim = expect.OK(fleet.AddShim(t.Context(), "shim-1", hostFlags(archiveFlags...)...)).In(t)
+	return fleet
 }
 
 // newWorkspace gives the admin of a workspace whose settings no other test sees.
@@ -72,6 +92,12 @@ func open(t *testing.T, api *client.Client, request schema.OpenRequest) machine 
 		closeLater(t, opened.ID)
 	}
 	return machine{opened, api}
+}
+
+// openContainer is for a test to which a virtual machine would add nothing.
+func openContainer(t *testing.T, api *client.Client) machine {
+	t.Helper()
+	return open(t, api, schema.OpenRequest{Backend: "runc"})
 }
 
 func closeLater(t *testing.T, id string) {

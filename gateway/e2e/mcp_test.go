@@ -60,6 +60,7 @@ func alternate(t *testing.T, fleet *stack.Fleet) string {
 }
 
 func TestOfficialMCPClientCompletesTasks(t *testing.T) {
+	t.Parallel()
 	fleet := stacktest.Fleet(t, binaries, stacktest.ShortDir(t), stacktest.ContainerHost()...)
 	agent := expect.OK(fleet.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "agent", Kind: schema.Agent})).In(t)
 	env := []string{"RIG_URL=" + alternate(t, fleet), "RIG_TOKEN=" + agent.Secret}
@@ -95,6 +96,7 @@ console.log(content.at(-1).text);
 await client.close();`
 
 func TestSnippetsForAgentsRun(t *testing.T) {
+	t.Parallel()
 	page := string(expect.OK(os.ReadFile("../../docs/agents.md")).In(t))
 	snippets := regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```").FindAllStringSubmatch(page, -1)
 	t.Cleanup(func() {

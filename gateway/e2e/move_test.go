@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,7 +15,6 @@ import (
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
-	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/bucket/buckettest"
 	"github.com/rigs/rigs/shim/pace"
@@ -63,21 +61,14 @@ type removal struct {
 }
 
 func TestDrainingMovesRigs(t *testing.T) {
-	env := buckettest.Start(t).Env()
-	for name, value := range env {
-		t.Setenv(name, value)
-	}
-	dir := stacktest.ShortDir(t)
-	flags := hostFlags("--archive", "s3://"+buckettest.Name+"/fleet")
-	r := &removal{trap: &trap{s3: httputil.NewSingleHostReverseProxy(expect.OK(url.Parse(env["AWS_ENDPOINT_URL_S3"])).In(t))}}
-	r.fleet = stacktest.Fleet(t, binaries, dir, flags...)
-	// From its restart on, the gateway reads recordings.
-	r.fleet.GatewayFlags = []string{"--archive", "s3://" + buckettest.Name + "/fleet"}
+	t.Parallel()
+	s3 := buckettest.Start(t)
+	r := &removal{trap: &trap{s3: httputil.NewSingleHostReverseProxy(s3.URL)}, fleet: archivingFleet(t, s3, s3.URL.String())}
 	front := httptest.NewServer(r.trap)
 	t.Cleanup(front.Close)
-	t.Setenv("AWS_ENDPOINT_URL_S3", front.URL)
+	r.fleet.Env = append(r.fleet.Env, "AWS_ENDPOINT_URL_S3="+front.URL)
 	r.start = func(name string) *stack.Daemon {
-		shim := expect.OK(r.fleet.AddShim(t.Context(), name, flags...)).In(t)
+		shim := expect.OK(r.fleet.AddShim(t.Context(), name, hostFlags(archiveFlags...)...)).In(t)
 		t.Cleanup(func() {
 			if _ = shim.Stop(); t.Failed() {
 				t.Logf("%s wrote:\n%s", name, &shim.Stderr)

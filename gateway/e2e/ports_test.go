@@ -132,7 +132,7 @@ func wantHalfCloses(t *testing.T, m machine, forward func(schema.Port) uint16) {
 func TestPortsUnderRigUp(t *testing.T) {
 	t.Parallel()
 	up := startUp(t, t.TempDir(), "--allow-backend", "runc")
-	agent := open(t, up.Agent, schema.OpenRequest{Backend: "runc"})
+	agent := openContainer(t, up.Agent)
 	person := machine{agent.Rig, up.Admin}
 	for _, address := range []string{"127.0.0.1", "::1"} {
 		t.Run("a dev server on "+address, func(t *testing.T) {
@@ -190,7 +190,7 @@ func testPortsAndParking(t *testing.T, admin *client.Client) {
 	// The window is longer than the time between scans, so that one falls in it.
 	const idleS = 5
 	expect.OK(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: idleS}})).In(t)
-	m := open(t, admin, schema.OpenRequest{Backend: "runc"})
+	m := openContainer(t, admin)
 	port := unusedPort(t)
 	// A background process would keep the rig awake.
 	m.run(t, fmt.Sprintf("socat TCP-LISTEN:%[1]d,fork EXEC:cat & until ss -Hltn | grep -q :%[1]d; do sleep 0.05; done", port))
@@ -230,7 +230,7 @@ func startForward(t *testing.T, url, token, id string, port uint16) (*stack.Daem
 func TestPortsOnAFleet(t *testing.T) {
 	t.Parallel()
 	fleet, _ := containerFleet(t)
-	person := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
+	person := openContainer(t, fleet.Admin)
 	var gateway map[string]string
 	assert.NilError(t, json.Unmarshal([]byte(fleet.Gateway.Stdout.String()), &gateway))
 	bot := expect.OK(fleet.Admin.CreateToken(t.Context(), schema.TokenRequest{Name: "bot", Kind: schema.Agent})).In(t)

@@ -98,7 +98,7 @@ func testPreviews(t *testing.T, person, agent machine) {
 		}
 	})
 	t.Run("expiry", func(t *testing.T) {
-		brief := review(t, person, port, 4)
+		brief := review(t, person, port, 6)
 		_, _ = io.ReadAll(brief.events(t))
 		brief.wantStatus(t, http.StatusUnauthorized, "/?"+brief.Query)
 	})

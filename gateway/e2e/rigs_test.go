@@ -48,6 +48,7 @@ func filesOf(t *testing.T, up *stack.Up) (paths []string) {
 }
 
 func TestFiftyOpensGiveOneRigAndClosingLeavesNothing(t *testing.T) {
+	t.Parallel()
 	up := startUp(t, t.TempDir())
 	filesBefore, processesBefore := filesOf(t, up), expect.OK(up.Descendants()).In(t)
 
@@ -87,7 +88,7 @@ func TestFiftyOpensGiveOneRigAndClosingLeavesNothing(t *testing.T) {
 
 func TestIdleRigParksWakesOnTimeAndIsReaped(t *testing.T) {
 	t.Parallel()
-	const idleS, parkedFor = 6, 3 * time.Second
+	const idleS, parkedFor = 10, 3 * time.Second
 	admin := newWorkspace(t)
 	expect.OK(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: idleS}})).In(t)
 	m := open(t, admin, schema.OpenRequest{})
@@ -109,7 +110,7 @@ func TestIdleRigParksWakesOnTimeAndIsReaped(t *testing.T) {
 
 func TestTTLEndsEvenABusyRig(t *testing.T) {
 	t.Parallel()
-	m := open(t, shared.Agent, schema.OpenRequest{TTLS: 10})
+	m := open(t, shared.Agent, schema.OpenRequest{Backend: "runc", TTLS: 10})
 	_, err := m.api.Exec(t.Context(), m.ID, rig.ExecArgs{Command: "sleep 600"})
 	expect.Code(t, err, rig.RigClosed)
 	if got := m.await(t, rig.Closed).CloseReason; got != rig.TTLExpired || time.Now().Before(m.ExpiresAt) {
@@ -126,7 +127,8 @@ func TestRebootFailsTheRigAndSaysSo(t *testing.T) {
 }
 
 func TestAnotherWorkspaceCannotSeeARig(t *testing.T) {
-	m := open(t, shared.Agent, schema.OpenRequest{})
+	t.Parallel()
+	m := openContainer(t, shared.Agent)
 	stranger := newWorkspace(t)
 	_, err := stranger.Exec(t.Context(), m.ID, rig.ExecArgs{Command: "true"})
 	expect.Code(t, err, rig.NotFound)

@@ -32,6 +32,7 @@ type lending struct {
 }
 
 func TestSecrets(t *testing.T) {
+	t.Parallel()
 	l := &lending{forge: newForge(t)}
 	l.site.HandleFunc("/whoami", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "you sent ", r.Header.Get("Authorization"))

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,17 +13,15 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/e2e/expect"
-	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
-	"github.com/rigs/rigs/shim/bucket"
 	"github.com/rigs/rigs/shim/bucket/buckettest"
 )
 
 // The worst moment to crash is when the object is in S3 and its record is not complete.
 func TestAGatewayCrashesDuringASnapshot(t *testing.T) {
-	const location = "s3://" + buckettest.Name + "/fleet"
-	env := buckettest.Start(t).Env()
-	s3 := httputil.NewSingleHostReverseProxy(expect.OK(url.Parse(env["AWS_ENDPOINT_URL_S3"])).In(t))
+	t.Parallel()
+	server := buckettest.Start(t)
+	s3 := httputil.NewSingleHostReverseProxy(server.URL)
 	landed := make(chan string, 1)
 	var held atomic.Bool
 	s3.ModifyResponse = func(answer *http.Response) error {
@@ -39,16 +36,7 @@ func TestAGatewayCrashesDuringASnapshot(t *testing.T) {
 	}
 	front := httptest.NewServer(s3)
 	t.Cleanup(front.Close)
-	env["AWS_ENDPOINT_URL_S3"] = front.URL
-	for name, value := range env {
-		t.Setenv(name, value)
-	}
-	archive := expect.OK(bucket.OpenS3(t.Context(), location)).In(t)
-	flags := []string{"--archive", location}
-	fleet := stacktest.Fleet(t, binaries, t.TempDir(), hostFlags(flags...)...)
-	assert.NilError(t, fleet.Gateway.Stop())
-	fleet.GatewayFlags = flags
-	assert.NilError(t, fleet.StartGateway(t.Context()))
+	archive, fleet := server.Open("fleet"), archivingFleet(t, server, front.URL)
 	m := open(t, fleet.Admin, schema.OpenRequest{})
 	m.startJob(t, counterJob)
 	m.run(t, "until [ -e /tmp/count ]; do sleep 0.1; done")

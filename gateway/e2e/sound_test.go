@@ -75,6 +75,7 @@ func (m machine) startTone(t *testing.T) {
 }
 
 func TestSound(t *testing.T) {
+	t.Parallel()
 	fleet, second := containerFleet(t)
 	agent := second.WithToken(newToken(t, fleet.Admin, "bot", schema.Agent))
 	open := func(t *testing.T, request schema.OpenRequest) machine {
@@ -119,9 +120,11 @@ func TestSound(t *testing.T) {
 }
 
 func TestSoundAfterRestoringAndParking(t *testing.T) {
+	t.Parallel()
 	admin := newWorkspace(t)
 	expect.OK(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Browser: 8}})).In(t)
 	m := openBrowser(t, machine{api: admin})
+	expect.Text(t, m.Backend, "qemu")
 	before := listen(t, admin, m.ID, schema.LaneWatch)
 	m.startTone(t)
 	before.hears(t, 500)

@@ -27,6 +27,7 @@ for (const type in seen) addEventListener(type, (event) => {
 }); 1`
 
 func TestTakeoverInTheMiddleOfTyping(t *testing.T) {
+	t.Parallel()
 	fleet, second := containerFleet(t)
 	person := openBrowser(t, machine{api: fleet.Admin})
 	agent := machine{person.Rig, second.WithToken(newToken(t, fleet.Admin, "bot", schema.Agent))}

@@ -28,7 +28,7 @@ func agentAndPerson(t *testing.T, settings schema.SettingsChange) (agent, person
 	t.Helper()
 	admin := newWorkspace(t)
 	expect.OK(admin.ChangeSettings(t.Context(), settings)).In(t)
-	agent = open(t, admin.WithToken(newToken(t, admin, "bot", schema.Agent)), schema.OpenRequest{})
+	agent = open(t, admin.WithToken(newToken(t, admin, "bot", schema.Agent)), schema.OpenRequest{Backend: "runc"})
 	return agent, machine{agent.Rig, admin}
 }
 
@@ -56,6 +56,7 @@ func (m machine) begin(t *testing.T, verb string, args map[string]any) <-chan ex
 }
 
 func TestTakeoverInTheMiddleOfACommand(t *testing.T) {
+	t.Parallel()
 	agent, person := agentAndPerson(t, schema.SettingsChange{})
 	var server rig.ProcessData
 	expect.OK(agent.api.Act(t.Context(), agent.ID, client.Action{Verb: "exec", Args: rig.ExecArgs{Command: "sleep 600", Background: true}}, &server)).In(t)
@@ -96,14 +97,16 @@ func TestTakeoverInTheMiddleOfACommand(t *testing.T) {
 }
 
 func TestAgentAsksForAPersonAndWaits(t *testing.T) {
-	agent, person := agentAndPerson(t, schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: 2}, ControlLeaseS: 6})
+	t.Parallel()
+	const idleS = 4
+	agent, person := agentAndPerson(t, schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: idleS}, ControlLeaseS: 3 * idleS})
 	wait := func(seconds float64) string {
 		t.Helper()
 		return fmt.Sprint(expect.OK(agent.act(t, "wait_for_control", map[string]any{"timeout_s": seconds})).In(t).Data)
 	}
 	staysReady := func() {
 		t.Helper()
-		until := time.Now().Add(3 * time.Second)
+		until := time.Now().Add((idleS + 1) * time.Second)
 		expect.Eventually(t, "the idle window has passed", func() bool {
 			if phase := expect.OK(agent.api.Rig(t.Context(), agent.ID)).In(t).Phase; phase != rig.Ready {
 				t.Fatalf("a pinned rig is %s", phase)
@@ -143,8 +146,9 @@ func containerFleet(t *testing.T, shimFlags ...string) (*stack.Fleet, *client.Cl
 }
 
 func TestNoActionLandsAfterATakeoverOnAnotherGateway(t *testing.T) {
+	t.Parallel()
 	fleet, second := containerFleet(t)
-	person := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
+	person := openContainer(t, fleet.Admin)
 	agent := machine{person.Rig, second.WithToken(newToken(t, fleet.Admin, "bot", schema.Agent))}
 	var landed, refused atomic.Int64
 	var over atomic.Bool
@@ -180,7 +184,8 @@ func TestNoActionLandsAfterATakeoverOnAnotherGateway(t *testing.T) {
 }
 
 func TestViewPrintsASignin(t *testing.T) {
-	m := open(t, shared.Admin, schema.OpenRequest{})
+	t.Parallel()
+	m := openContainer(t, shared.Admin)
 	expect.Text(t, rigCLI(t, "view", m.ID).exits(t, 0).stdout, shared.Credentials.URL+"/rigs/"+m.ID+"#signin=")
 	expect.Text(t, shared.Stdout.String(), shared.Credentials.URL+"/#signin=")
 }

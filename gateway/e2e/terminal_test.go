@@ -51,6 +51,7 @@ func awaitText(t *testing.T, screen *stack.Output, text string) {
 }
 
 func TestTerminalSocket(t *testing.T) {
+	t.Parallel()
 	m := open(t, shared.Admin, schema.OpenRequest{})
 	s := openShell(t, m, 100, 30)
 	s.enter(t, "stty size")

@@ -35,6 +35,7 @@ func runScript(t *testing.T, backends ...string) *stack.Daemon {
 }
 
 func TestMakeRunGreetsFromAMachineAndStopsCleanly(t *testing.T) {
+	t.Parallel()
 	run := runScript(t, "qemu-tcg")
 	assert.NilError(t, run.Await(t.Context(), "Ctrl-C stops everything"))
 	expect.Text(t, run.Stdout.String(), "a rig running Linux", "http://127.0.0.1:")
@@ -46,6 +47,7 @@ func TestMakeRunGreetsFromAMachineAndStopsCleanly(t *testing.T) {
 }
 
 func TestEmulationIsNeverChosenUnasked(t *testing.T) {
+	t.Parallel()
 	up, err := binaries.Up(t.Context(), t.TempDir())
 	if err == nil { // This host has an accelerator.
 		defer func() { assert.NilError(t, up.Stop()) }()
@@ -62,6 +64,7 @@ func TestEmulationIsNeverChosenUnasked(t *testing.T) {
 }
 
 func TestRestartKeepsTheLogAndTheTokens(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		stop   func(*testing.T, *stack.Up)
 		phase  rig.Phase
@@ -113,6 +116,7 @@ func redisOf(t *testing.T, up *stack.Up) stack.Process {
 }
 
 func TestRigsOutliveARedisRestart(t *testing.T) {
+	t.Parallel()
 	up := startUp(t, t.TempDir())
 	m := open(t, up.Agent, schema.OpenRequest{})
 	m.run(t, "echo kept >/dev/shm/memory")
@@ -123,6 +127,7 @@ func TestRigsOutliveARedisRestart(t *testing.T) {
 }
 
 func TestDataFolderIsPrivateAndTakenOnce(t *testing.T) {
+	t.Parallel()
 	for name, want := range map[string]fs.FileMode{".": 0o700, "client.json": 0o600, "secrets.json": 0o600} {
 		if got := expect.OK(os.Stat(filepath.Join(shared.DataDir, name))).In(t).Mode().Perm(); got != want {
 			t.Errorf("%s has mode %o, want %o", name, got, want)
@@ -139,6 +144,7 @@ func TestDataFolderIsPrivateAndTakenOnce(t *testing.T) {
 }
 
 func TestFailedStartLeavesNoCredentials(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	assert.NilError(t, shared.Credentials.Save(dir))
 	failed := rigCLI(t, "up", "--data-dir", dir, "--listen", "127.0.0.1:0", "--allow-backend", "toaster").exits(t, 1)
@@ -147,6 +153,7 @@ func TestFailedStartLeavesNoCredentials(t *testing.T) {
 }
 
 func TestUpWithTLSAndAnotherRedis(t *testing.T) {
+	t.Parallel()
 	dir, certificate := t.TempDir(), newCertificate(t, "localhost")
 	private := startUp(t, dir)
 	assert.NilError(t, private.Stop())
@@ -168,6 +175,7 @@ func TestUpWithTLSAndAnotherRedis(t *testing.T) {
 }
 
 func TestSecondCtrlCExitsAtOnce(t *testing.T) {
+	t.Parallel()
 	up := expect.OK(binaries.Up(t.Context(), t.TempDir(), hostFlags()...)).In(t)
 	t.Cleanup(up.Kill)
 	// A frozen Redis holds the orderly stop up.

@@ -11,6 +11,7 @@ import (
 const showLFS = `find .git/lfs -type f -exec sha256sum {} + | sed -nE 's,^((..)(..).*)  (.git/lfs/objects/\2/\3/\1)$,\4,p' | xargs cat | sort -n`
 
 func TestPullBringsLFSObjects(t *testing.T) {
+	t.Parallel()
 	up := stacktest.Up(t, binaries, t.TempDir(), stacktest.ContainerHost()...)
 	t.Run("a linked worktree", func(t *testing.T) { pullLFS(newPair(t, up, newRepository)) })
 	t.Run("no repository", func(t *testing.T) { pullLooseLFS(newPair(t, up, newRepository)) })

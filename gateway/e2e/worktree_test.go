@@ -101,6 +101,7 @@ func (p *pair) refused(conflicts ...string) {
 }
 
 func TestWorktrees(t *testing.T) {
+	t.Parallel()
 	up := stacktest.Up(t, binaries, t.TempDir(), stacktest.ContainerHost()...)
 	for name, test := range map[string]func(*pair){
 		"every kind of change": pushEveryChange, "secrets stay": keepSecrets, "submodules": pushSubmodules,
@@ -155,6 +156,7 @@ func TestWorktrees(t *testing.T) {
 }
 
 func TestWorktreeInAVirtualMachine(t *testing.T) {
+	t.Parallel()
 	p := newPair(t, shared, newRepository)
 	p.push()
 	p.there("echo two >a; git commit -qam second")

@@ -34,7 +34,7 @@ type object = map[string]any
 func TestTheSDKsAreNotShipped(t *testing.T) {
 	root, err := stack.Root(t.Context())
 	assert.NilError(t, err)
-	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "./gateway/cmd/rig", "./shim/cmd/rig-guest")
+	list := exec.CommandContext(t.Context(), "go", "list", "-deps", "./gateway/cmd/...", "./shim/cmd/rig-guest")
 	list.Dir = root
 	packages, err := list.Output()
 	assert.NilError(t, err)

@@ -35,7 +35,7 @@ const (
 )
 
 // Server listens on loopback only, and reports to nobody.
-type Server struct{ url *url.URL }
+type Server struct{ URL *url.URL }
 
 // Start runs a server until the test ends. That takes seconds, so subtests
 // should share one.
@@ -91,10 +91,10 @@ func freePorts(t testing.TB, count int) (ports []int) {
 func (s *Server) await(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	direct := settings(s.url.String())
+	direct := settings(s.URL.String())
 	for ; ; time.Sleep(startPoll) {
 		_, _ = s3.NewFromConfig(direct).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(Name)})
-		if err := bucket.NewS3(direct, Name, "").Put(ctx, "ready", strings.NewReader("yes")); err == nil || ctx.Err() != nil {
+		if err := s.Open("").Put(ctx, "ready", strings.NewReader("yes")); err == nil || ctx.Err() != nil {
 			return err
 		}
 	}
@@ -111,10 +111,15 @@ func settings(endpoint string) aws.Config {
 // never the instance metadata service.
 func (s *Server) Env() map[string]string {
 	return map[string]string{
-		"AWS_ENDPOINT_URL_S3": s.url.String(), "AWS_REGION": region, "AWS_ACCESS_KEY_ID": keyID, "AWS_SECRET_ACCESS_KEY": secret,
+		"AWS_ENDPOINT_URL_S3": s.URL.String(), "AWS_REGION": region, "AWS_ACCESS_KEY_ID": keyID, "AWS_SECRET_ACCESS_KEY": secret,
 		"AWS_SESSION_TOKEN": "", "AWS_PROFILE": "", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
 		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 	}
+}
+
+// Open gives what lies under a prefix of the server's bucket.
+func (s *Server) Open(prefix string) *bucket.S3 {
+	return bucket.NewS3(settings(s.URL.String()), Name, prefix)
 }
 
 // Bucket is an empty prefix of the server, behind a switch.
@@ -127,7 +132,7 @@ type Bucket struct {
 
 // Bucket gives a new one.
 func (s *Server) Bucket(t testing.TB) *Bucket {
-	b, proxy := &Bucket{}, httputil.NewSingleHostReverseProxy(s.url)
+	b, proxy := &Bucket{}, httputil.NewSingleHostReverseProxy(s.URL)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !b.Down.Load() {
 			proxy.ServeHTTP(w, r)

@@ -77,7 +77,7 @@ type Registry struct {
 
 // Start starts an empty registry.
 func Start(t testing.TB) Registry {
-	handler := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	handler := registry.New(registry.Logger(log.New(io.Discard, "", 0)), registry.WithBlobHandler(registry.NewDiskBlobHandler(t.TempDir())))
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	return Registry{server, handler, runtime.GOARCH}
