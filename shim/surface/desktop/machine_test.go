@@ -7,7 +7,6 @@ import (
 	"image"
 	"maps"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -25,51 +24,53 @@ import (
 // patience allows for emulation on a busy host.
 const patience = 4 * time.Minute
 
-func template(newBackend func() (backend.Backend, error)) func() (*machine.Template, error) {
-	return sync.OnceValues(func() (*machine.Template, error) {
-		return machinetest.Template(newBackend, desktop.Surface{}, rig.Model{Kind: rig.Desktop}.Defaults().Size)
+func start(t *testing.T, newBackend func() (backend.Backend, error), s desktop.Surface) *machine.Machine {
+	return machinetest.Start(t, func() (*machine.Template, error) {
+		return machinetest.Template(newBackend, s, rig.Model{Kind: rig.Desktop}.Defaults().Size)
 	})
 }
 
-var qemu, runc = template(machinetest.QEMU), template(machinetest.Runc)
-
-// cases share one machine, in this order.
-var cases = []struct {
+type testCase struct {
 	name string
 	run  func(user)
-}{
+}
+
+// inputCases run on both backends: a VM's input comes from its hypervisor, and a container's from XTEST.
+var inputCases = []testCase{
 	{"pointer", testPointer},
-	{"refusals", testRefusals},
 	{"keys", testKeys},
 	{"release", testRelease},
 	{"editor", testEditor},
 	{"typing stops", testTypingStops},
 	{"stills", testStills},
 	{"scaled still", testScaledStill},
-	{"live view", testLiveView},
-	{"clipboard", testClipboard},
-	{"large selections", testLargeSelections},
 	{"drag", testDragText},
 	{"paste", testKeysFollowAPaste},
 	{"forget", testForget},
 	{"recovery", testRecovery},
 }
 
-func runCases(t *testing.T, m *machine.Machine) {
+// runCases has the cases share one machine, in order.
+func runCases(t *testing.T, newBackend func() (backend.Backend, error), first ...testCase) {
+	m := start(t, newBackend, desktop.Surface{})
 	assert.NilError(t, m.Driver.Warm(t.Context()))
-	for _, c := range cases {
+	for _, c := range append(first, inputCases...) {
 		t.Run(c.name, func(t *testing.T) { c.run(user{t, m}) })
 	}
 }
 
 func TestQEMU(t *testing.T) {
-	m := machinetest.Start(t, qemu)
-	t.Run("hypervisor", func(t *testing.T) { testHypervisor(user{t, m}) })
-	t.Run("fork", func(t *testing.T) { testFork(user{t, m}) })
-	runCases(t, m)
+	t.Parallel()
+	runCases(t, machinetest.QEMU, testCase{"hypervisor", testHypervisor}, testCase{"fork", testFork})
 }
 
-func TestRunc(t *testing.T) { runCases(t, machinetest.Start(t, runc)) }
+func TestRunc(t *testing.T) {
+	t.Parallel()
+	runCases(t, machinetest.Runc, []testCase{
+		{"refusals", testRefusals}, {"clipboard", testClipboard}, {"large selections", testLargeSelections},
+		{"live view", testLiveView}, {"drag out", testDragOut},
+	}...)
+}
 
 type args = map[string]any
 

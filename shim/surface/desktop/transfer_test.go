@@ -2,17 +2,14 @@ package desktop_test
 
 import (
 	"slices"
-	"testing"
 
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/shim/guest"
-	"github.com/rigs/rigs/shim/machine/machinetest"
 	"github.com/rigs/rigs/shim/surface"
 )
 
-func TestDragOut(t *testing.T) {
-	u := user{t, machinetest.Start(t, runc)}
+func testDragOut(u user) {
 	offer := func(uris string) {
 		assert.NilError(u.T, u.machine.Guest.OfferSelection(u.Context(), guest.Dragged, guest.Form{Targets: []string{"text/uri-list"}, Content: []byte(uris)}))
 	}

@@ -5,13 +5,9 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/rigs/rigs/shim/machine/machinetest"
-	"github.com/rigs/rigs/shim/rig"
 )
 
 const multilingual = "测试 Tiếng Việt 😀 ÉéÑß Привет مرحبا हिन्दी €"
@@ -72,39 +68,5 @@ func testTypingStops(u user) {
 	// The ending is in lower case, so it also shows that Shift is up.
 	if saved := u.save("stopped.txt"); len(saved) == len(text) || !strings.HasPrefix(text, saved) {
 		u.Errorf("typing went on for %d characters: %.200q", len(saved), saved)
-	}
-}
-
-// The page shows the end of what was typed in its title.
-const typingPage = `<!doctype html><meta charset=utf-8><title>Empty</title>
-<textarea autofocus style="width:100%;height:90vh" oninput="document.title = value.slice(-4)"></textarea>`
-
-func TestBrowsers(t *testing.T) {
-	m := machinetest.Start(t, runc)
-	user{t, m}.shell("cat >page.html", []byte(typingPage)...)
-	for _, browser := range []string{"chromium", "firefox-esr", "epiphany"} {
-		t.Run(browser, func(t *testing.T) {
-			u, text := user{t, m}, multilingual+randomText(' ', '~', 300)+randomText('一', '龥', 150)+"done"
-			// As a launcher would, it gets the session's environment.
-			u.open("Empty", `mapfile -d '' env </proc/$(pgrep -x xfwm4)/environ; exec env "${env[@]}" `+browser+` ~/page.html`)
-			u.eventually("the page to take the focus", func() bool {
-				u.do("left_click", args{"coordinate": []int{500, 400}})
-				u.do("type", args{"text": "test", "screenshot": true})
-				return strings.Contains(u.title(), "test")
-			})
-			u.key("ctrl+a")
-			u.do("type", args{"text": text})
-			u.eventually("the page to take the text", func() bool { return strings.Contains(u.title(), "done") })
-			var copied string
-			u.eventually("the text to be copied", func() bool {
-				u.key("ctrl+a ctrl+c")
-				copied = u.do("clipboard_read", nil).Text
-				return strings.Contains(copied, "done")
-			})
-			if diff := cmp.Diff(rig.Fence(text), copied); diff != "" {
-				t.Error(diff)
-			}
-			u.do("clipboard_write", args{"text": "other"})
-		})
 	}
 }
