@@ -25,7 +25,7 @@ func TestOnlyTheOperatorSetsLimits(t *testing.T) {
 	w.admin.do("PUT /v1/settings", `{}`).is(200)
 	w.agent.open("")
 	same(t, as[schema.Limits](w.operator.do("GET"+path, ""), 200), schema.Limits{
-		Rigs: 3, MemoryMB: 900, OpensPerMinute: 6000, ActionsPerMinute: 600_000, Snapshots: 100, SnapshotMB: 51200,
+		Rigs: 3, MemoryMB: 900, OpensPerMinute: 6000, ActionsPerMinute: 600_000, Snapshots: 100, SnapshotMB: 51200, RecordingMB: 1 << 20,
 		Used: schema.Usage{Rigs: 1, MemoryMB: 512},
 	})
 }

@@ -18,9 +18,16 @@ func (s *Shim) canRecord(request link.OpenRequest) error {
 func (s *Shim) record(in *instance) {
 	stop := func() {}
 	if recording := in.request.Recording; recording != nil && in.life.Err() == nil {
-		stop = replay.Record(in.life, in.cast, in.request.Model.Kind == rig.Terminal, replay.Shelf{Bucket: s.snapshots.bucket, Recording: *recording})
+		shelf := replay.Shelf{Bucket: s.snapshots.bucket, Recording: *recording}
+		stop = replay.Record(in.life, in.cast, in.request.Model.Kind == rig.Terminal, shelf, in.noteRecorded)
 	}
 	in.recording.Store(&stop)
+}
+
+func (in *instance) noteRecorded(bytes int64) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.status.RecordedBytes = bytes
 }
 
 // stopRecording returns once what was recorded is stored, so that a closed rig's

@@ -63,7 +63,7 @@ func (s *Service) DeleteRecording(ctx context.Context, caller auth.Caller, id st
 		return rig.Errorf(rig.Unavailable, "the recording could not be removed from the archive; try again")
 	}
 	slog.Info("a recording was deleted", "workspace", row.WorkspaceID, "rig", row.ID, "by", caller.Principal(), "token", caller.ID)
-	return nil
+	return s.store.ForgetRecording(ctx, row.Ref())
 }
 
 // unreadable logs a cause that may name the bucket.

@@ -11,17 +11,20 @@ type Limits struct {
 	// ActionsPerMinute holds for agents together, and apart from that for people.
 	ActionsPerMinute int `json:"actions_per_minute"`
 	// Snapshots and SnapshotMB bound the named snapshots and their stored size. Zero allows none.
-	Snapshots  int   `json:"snapshots"`
-	SnapshotMB int   `json:"snapshot_mb"`
-	Used       Usage `json:"used"`
+	Snapshots  int `json:"snapshots"`
+	SnapshotMB int `json:"snapshot_mb"`
+	// RecordingMB is the stored size of recordings from which no recorded rig opens.
+	RecordingMB int   `json:"recording_mb"`
+	Used        Usage `json:"used"`
 }
 
 // Usage is what a workspace counts against its Limits.
 type Usage struct {
-	Rigs       int `json:"rigs"`
-	MemoryMB   int `json:"memory_mb"`
-	Snapshots  int `json:"snapshots"`
-	SnapshotMB int `json:"snapshot_mb"`
+	Rigs        int `json:"rigs"`
+	MemoryMB    int `json:"memory_mb"`
+	Snapshots   int `json:"snapshots"`
+	SnapshotMB  int `json:"snapshot_mb"`
+	RecordingMB int `json:"recording_mb"`
 }
 
 // LimitsChange is the body of the PATCH. A field left out stays as it is.
@@ -32,4 +35,5 @@ type LimitsChange struct {
 	ActionsPerMinute *int `json:"actions_per_minute,omitzero" min:"1" max:"10000000"`
 	Snapshots        *int `json:"snapshots,omitzero" min:"0" max:"5000"`
 	SnapshotMB       *int `json:"snapshot_mb,omitzero" min:"0" max:"1000000000"`
+	RecordingMB      *int `json:"recording_mb,omitzero" min:"0" max:"1000000000"`
 }

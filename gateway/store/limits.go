@@ -37,12 +37,16 @@ func (s *Store) Limits(ctx context.Context, workspace string) (schema.Limits, er
 		OpensPerMinute:   cmp.Or(read("opens_per_minute"), defaultOpensPerMinute),
 		ActionsPerMinute: cmp.Or(read("actions_per_minute"), defaultActionsPerMinute),
 		Snapshots:        shelf.maxCount, SnapshotMB: int(shelf.maxBytes >> 20),
+		RecordingMB: int(counter(cmp.Or(stored.Val()["max_recording_mb"], defaultRecordingMB))),
 		Used: schema.Usage{
 			Rigs: int(open.Val()), MemoryMB: read("memory_mb"),
-			Snapshots: len(shelf.unexpired()), SnapshotMB: int((shelf.usedBytes() + 1<<20 - 1) >> 20),
+			Snapshots: len(shelf.unexpired()), SnapshotMB: wholeMB(shelf.usedBytes()),
+			RecordingMB: wholeMB(counter(stored.Val()["recorded_bytes"])),
 		},
 	}, err
 }
+
+func wholeMB(bytes int64) int { return int((bytes + 1<<20 - 1) >> 20) }
 
 // ChangeLimits closes no rig, even if the workspace is then past a limit.
 func (s *Store) ChangeLimits(ctx context.Context, workspace string, change schema.LimitsChange) error {
@@ -50,7 +54,7 @@ func (s *Store) ChangeLimits(ctx context.Context, workspace string, change schem
 	for field, value := range map[string]*int{
 		"max_rigs": change.Rigs, "max_memory_mb": change.MemoryMB,
 		"opens_per_minute": change.OpensPerMinute, "actions_per_minute": change.ActionsPerMinute,
-		"max_snapshots": change.Snapshots, "max_snapshot_mb": change.SnapshotMB,
+		"max_snapshots": change.Snapshots, "max_snapshot_mb": change.SnapshotMB, "max_recording_mb": change.RecordingMB,
 	} {
 		if value != nil {
 			pairs = append(pairs, field, *value)

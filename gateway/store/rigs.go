@@ -212,7 +212,7 @@ func (s *Store) claim(ctx context.Context, row Rig, egress Egress, lost loss) (e
 	keys := []string{k.workspace(), rowKey(ref), egressKey(ref), logKey(ref), k.slots(), k.sessions(), k.live(), k.conversation(row.ConversationID), k.family(row.Family)}
 	reply, err := claimScript.Run(ctx, s.redis, keys,
 		row.ID, row.slot(), row.Host, encode(row), row.Detail, encode(row.Display), encode(egress), row.MemoryMB, defaultOpensPerMinute, lost.happened,
-		row.Opener.TokenID, len(row.Loan.Names) > 0, lost.rival, lost.rivalIsNewer).Slice()
+		row.Opener.TokenID, len(row.Loan.Names) > 0, lost.rival, lost.rivalIsNewer, defaultRecordingMB).Slice()
 	if errors.Is(err, redis.Nil) {
 		return "", ErrToken
 	} else if err != nil {
@@ -227,6 +227,8 @@ func (s *Store) claim(ctx context.Context, row Rig, egress Egress, lost loss) (e
 		return "", overQuota("the workspace has reached its limit of %d open rigs", reply[1])
 	case "memory":
 		return "", overQuota("the workspace's rigs have %d MB, and %d more would pass its limit of %d MB", reply[2], row.MemoryMB, reply[1])
+	case "recordings":
+		return "", recordingsFull(reply[1].(int64))
 	case "rate":
 		return "", tooFast("opens", reply[1].(int64), reply[2].(int64))
 	}
@@ -281,9 +283,9 @@ func (s *Store) Transition(ctx context.Context, host string, status link.Status)
 
 func (s *Store) transition(ctx context.Context, host string, anyHost bool, status link.Status) (Rig, error) {
 	k := keyspace(status.Workspace)
-	keys := []string{k.workspace(), rowKey(status.Ref), k.slots(), k.live(), retriesKey(status.Ref), k.events()}
+	keys := []string{k.workspace(), rowKey(status.Ref), k.slots(), k.live(), retriesKey(status.Ref), k.events(), k.recordings()}
 	pairs, err := transitionScript.Run(ctx, s.redis, keys, status.ID, host, anyHost, status.Revision,
-		string(status.Phase), status.Detail, string(status.CloseReason), encode(status.Display), status.Evicted).StringSlice()
+		string(status.Phase), status.Detail, string(status.CloseReason), encode(status.Display), status.Evicted, status.RecordedBytes).StringSlice()
 	if err != nil {
 		return Rig{}, failure(err)
 	}

@@ -93,6 +93,8 @@ type Status struct {
 	Display     *rig.Display
 	// Evicted marks a rig.IdleTimeout that came early, for want of memory.
 	Evicted bool
+	// RecordedBytes is the stored size of its recording. Growth alone sends no status.
+	RecordedBytes int64
 }
 
 // CloseRequest ends a rig.

@@ -29,11 +29,12 @@ const (
 	stopTimeout = 5 * time.Second
 )
 
-var screenQuality = view.Quality{Width: 1920, Height: 1200, JPEG: 70}
+var screenQuality = view.Quality{Width: 1920, Height: 1200, JPEG: 70, Interval: frameInterval}
 
 // Record adds what a rig's screen or terminal shows to a shelf, until ctx ends or
 // stop is called. Stop returns once the rest is stored, and may be repeated.
-func Record(ctx context.Context, from *cast.Cast, terminal bool, to Shelf) (stop func()) {
+// Grown is told the recording's stored size whenever that is known to be more.
+func Record(ctx context.Context, from *cast.Cast, terminal bool, to Shelf, grown func(bytes int64)) (stop func()) {
 	quality, interval := screenQuality, frameInterval
 	if terminal {
 		quality, interval = view.Quality{}, feedInterval
@@ -44,7 +45,7 @@ func Record(ctx context.Context, from *cast.Cast, terminal bool, to Shelf) (stop
 	var running sync.WaitGroup
 	running.Go(func() { r.run(ctx, interval) })
 	running.Go(func() {
-		(&writer{shelf: to}).run(writing, r.queue)
+		(&writer{shelf: to, grown: grown}).run(writing, r.queue)
 		stopWriting()
 		stopSampling()
 	})

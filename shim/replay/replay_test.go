@@ -67,7 +67,9 @@ func (s *studio) Get(_ context.Context, name string) (io.ReadCloser, error) {
 	return nil, fs.ErrNotExist
 }
 
-func (s *studio) record() (stop func()) { return replay.Record(s.t.Context(), s.cast, true, s.shelf) }
+func (s *studio) record() (stop func()) {
+	return replay.Record(s.t.Context(), s.cast, true, s.shelf, func(int64) {})
+}
 
 // print leaves time for a segment to be stored.
 func (s *studio) print(text string) {

@@ -28,6 +28,7 @@ type piece struct {
 // writer adds to a shelf, from wherever the last writer left off.
 type writer struct {
 	shelf Shelf
+	grown func(bytes int64)
 	// page is the index's last.
 	page  []tape.Span
 	bytes int64
@@ -87,6 +88,7 @@ func (w *writer) findEnd(ctx context.Context) error {
 
 func (w *writer) note(span tape.Span) {
 	w.page, w.last, w.bytes = append(w.page, span), span, w.bytes+span.Bytes
+	w.grown(w.bytes)
 	if w.next++; len(w.page) == pageSpans {
 		w.page = nil
 	}

@@ -1,7 +1,7 @@
 -- Moves a rig to a phase and returns its row, which is empty if the rig is
 -- unknown or on another host. A revision of 0 is the gateway's own decision.
-local workspace, row, slots, live, retries, events = unpack(KEYS)
-local id, host, any_host, revision, phase, detail, reason, display, evicted = unpack(ARGV)
+local workspace, row, slots, live, retries, events, recordings = unpack(KEYS)
+local id, host, any_host, revision, phase, detail, reason, display, evicted, recorded = unpack(ARGV)
 
 local function ended(p) return p == 'closed' or p == 'failed' end
 
@@ -12,6 +12,11 @@ if outdated or ended(was) or (was == 'closing' and not ended(phase)) then
   return redis.call('HGETALL', row)
 end
 
+local growth = recorded - (redis.call('HGET', recordings, id) or 0)
+if growth > 0 then
+  redis.call('HSET', recordings, id, recorded)
+  redis.call('HINCRBY', workspace, 'recorded_bytes', growth)
+end
 if was == 'closing' then
   -- The reason that started the closing stands, however the machine went.
   phase, detail = 'closed', ''
