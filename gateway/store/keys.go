@@ -49,10 +49,6 @@ func (k keyspace) events() string { return k.key("events") }
 // signin holds a token's id until its code is used.
 func (k keyspace) signin(digest string) string { return k.key("signin:" + digest) }
 
-// These hold an actor's schema.Consent for the clipboard, unless it is the default.
-func (k keyspace) toRig(actor string) string   { return k.key("clipboard:to_rig:" + actor) }
-func (k keyspace) fromRig(actor string) string { return k.key("clipboard:from_rig:" + actor) }
-
 // slot names the place of a conversation's one open rig of a model.
 func slot(space, conversation string, model rig.Model) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", space, conversation, model))

@@ -80,12 +80,15 @@ func (s *Store) Token(ctx context.Context, workspace, id string) (Token, schema.
 // RevokeToken ends a token. Its id stays taken for as long as a retry of its
 // creation could bring it back.
 func (s *Store) RevokeToken(ctx context.Context, workspace, id string) error {
-	k := keyspace(workspace)
-	return s.batch(ctx, func(pipe redis.Pipeliner) {
-		pipe.HDel(ctx, k.token(id), "hash")
-		pipe.Expire(ctx, k.token(id), ticketLife)
-		pipe.ZRem(ctx, k.tokens(), id)
-	})
+	return s.batch(ctx, func(pipe redis.Pipeliner) { keyspace(workspace).revoke(ctx, pipe, id) })
+}
+
+func (k keyspace) revoke(ctx context.Context, pipe redis.Pipeliner, id string) {
+	pipe.HDel(ctx, k.token(id), "hash")
+	pipe.Expire(ctx, k.token(id), ticketLife)
+	pipe.ZRem(ctx, k.tokens(), id)
+	pipe.ZRem(ctx, k.tokenExpiries(), id)
+	pipe.Unlink(ctx, k.consents(id))
 }
 
 // Tokens lists the working tokens that match, newest first.

@@ -2,10 +2,16 @@ package store
 
 import (
 	"context"
+	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
+
+// lastEventsLife is far longer than a deleted workspace's webhooks take over its last events.
+const lastEventsLife = 7 * 24 * time.Hour
 
 var swapSettingsScript = script("swap_settings")
 
@@ -40,6 +46,24 @@ func (s *Store) CreateWorkspace(ctx context.Context, id, name string) error {
 // rows and logs stay.
 func (s *Store) DeleteWorkspace(ctx context.Context, id string) error {
 	return s.setWorkspaceFields(ctx, id, "gone", true)
+}
+
+// ClearWorkspace drops what a deleted workspace no longer needs once its rigs
+// are closed: its tokens, its secrets and, in time, its events.
+func (s *Store) ClearWorkspace(ctx context.Context, id string) error {
+	k := keyspace(id)
+	tokens, err := s.redis.ZRange(ctx, k.tokens(), 0, -1).Result()
+	if err != nil {
+		return failure(err)
+	}
+	return s.batch(ctx, func(pipe redis.Pipeliner) {
+		for _, token := range tokens {
+			k.revoke(ctx, pipe, token)
+		}
+		pipe.Unlink(ctx, k.secrets(), k.recordings())
+		pipe.HDel(ctx, k.workspace(), "recorded_bytes")
+		pipe.Expire(ctx, k.events(), lastEventsLife)
+	})
 }
 
 // GrantContainers says whether a workspace's new rigs may share a host's kernel.

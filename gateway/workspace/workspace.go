@@ -36,13 +36,16 @@ func (s *Service) Create(ctx context.Context, request schema.WorkspaceRequest, a
 	return schema.NewWorkspace{ID: id, Name: request.Name, AdminToken: admin.Secret}, err
 }
 
-// Delete ends a workspace's tokens, closes its rigs and deletes its profiles, its snapshots,
-// its recordings and its imported image. It may be repeated.
+// Delete ends a workspace's tokens, closes its rigs and deletes its secrets, its profiles,
+// its snapshots, its recordings and its imported image. It may be repeated.
 func (s *Service) Delete(ctx context.Context, id string) error {
 	if err := s.Store.DeleteWorkspace(ctx, id); err != nil {
 		return err
 	}
 	if err := s.Rigs.EndWorkspace(ctx, id); err != nil {
+		return err
+	}
+	if err := s.Store.ClearWorkspace(ctx, id); err != nil {
 		return err
 	}
 	if err := s.Store.DropProfiles(ctx, id); err != nil {
