@@ -41,6 +41,8 @@ type Options struct {
 	Overcommit float64
 	// HibernationDisk caps the bytes that hibernated rigs take together.
 	HibernationDisk uint64
+	// WorkspaceBases caps the bytes of one workspace's base disks in Snapshots.
+	WorkspaceBases uint64
 	// PoolSize is how many terminals are kept ready.
 	PoolSize int
 	// ForwardPorts binds terminals' ports on this host, which must be one person's.
@@ -82,7 +84,7 @@ func New(ctx context.Context, options Options, progress func(step string)) (*Shi
 	if err != nil {
 		return nil, err
 	}
-	s := &Shim{rigs: newRegistry(), outbox: newOutbox(), snapshots: newSnapshots(options.Snapshots), forwardPorts: options.ForwardPorts}
+	s := &Shim{rigs: newRegistry(), outbox: newOutbox(), snapshots: newSnapshots(options), forwardPorts: options.ForwardPorts}
 	if s.devices, err = options.usableDevices(ctx); err != nil {
 		return nil, err
 	}

@@ -27,14 +27,16 @@ type snapshots struct {
 	// bucket is nil on a host with no archive.
 	bucket bucket.Bucket
 	saves  *semaphore.Weighted
+	// basesBytes caps each workspace's base disks.
+	basesBytes uint64
 }
 
-func newSnapshots(b bucket.Bucket) snapshots {
-	return snapshots{bucket: sparing(b), saves: semaphore.NewWeighted(maxSaves)}
+func newSnapshots(options Options) snapshots {
+	return snapshots{bucket: sparing(options.Snapshots), saves: semaphore.NewWeighted(maxSaves), basesBytes: options.WorkspaceBases}
 }
 
 func (s snapshots) bases(workspace string) pack.Bases {
-	return pack.Bases{Bucket: s.bucket, Workspace: workspace}
+	return pack.Bases{Bucket: s.bucket, Workspace: workspace, MaxBytes: s.basesBytes}
 }
 
 // archiveFailure logs a cause that may name the bucket.

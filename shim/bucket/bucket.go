@@ -15,4 +15,6 @@ type Bucket interface {
 	Get(ctx context.Context, name string) (io.ReadCloser, error)
 	// Remove deletes every object in a folder, at any depth.
 	Remove(ctx context.Context, folder string) error
+	// Size adds up the bytes of those objects.
+	Size(ctx context.Context, folder string) (int64, error)
 }

@@ -58,6 +58,11 @@ func conform(t *testing.T, b bucket.Bucket) {
 	if b.Put(t.Context(), "a/../../outside", strings.NewReader("x")) == nil {
 		t.Error("a name left the bucket")
 	}
+	for folder, want := range map[string]int{"a": len(inParts) + len("small"), "never": 0} {
+		if got, err := b.Size(t.Context(), folder); err != nil || got != int64(want) {
+			t.Errorf("%s has %d bytes, want %d: %v", folder, got, want, err)
+		}
+	}
 	if err := errors.Join(b.Remove(t.Context(), "a"), b.Remove(t.Context(), "never")); err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -81,4 +82,21 @@ func (f Folder) Remove(_ context.Context, folder string) error {
 		return err
 	}
 	return os.RemoveAll(path)
+}
+
+// Size walks a folder.
+func (f Folder) Size(_ context.Context, folder string) (bytes int64, err error) {
+	path, err := f.path(folder)
+	if err != nil {
+		return 0, err
+	}
+	err = filepath.Walk(path, func(_ string, file fs.FileInfo, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err == nil && !file.IsDir() {
+			bytes += file.Size()
+		}
+		return err
+	})
+	return bytes, err
 }

@@ -105,6 +105,24 @@ func (b *S3) Get(ctx context.Context, name string) (io.ReadCloser, error) {
 
 // Remove lists the folder and deletes what it finds.
 func (b *S3) Remove(ctx context.Context, folder string) error {
+	return b.walk(ctx, folder, func(object types.Object) error {
+		if _, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: object.Key}); err != nil {
+			return fmt.Errorf("delete %s: %w", *object.Key, err)
+		}
+		return nil
+	})
+}
+
+// Size lists the folder.
+func (b *S3) Size(ctx context.Context, folder string) (bytes int64, err error) {
+	err = b.walk(ctx, folder, func(object types.Object) error {
+		bytes += aws.ToInt64(object.Size)
+		return nil
+	})
+	return bytes, err
+}
+
+func (b *S3) walk(ctx context.Context, folder string, visit func(types.Object) error) error {
 	key, err := b.key(folder)
 	if err != nil {
 		return err
@@ -115,8 +133,8 @@ func (b *S3) Remove(ctx context.Context, folder string) error {
 			return fmt.Errorf("list %s: %w", key, err)
 		}
 		for _, object := range page.Contents {
-			if _, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: object.Key}); err != nil {
-				return fmt.Errorf("delete %s: %w", *object.Key, err)
+			if err := visit(object); err != nil {
+				return err
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/s2"
 	"golang.org/x/sys/unix"
 
@@ -23,6 +25,8 @@ const (
 	// keptBases bounds the cache. The bucket has the rest.
 	keptBases    = 4
 	maxBaseBytes = 256 << 30
+	// defaultBasesBytes is hundreds of builds of the default packs.
+	defaultBasesBytes = 200 << 30
 )
 
 // BaseDisk names the root disk that a saved machine's writes lie over.
@@ -42,11 +46,24 @@ func DescribeBase(file *os.File) (disk BaseDisk, err error) {
 type Bases struct {
 	Bucket    bucket.Bucket
 	Workspace string
+	// MaxBytes is the stored size from which no new disk is kept. Zero is the default.
+	MaxBytes uint64
 }
 
-// name lies among the workspace's imports, which never expire and go with it.
-func (b Bases) name(disk BaseDisk) string {
-	return sharedImports(b.Workspace) + "/bases/" + disk.SHA256 + "/disk.s2"
+// folder lies among the workspace's imports, which never expire and go with it.
+func (b Bases) folder() string { return sharedImports(b.Workspace) + "/bases" }
+
+func (b Bases) name(disk BaseDisk) string { return b.folder() + "/" + disk.SHA256 + "/disk.s2" }
+
+func (b Bases) checkQuota(ctx context.Context) error {
+	stored, err := b.Bucket.Size(ctx, b.folder())
+	if err != nil {
+		return fmt.Errorf("measure the base disks: %w", err)
+	}
+	if limit := cmp.Or(b.MaxBytes, defaultBasesBytes); uint64(stored) >= limit {
+		return rig.Errorf(rig.NoCapacity, "the workspace's base disks in the archive have reached the limit of %s, and this rig needs a new one; ask the operator to raise --workspace-bases", humanize.IBytes(limit))
+	}
+	return nil
 }
 
 // Check fails with rig.NotFound unless the disk is kept.
@@ -70,6 +87,9 @@ func (b Bases) Keep(ctx context.Context, cache *Store, disk BaseDisk, file *os.F
 		return unix.Linkat(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(int(file.Fd())), unix.AT_FDCWD, path, unix.AT_SYMLINK_FOLLOW)
 	})
 	if err := b.Check(ctx, disk); !rig.HasCode(err, rig.NotFound) {
+		return err
+	}
+	if err := b.checkQuota(ctx); err != nil {
 		return err
 	}
 	packed, sink := io.Pipe()

@@ -45,6 +45,7 @@ type hostFlags struct {
 	MemoryBudget     cli.Megabytes `default:"12GB" help:"The most resident memory that rigs may hold together."`
 	MemoryOvercommit float64       `default:"1" help:"How many times this host's RAM the rigs' configured memory may add up to."`
 	HibernationDisk  cli.Megabytes `default:"50GiB" help:"The most disk that hibernated rigs may take together."`
+	WorkspaceBases   cli.Megabytes `default:"200GiB" help:"The size of a workspace's base disks in the archive from which no new one is stored."`
 	PoolSize         int           `default:"2" help:"Terminals kept restored and ready."`
 	guardFlags
 }
@@ -67,6 +68,7 @@ func (f hostFlags) options(g *cli.Globals) (shim.Options, error) {
 	}
 	options.MemoryBudget = uint64(f.MemoryBudget) * humanize.MiByte
 	options.HibernationDisk = uint64(f.HibernationDisk) * humanize.MiByte
+	options.WorkspaceBases = uint64(f.WorkspaceBases) * humanize.MiByte
 	options.Overcommit, options.PoolSize = f.MemoryOvercommit, f.PoolSize
 	options.Egress, err = f.guard()
 	return options, err
