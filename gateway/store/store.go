@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -106,7 +107,10 @@ func failure(err error) error {
 		failures.Inc()
 		outageLog.Do(func() { slog.Error("call Redis", "error", err) })
 	}
-	if redis.HasErrorPrefix(err, "MISCONF") || redis.HasErrorPrefix(err, "OOM") {
+	switch unsaved := redis.HasErrorPrefix(err, "MISCONF"); {
+	case unsaved && strings.Contains(err.Error(), "No space left"):
+		return rig.Errorf(rig.Unavailable, "Redis refuses writes because its disk is full; free some room there")
+	case unsaved || redis.HasErrorPrefix(err, "OOM"):
 		return rig.Errorf(rig.Unavailable, "Redis refuses writes, as when its disk or memory is full; the gateway's log has the cause")
 	}
 	return rig.Errorf(rig.Unavailable, "the gateway cannot reach Redis; try again shortly")

@@ -12,6 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
+
+	"github.com/rigs/rigs/shim/dirlock"
 )
 
 const (
@@ -21,23 +23,6 @@ const (
 	keptCustom = 8
 )
 
-// lockFolder gives an open folder, whose lock ends when it is closed or collected.
-func lockFolder(dir string, how int) (*os.File, error) {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := unix.Flock(int(folder.Fd()), how); err != nil {
-		return nil, errors.Join(err, folder.Close())
-	}
-	// Whoever had the lock before may have removed the folder.
-	locked, _ := folder.Stat()
-	if named, _ := os.Stat(dir); !os.SameFile(locked, named) {
-		return nil, errors.Join(fs.ErrNotExist, folder.Close())
-	}
-	return folder, nil
-}
-
 // ensurePack is Ensure for a pack, which cannot be removed while the Pack is
 // reachable: containers read their files from it by name.
 func (s *Store) ensurePack(ctx context.Context, key string, recipe Recipe, progress Progress, build Builder) (Pack, error) {
@@ -46,7 +31,7 @@ func (s *Store) ensurePack(ctx context.Context, key string, recipe Recipe, progr
 		if err != nil {
 			return Pack{}, err
 		}
-		hold, err := lockFolder(dir, unix.LOCK_SH)
+		hold, err := dirlock.Lock(dir, unix.LOCK_SH)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -67,7 +52,7 @@ func (s *Store) Collect() (removed []string, err error) {
 		if _, absent := os.Stat(filepath.Join(s.dir, info.Name, rootTar)); absent != nil && !custom {
 			continue
 		}
-		free, busy := lockFolder(s.Path(info.Name), unix.LOCK_EX|unix.LOCK_NB)
+		free, busy := dirlock.Lock(s.Path(info.Name), unix.LOCK_EX|unix.LOCK_NB)
 		if busy != nil {
 			// Its time unused starts when its server lets go.
 			s.touch(info.Name)

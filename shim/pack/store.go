@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rigs/rigs/shim/bucket"
+	"github.com/rigs/rigs/shim/dirlock"
 )
 
 const (
@@ -87,14 +89,14 @@ func (s *Store) Ensure(ctx context.Context, key string, progress Progress, build
 	draft := s.Path("." + key + draftSuffix)
 	defer os.RemoveAll(draft)
 	defer os.Remove(stepFile)
-	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700), checkNotFull(s.dir)); err != nil {
 		return "", fmt.Errorf("start %s: %w", key, err)
 	}
 	err = build(draft, func(step string) {
 		_ = os.WriteFile(stepFile, []byte(step), 0o600)
 		progress(step)
 	})
-	if err == nil {
+	if err = cmp.Or(checkNotFull(s.dir), err); err == nil {
 		err = publish(draft, dir)
 	}
 	if err != nil {
@@ -189,7 +191,7 @@ func (s *Store) Remove(name string) error {
 	if !keyPattern.MatchString(name) || !s.touch(name) {
 		return fmt.Errorf("there is no pack named %q", name)
 	}
-	free, err := lockFolder(s.Path(name), unix.LOCK_EX|unix.LOCK_NB)
+	free, err := dirlock.Lock(s.Path(name), unix.LOCK_EX|unix.LOCK_NB)
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		return fmt.Errorf("a running server uses %s; stop it first", name)
 	} else if err != nil {
