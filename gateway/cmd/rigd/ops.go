@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"os"
 	"time"
 
@@ -21,7 +22,7 @@ const metricsTimeout = 10 * time.Second
 type opsFlags struct {
 	LogFormat     string     `default:"text" enum:"text,json" help:"How the log on standard error is written: text or json."`
 	LogLevel      slog.Level `default:"info" help:"The least level that is logged. At debug, every request is."`
-	MetricsListen string     `placeholder:"ADDRESS" help:"Serve /metrics here with no token. Keep the port private."`
+	MetricsListen string     `placeholder:"ADDRESS" help:"Serve /metrics, and profiles of the heap and goroutines, here with no token. Keep the port private."`
 }
 
 // monitor sets up the log and the metrics for the rest of the process.
@@ -41,6 +42,9 @@ func (f opsFlags) monitor() error {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.Handler())
+	for _, profile := range []string{"heap", "goroutine"} {
+		mux.Handle("GET /debug/pprof/"+profile, pprof.Handler(profile))
+	}
 	server := &http.Server{Handler: mux, ReadTimeout: metricsTimeout, WriteTimeout: metricsTimeout}
 	slog.Info("serving metrics", "address", listener.Addr().String())
 	go func() { slog.Error("serve metrics", "error", server.Serve(listener)) }()
