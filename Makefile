@@ -22,7 +22,7 @@ MCP_CLIENT := gateway/e2e/testdata/mcp/node_modules/.package-lock.json
 OPENAPI_TOOLS := gateway/e2e/testdata/openapi/node_modules/.package-lock.json
 CDP_CLIENTS := gateway/e2e/testdata/cdp/node_modules/.package-lock.json
 
-.PHONY: build setup seaweedfs run test test-arm64 lint cross bench install dist
+.PHONY: build setup seaweedfs run test test-arm64 lint cross bench soak install dist
 .NOTPARALLEL:
 
 # RACE=1 builds rig with the race detector, which needs cgo.
@@ -78,6 +78,12 @@ $(GOLANGCI):
 bench: SETUP_FLAGS := --bench
 bench: setup build $(PEERS)
 	scripts/as-root.sh go run ./scripts/bench $(SUITES)
+
+# Looks for leaks over many rigs' lives, and fills the disk under every write. `make test` does a little of each.
+RIGS ?= 1000
+soak: setup build
+	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg --images apt terminal
+	scripts/as-root.sh go test -trimpath -count=1 -timeout 60m -v -tags soak ./gateway/e2e/soak -args -bin '$(abspath $(BIN))' -rigs $(RIGS)
 
 install: build
 	install -d '$(INSTALL_DIR)'
