@@ -62,6 +62,10 @@ func (in *instance) perform(ctx context.Context, request link.ActRequest, stream
 	if err := wire.Unmarshal(request.Args, call.Action.Args); err != nil {
 		return nil, fmt.Errorf("decode arguments: %w", err)
 	}
+	// The result takes room until the call that carries it has ended too.
+	carrying := ctx
+	ctx, leave := in.room.Enter(ctx)
+	defer context.AfterFunc(carrying, leave)
 	if !request.Stream && !request.Attended || request.Key != "" {
 		ctx = context.WithoutCancel(ctx)
 	}

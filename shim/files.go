@@ -95,6 +95,8 @@ func cross[T any](ctx context.Context, s *Shim, ref link.Ref, actor link.Actor, 
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, transferTimeout, errSlowTransfer)
 	defer cancel()
+	ctx, leave := in.room.Enter(ctx)
+	defer leave()
 	err = in.useAs(ctx, actor, access, func(ctx context.Context, m *machine.Machine) (err error) {
 		result, err = move(ctx, m)
 		return err
