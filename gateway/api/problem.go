@@ -37,7 +37,7 @@ var statuses = map[rig.Code]int{
 
 // httpRefusals words what Fiber refuses before any route sees it.
 var httpRefusals = map[int]*rig.Error{
-	http.StatusNotFound:                    rig.Errorf(rig.NotFound, "there is no such route"),
+	http.StatusNotFound:                    rig.Errorf(rig.NotFound, "there is no such route; GET /openapi.json lists them"),
 	http.StatusMethodNotAllowed:            rig.Errorf(rig.Invalid, "this route does not take that method"),
 	http.StatusRequestTimeout:              rig.Errorf(rig.Invalid, "the request did not arrive within %s", headerTimeout),
 	http.StatusRequestHeaderFieldsTooLarge: rig.Errorf(rig.TooLarge, "the URL and headers must fit in %d KiB", maxHeaderBytes>>10),

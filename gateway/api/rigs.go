@@ -41,7 +41,8 @@ func (s *Server) openRig(c *fiber.Ctx, caller auth.Caller) error {
 type listQuery struct {
 	pageQuery
 	Phase          []rig.Phase `json:"phase" enum:"provisioning ready parked closing closed failed"`
-	ConversationID string      `json:"conversation_id" min:"1" max:"256"`
+	ConversationID string      `json:"conversation_id" trim:"true" min:"1" max:"256"`
+	Conversation   string      `json:"conversation" trim:"true" min:"1" max:"256" doc:"Short for conversation_id."`
 	Label          []string    `json:"label" max:"64"`
 }
 
@@ -50,7 +51,10 @@ func (s *Server) listRigs(c *fiber.Ctx, caller auth.Caller) error {
 	if err := decodeQuery(c, &asked, "phase", "label"); err != nil {
 		return err
 	}
-	selected := rigs.Query{Phases: asked.Phase, Conversation: asked.ConversationID, Labels: map[string]string{}}
+	if asked.Conversation != "" && asked.ConversationID != "" {
+		return rig.FieldError("conversation", "is short for conversation_id; give one of them")
+	}
+	selected := rigs.Query{Phases: asked.Phase, Conversation: asked.ConversationID + asked.Conversation, Labels: map[string]string{}}
 	for _, label := range asked.Label {
 		name, value, ok := strings.Cut(label, "=")
 		if _, repeated := selected.Labels[name]; !ok || repeated {
@@ -94,7 +98,7 @@ func (s *Server) endConversation(c *fiber.Ctx, caller auth.Caller) error {
 	if err != nil {
 		return rig.FieldError("id", "must be percent-encoded")
 	}
-	rows, err := s.Rigs.EndConversation(s.work, caller, id)
+	rows, err := s.Rigs.EndConversation(s.work, caller, strings.TrimSpace(id))
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func (s *Server) callTool(c *fiber.Ctx) error {
 }
 
 type conversationQuery struct {
-	ConversationID string `json:"conversation_id" min:"1" max:"256"`
+	ConversationID string `json:"conversation_id" trim:"true" min:"1" max:"256"`
 }
 
 // namedConversation reads the conversation that the query or a header names.

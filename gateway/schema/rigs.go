@@ -25,7 +25,7 @@ type OpenRequest struct {
 	Surface        rig.Surface       `json:"surface,omitzero" enum:"terminal computer browser mobile ios"`
 	Exec           *bool             `json:"exec,omitzero"`
 	Engine         rig.Engine        `json:"engine,omitzero" enum:"chromium firefox webkit"`
-	ConversationID string            `json:"conversation_id,omitzero" min:"1" max:"256"`
+	ConversationID string            `json:"conversation_id,omitzero" trim:"true" min:"1" max:"256"`
 	Backend        string            `json:"backend,omitzero" min:"1" max:"64"`
 	Egress         *Egress           `json:"egress,omitzero"`
 	Labels         map[string]string `json:"labels,omitzero" max:"64"`
@@ -97,6 +97,8 @@ type RigList struct {
 type Egress struct {
 	Allow []string `json:"allow" max:"1024"`
 	Deny  []string `json:"deny,omitzero" max:"1024"`
+	// Denied is that of an EgressState which is sent back.
+	Denied ReadOnly `json:"denied,omitzero"`
 }
 
 // DecodeLoose takes a plain list as the entries to allow.

@@ -10,7 +10,7 @@ type SecretRequest struct {
 	Hosts  []string `json:"hosts" required:"true" single:"true" min:"1" max:"32"`
 	Env    string   `json:"env" required:"true" min:"1" max:"128"`
 	Header string   `json:"header,omitzero" default:"Authorization" min:"1" max:"128"`
-	Spaces []string `json:"spaces,omitzero" single:"true" max:"128"`
+	Spaces []string `json:"spaces,omitzero" trim:"true" single:"true" max:"128"`
 	Tokens []string `json:"tokens,omitzero" single:"true" max:"128"`
 }
 
@@ -18,7 +18,7 @@ type SecretRequest struct {
 // somewhere new, which would be a way to read it.
 type SecretChange struct {
 	Value  *string  `json:"value,omitzero" max:"4096"`
-	Spaces []string `json:"spaces,omitzero" single:"true" max:"128"`
+	Spaces []string `json:"spaces,omitzero" trim:"true" single:"true" max:"128"`
 	Tokens []string `json:"tokens,omitzero" single:"true" max:"128"`
 }
 

@@ -16,7 +16,7 @@ type whereabouts struct {
 	Profile        string     `json:"profile" min:"1" max:"128" doc:"On the first call only: start signed in, with a name from rig_profile."`
 	Egress         []string   `json:"egress" single:"true" max:"64" doc:"Hosts to allow before the action, such as example.com or *.example.com."`
 	RigID          string     `json:"rig_id" min:"1" max:"64" doc:"Leave out, unless you mean a rig other than this conversation's."`
-	ConversationID string     `json:"conversation_id" min:"1" max:"256" doc:"Leave out, unless a result asks for it."`
+	ConversationID string     `json:"conversation_id" trim:"true" min:"1" max:"256" doc:"Leave out, unless a result asks for it."`
 }
 
 // whereaboutsOf names those that a kind's tool takes.

@@ -40,7 +40,7 @@ func summarize(row store.Rig) summary {
 
 type listArgs struct {
 	Cursor         int64  `json:"cursor" min:"0" doc:"The next of the last answer, if it had one."`
-	ConversationID string `json:"conversation_id" min:"1" max:"256" doc:"Leave out, unless you pass it to other tools."`
+	ConversationID string `json:"conversation_id" trim:"true" min:"1" max:"256" doc:"Leave out, unless you pass it to other tools."`
 }
 
 type listReply struct {

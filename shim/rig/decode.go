@@ -40,6 +40,7 @@ type Loose interface{ DecodeLoose(value any) error }
 //	min:"1" max:"9"   bounds on a number, or on the length of anything else
 //	enum:"a b"        the allowed words, for a string or a list of strings
 //	single:"true"     a lone string stands for a list of one
+//	trim:"true"       white space around a string, or each of a list, is dropped
 func Decode(body []byte, into any) error {
 	object, err := parseObject(body)
 	if err != nil {
@@ -53,9 +54,15 @@ func parseObject(body []byte) (map[string]any, error) {
 	if len(body) == 0 {
 		return map[string]any{}, nil
 	}
+	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
+		return nil, FieldError("body", "is UTF-16; save or send it as UTF-8")
+	}
 	var value any
 	if err := json.Unmarshal(body, &value); err != nil {
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			if errors.Is(err, jsontext.ErrDuplicateName) {
+				return nil, FieldError(clip(syntax.JSONPointer.LastToken()), "is given twice")
+			}
 			return nil, FieldError("body", "is not valid JSON: %v at byte %d", syntax.Err, syntax.ByteOffset)
 		}
 		return nil, FieldError("body", "holds a number that is out of range")
@@ -154,6 +161,9 @@ func (f field) decodeString(value any, into reflect.Value) error {
 	if !ok {
 		return FieldError("", "must be a string")
 	}
+	if f.trim {
+		text = strings.TrimSpace(text)
+	}
 	if len(f.enum) > 0 {
 		i := slices.IndexFunc(f.enum, func(word string) bool { return sameWord(word, text) })
 		if i < 0 {
@@ -227,7 +237,7 @@ func (f field) decodeList(value any, into reflect.Value) error {
 	}
 	into.Set(reflect.MakeSlice(into.Type(), len(list), len(list)))
 	for i, item := range list {
-		if err := (field{enum: f.enum}).decode(item, into.Index(i)); err != nil {
+		if err := (field{enum: f.enum, trim: f.trim}).decode(item, into.Index(i)); err != nil {
 			return within(fmt.Sprintf("[%d]", i), err)
 		}
 	}

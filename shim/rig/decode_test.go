@@ -25,6 +25,7 @@ func TestInputAsPeopleWriteItMeansTheSame(t *testing.T) {
 		`{"action":"exec","command":"ls","timeout_s":12,"background":true,"env":{"PORT":"3000"}}`,
 		`{"action":"exec","command":"ls","timeout_s":"12","background":"true","env":{"PORT":3000}}`,
 		`{"Action":" EXEC ","Command":"ls","TIMEOUT_S":12.0,"background":"True","env":{"PORT":"3000"},"cwd":null,"actions":null}`,
+		`{"action":"exec","command":"\ufeffls","timeout_s":12,"background":true,"env":{"PORT":"3000"}}`,
 		"\uFEFF{\r\n\t\"action\": \"exec\", \"command\": \"ls\", \"timeout_s\": \" 12 \",\r\n\"background\": true, \"env\": {\"PORT\": \"3000\"}}\r\n",
 	} {
 		if diff := cmp.Diff(want, parseOne(t, body)); diff != "" {
@@ -53,7 +54,8 @@ func TestRefusalsNameTheField(t *testing.T) {
 		{`[]`, "body", "object"},
 		{`{"action":`, "body", "not valid JSON"},
 		{"{\"action\":\"\xff\"}", "body", "UTF-8"},
-		{exec(`"command":"rm"`), "body", "duplicate"},
+		{"\xff\xfe{\x00}\x00", "body", "UTF-16"},
+		{exec(`"command":"rm"`), "command", "twice"},
 		{exec(`"timeout_s":1e999`), "body", "out of range"},
 		{strings.Repeat("[", 100_000), "body", "depth"},
 		{`{"action":7}`, "action", "name of a verb"},

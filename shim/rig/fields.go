@@ -16,6 +16,7 @@ type field struct {
 	min, max *float64
 	enum     []string
 	single   bool
+	trim     bool
 	log      string
 }
 
@@ -41,6 +42,7 @@ func fieldsOf(t reflect.Type) []field {
 			max:      bound(sf.Tag.Get("max")),
 			enum:     strings.Fields(sf.Tag.Get("enum")),
 			single:   sf.Tag.Get("single") == "true",
+			trim:     sf.Tag.Get("trim") == "true",
 			log:      sf.Tag.Get("log"),
 		})
 	}

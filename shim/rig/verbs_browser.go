@@ -2,6 +2,7 @@ package rig
 
 import (
 	"net/url"
+	"regexp"
 	"strings"
 )
 
@@ -38,6 +39,10 @@ var browserVerbs = []*Verb{
 	mutation[ClipboardWriteArgs](Browser, "clipboard_write", "Put text on the clipboard."),
 }
 
+// ownAddress finds the other names under which dev servers announce themselves.
+// Only localhost leads a browser to its terminal.
+var ownAddress = regexp.MustCompile(`^(?:\[::1?\]|0\.0\.0\.0)([:/?#]|$)`)
+
 // checkWebURL lets through only what every browser reads as http or https.
 func checkWebURL(address *string) error {
 	*address = strings.TrimSpace(*address)
@@ -50,7 +55,7 @@ func checkWebURL(address *string) error {
 	if parsed, err := url.Parse("//" + authority); err != nil || parsed.Hostname() == "" {
 		return FieldError("url", "must have a valid host name and port")
 	}
-	*address = scheme + "://" + rest
+	*address = scheme + "://" + ownAddress.ReplaceAllString(rest, "localhost$1")
 	return nil
 }
 

@@ -38,6 +38,20 @@ func TestBrowserArgumentsAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestADevServersOwnAddressIsLocalhost(t *testing.T) {
+	for typed, want := range map[string]string{
+		"http://[::1]:5173/a?b=[::1]": "http://localhost:5173/a?b=[::1]",
+		"http://[::]:8000":            "http://localhost:8000",
+		"http://0.0.0.0":              "http://localhost",
+		"http://0.0.0.0.example/":     "http://0.0.0.0.example/",
+	} {
+		args := rig.NavigateArgs{URL: typed}
+		if err := args.Validate(); err != nil || args.URL != want {
+			t.Errorf("%s gave %s and %v, want %s", typed, args.URL, err, want)
+		}
+	}
+}
+
 func TestBrowserAuditRows(t *testing.T) {
 	redactor := rig.Redactor{Conceal: func([]byte) any { return "?" }}
 	for body, want := range map[string]string{

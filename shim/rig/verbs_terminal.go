@@ -38,6 +38,7 @@ type ExecArgs struct {
 
 // Validate implements Validator.
 func (a *ExecArgs) Validate() error {
+	a.Command = strings.TrimPrefix(a.Command, "\uFEFF")
 	switch {
 	case a.Command == "" && len(a.Argv) == 0:
 		return FieldError("command", "or argv is required")

@@ -90,7 +90,7 @@ func (d *driver) Deliver(ctx context.Context, paths []string, at *rig.Point) (ri
 	err := d.forPerson(ctx, func(ctx context.Context, a *action) error {
 		tab, ok := a.tab.(engine.DropTarget)
 		if !ok {
-			return nil
+			return rig.Errorf(rig.Unsupported, "this engine cannot drop a file on a page; give it to a file input with upload")
 		}
 		p, err := a.pointAt("the drop", at)
 		if err != nil {

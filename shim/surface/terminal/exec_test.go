@@ -64,6 +64,14 @@ func TestExecRefusals(t *testing.T) {
 	u.refused("exec", args{"argv": strings.Fields(strings.Repeat(strings.Repeat("x", 100_000)+" ", 30))}, rig.TooLarge, "stdin")
 }
 
+func TestWindowsLineEndsAreNamed(t *testing.T) {
+	for command, want := range map[string]bool{"true\r\ntrue\r\n": true, "true\ntrue\n": false} {
+		if notes := shared(t).act("exec", args{"command": command}).Notes; strings.Contains(fmt.Sprint(notes), "CRLF") != want {
+			t.Errorf("%q gave the notes %q", command, notes)
+		}
+	}
+}
+
 func TestEnvironmentLayers(t *testing.T) {
 	u := shared(t)
 	u.call.Env = rig.Env{"A": "rig", "B": "rig", "LANG": "C"}

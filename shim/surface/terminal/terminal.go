@@ -4,6 +4,7 @@ package terminal
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rigs/rigs/shim/guest"
@@ -21,6 +22,9 @@ git --version
 curl --version
 python3 -c pass
 sudo -n true`
+
+// crlfNote stands in for a conversion, since a command may quote those bytes on purpose.
+const crlfNote = "The command has CRLF line ends, and bash takes each CR as part of a word. Unless you meant that, send it with LF alone."
 
 const warmUpTimeout = 2 * time.Minute
 
@@ -71,13 +75,18 @@ func (d *driver) Act(ctx context.Context, call surface.Call) (rig.Result, error)
 	return result, err
 }
 
-func (d *driver) act(ctx context.Context, call surface.Call, story *narration) (rig.Result, error) {
+func (d *driver) act(ctx context.Context, call surface.Call, story *narration) (result rig.Result, err error) {
 	switch args := call.Action.Args.(type) {
 	case *rig.ExecArgs:
 		if args.Background {
-			return d.start(ctx, command(args, call.Env))
+			result, err = d.start(ctx, command(args, call.Env))
+		} else {
+			result, err = d.exec(ctx, command(args, call.Env), call.Output, story)
 		}
-		return d.exec(ctx, command(args, call.Env), call.Output, story)
+		if strings.Contains(args.Command, "\r\n") {
+			result.Notes = append(result.Notes, crlfNote)
+		}
+		return result, err
 	case *rig.ProcessOutputArgs:
 		return d.processOutput(ctx, args)
 	case *rig.ProcessKillArgs:
