@@ -51,10 +51,9 @@ func TestGuardrailsBindEveryRoute(t *testing.T) {
 	} {
 		x := w.addTarget()
 		agent := x.admin.mint(`{"name":"boss","kind":"agent","role":"admin","space":"s"}`)
-		desktop := as[rig.Rig](agent.do("POST /v1/rigs", `{"surface":"computer"}`), 201)
 		session := agent.do("POST /mcp", `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18"}}`,
 			"Content-Type", "application/json", "Accept", "application/json, text/event-stream").header.Get("Mcp-Session-Id")
-		agent.open(`"conversation_id":"` + session + `"`)
+		desktop := as[rig.Rig](agent.do("POST /v1/rigs", `{"surface":"computer","conversation_id":"`+session+`"}`), 201)
 		aimed := strings.NewReplacer("tools/:name", "tools/terminal_use", ":id/dialects", desktop.ID+"/dialects")
 		x.admin.setGuardrails(policy)
 		state := func() []string {
@@ -118,11 +117,16 @@ func TestGuardrails(t *testing.T) {
 		a.agent.act(a.rig, `{"actions":[`+readFile+`,`+execTrue+`]}`).refused(403, rig.Forbidden, "")
 	})
 
-	t.Run("read-only leaves observing, and people", func(t *testing.T) {
+	t.Run("read-only stops observing too, but not listing or people", func(t *testing.T) {
 		a := w.asking(t)
+		for policy, status := range map[string]int{`{"classes":{"enclosureControl":"deny"}}`: 200, readOnly: 403} {
+			a.admin.setGuardrails(policy)
+			a.agent.act(a.rig, execTrue).is(403)
+			a.agent.act(a.rig, readFile).is(status)
+			a.agent.do("POST /v1/tools/terminal_use", `{"action":"request_control","reason":"please","rig_id":"`+a.rig.ID+`"}`).is(status)
+		}
 		a.admin.setGuardrails(readOnly)
-		a.agent.act(a.rig, readFile).is(200)
-		a.agent.act(a.rig, `{"action":"request_control","reason":"please"}`).is(200)
+		a.agent.do("POST /v1/tools/rig_list", "").is(200)
 		a.agent.link(a.rig, `{"lane":"watch"}`)
 		again := `"conversation_id":"` + a.rig.ConversationID + `"`
 		a.agent.do("POST /v1/rigs", terminalWith(again)).is(200)
@@ -150,6 +154,20 @@ func TestGuardrails(t *testing.T) {
 		approveNext("close")
 		agent.do("POST /v1/tools/rig_close", `{"rig_id":"`+r.ID+`"}`).is(200)
 		same(t, agent.outcomes(r), []string{"ok", "approval_required", "ok", "approval_required", "ok"})
+	})
+
+	t.Run("leaving an MCP session asks nobody", func(t *testing.T) {
+		a := w.asking(t)
+		session := a.agent.session()
+		r := a.admin.open(`"conversation_id":"` + session[1] + `"`)
+		holds(t, a.agent.do("DELETE /mcp", "", session...).refused(403, rig.Forbidden, "").Detail, "stay until they are idle")
+		same(t, []any{len(a.admin.pending()), a.admin.get(r).Phase}, []any{0, rig.Ready})
+	})
+
+	t.Run("a stray space escapes no rule", func(t *testing.T) {
+		a := w.asking(t)
+		a.admin.setGuardrails(`{"spaces":{"prod":` + readOnly + `}}`)
+		a.admin.mint(`{"name":"p","kind":"agent","space":"prod\r"}`).do("POST /v1/rigs", terminalWith("")).refused(403, rig.Forbidden, "")
 	})
 
 	t.Run("the stricter rule wins, class by class", func(t *testing.T) {

@@ -31,8 +31,8 @@ type Call struct {
 	Args any `json:"args"`
 	// Retry lets a repeat share the approval. Set it only if a repeat does nothing new.
 	Retry store.Retry `json:"-"`
-	// Streamed marks a call whose content is not in Args, and so cannot be approved.
-	Streamed bool `json:"-"`
+	// Unaskable, if set, says why no approval can be asked for, and what to do.
+	Unaskable string `json:"-"`
 }
 
 // Permit holds an agent to the guardrails as they are now, and logs a refusal.
@@ -64,8 +64,8 @@ func (s *Service) permit(ctx context.Context, caller auth.Caller, row store.Rig,
 		return caller, nil
 	case rule == schema.RuleDeny:
 		err = denial(guardrails, row.Space, call)
-	case call.Streamed:
-		err = rig.Errorf(rig.Forbidden, "%s needs an approval, but its content cannot be shown for one; ask a person to do it, or use write_file", call.Action)
+	case call.Unaskable != "":
+		err = rig.Errorf(rig.Forbidden, "%s needs an approval, but %s", call.Action, call.Unaskable)
 	default:
 		caller.Approved, err = s.ask(ctx, caller, row, calls)
 	}
@@ -86,7 +86,7 @@ func ruled(guardrails schema.Guardrails, space string, rule schema.Rule, calls .
 
 func denial(guardrails schema.Guardrails, space string, call Call) error {
 	if guardrails.ReadOnly || guardrails.Spaces[space].ReadOnly {
-		return rig.Errorf(rig.Forbidden, "%s is refused, since agents are read-only here; you can still observe, or ask a person with request_control", call.Action)
+		return rig.Errorf(rig.Forbidden, "%s is refused, since agents are read-only here; only a person can use a rig, or change that", call.Action)
 	}
 	return rig.Errorf(rig.Forbidden, "%s is refused, since the guardrails deny %s; only a person can change them",
 		call.Action, ruled(guardrails, space, schema.RuleDeny, call)[0])

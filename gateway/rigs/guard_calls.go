@@ -76,7 +76,7 @@ type ending struct {
 	Rigs []string `json:"rigs" log:"plain"`
 }
 
-func (s *Service) permitEnd(ctx context.Context, caller auth.Caller, conversation string, rows []store.Rig) error {
+func (s *Service) permitEnd(ctx context.Context, caller auth.Caller, conversation, unaskable string, rows []store.Rig) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (s *Service) permitEnd(ctx context.Context, caller auth.Caller, conversatio
 	for _, row := range rows {
 		args.Rigs = append(args.Rigs, row.ID)
 	}
-	call := Call{Action: "end_conversation", Classes: rig.ControlClasses, Args: args}
+	call := Call{Action: "end_conversation", Classes: rig.ControlClasses, Args: args, Unaskable: unaskable}
 	place := store.Rig{Rig: rig.Rig{Space: caller.Space, ConversationID: conversation}}
 	caller, err := s.permit(ctx, caller, place, rows, []Call{call})
 	if err == nil {

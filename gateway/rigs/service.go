@@ -132,6 +132,15 @@ func (s *Service) Close(ctx context.Context, caller auth.Caller, id string) (sto
 
 // EndConversation closes the rigs of a conversation in the caller's space.
 func (s *Service) EndConversation(ctx context.Context, caller auth.Caller, id string) ([]store.Rig, error) {
+	return s.endConversation(ctx, caller, id, "")
+}
+
+// EndSession is EndConversation for a client that is leaving, and so could not use an approval.
+func (s *Service) EndSession(ctx context.Context, caller auth.Caller, id string) ([]store.Rig, error) {
+	return s.endConversation(ctx, caller, id, "a session that ends cannot wait for one; its rigs stay until they are idle, or a person closes them")
+}
+
+func (s *Service) endConversation(ctx context.Context, caller auth.Caller, id, unaskable string) ([]store.Rig, error) {
 	if !caller.Reaches(caller.Space, id) {
 		return nil, rig.Errorf(rig.NotFound, "there is no such conversation")
 	}
@@ -143,7 +152,7 @@ func (s *Service) EndConversation(ctx context.Context, caller auth.Caller, id st
 		},
 	})
 	if err == nil {
-		err = s.permitEnd(ctx, caller, id, rows)
+		err = s.permitEnd(ctx, caller, id, unaskable, rows)
 	}
 	if err != nil {
 		return nil, err

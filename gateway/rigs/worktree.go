@@ -51,7 +51,8 @@ func (s *Service) onWorktree(ctx context.Context, caller auth.Caller, id string,
 		return rig.Errorf(rig.Unsupported, "a %s rig has no worktree; use a terminal", kind)
 	}
 	if job.Access() == rig.Mutate {
-		if caller, err = s.Permit(ctx, caller, row, Call{Action: string(job.Operation), Classes: rig.ControlClasses, Args: facts, Streamed: true}); err != nil {
+		const unaskable = "its content cannot be shown for one; ask a person to do it, or use write_file"
+		if caller, err = s.Permit(ctx, caller, row, Call{Action: string(job.Operation), Classes: rig.ControlClasses, Args: facts, Unaskable: unaskable}); err != nil {
 			return err
 		}
 	}

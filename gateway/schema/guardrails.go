@@ -39,7 +39,7 @@ type ClassRules struct {
 
 // Policy binds the agents of a workspace or of a space. A class with no rule is allowed.
 type Policy struct {
-	// ReadOnly denies rig.EnclosureControl, whatever its rule.
+	// ReadOnly denies every call that guardrails judge, observations included.
 	ReadOnly bool       `json:"read_only"`
 	Classes  ClassRules `json:"classes"`
 }
@@ -47,9 +47,7 @@ type Policy struct {
 func (p Policy) rule(class rig.Class) (rule Rule) {
 	switch class {
 	case rig.EnclosureControl:
-		if rule = p.Classes.EnclosureControl; p.ReadOnly {
-			rule = RuleDeny
-		}
+		rule = p.Classes.EnclosureControl
 	case rig.NetworkEgress:
 		rule = p.Classes.NetworkEgress
 	case rig.ProcessSpawn:
@@ -87,6 +85,9 @@ const maxSpaceBytes = 256
 func (g Guardrails) Decide(space string, classes ...rig.Class) Rule {
 	decision := RuleAllow
 	for _, policy := range [...]Policy{g.Policy, g.Spaces[space]} {
+		if policy.ReadOnly {
+			return RuleDeny
+		}
 		for _, class := range classes {
 			if rule := policy.rule(class); rule.Stricter(decision) {
 				decision = rule

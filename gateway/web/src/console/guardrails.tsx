@@ -78,7 +78,10 @@ function GuardrailsForm({ initial }: { initial: Guardrails }): VNode {
 
   return (
     <>
-      <p class="note">What agents may do besides observing. The stricter rule wins, and each change is saved at once.</p>
+      <p class="note">
+        What agents may do besides observing; read-only refuses every verb. The stricter rule wins, and each change is saved at
+        once.
+      </p>
       <div class="rules">
         <table>
           <thead>
