@@ -138,7 +138,7 @@ func (c Config) assemble(db *store.Store) (*api.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	previews, err := preview.New(db, authenticator, hosts, public, c.PreviewDomain)
+	previews, err := preview.New(db, authenticator, hosts, service, public, c.PreviewDomain)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -27,7 +28,7 @@ func TestAnUndeliveredSecretChangeFailsAndArrivesLater(t *testing.T) {
 	w.admin.do("POST /v1/rigs", `{"surface":"browser","secrets":["forge"]}`).refused(400, rig.Invalid, "secrets")
 	w.admin.do("POST /v1/rigs", terminalWith(`"secrets":["forge"],"env":{"TOKEN":"mine"}`)).refused(400, rig.Invalid, "secrets")
 	w.admin.do("PATCH /v1/secrets/forge", `{"hosts":["thief.test"]}`).refused(400, rig.Invalid, "hosts")
-	w.admin.open(`"secrets":"forge"`)
+	lent, other := w.admin.open(`"secrets":"forge"`), w.admin.open("")
 	same(t, w.peer.opens()[0].Secrets.Lent[0].Value, "the-first-value")
 
 	w.peer.stop()
@@ -43,6 +44,12 @@ func TestAnUndeliveredSecretChangeFailsAndArrivesLater(t *testing.T) {
 	w.peer.start()
 	w.peer.roll()
 	same(t, w.peer.lentValues(), nil)
+	var rows []string
+	for _, row := range append(w.admin.log(lent), w.admin.log(other)...) {
+		rows = append(rows, fmt.Sprint(row.Principal, " ", row.Action, " ", row.Args["name"], " ", row.Outcome))
+	}
+	const deleted = "human:admin delete_secret forge unavailable"
+	same(t, rows, []string{"human:admin change_secret forge unavailable", deleted, deleted})
 	if stored := w.stored(); strings.Contains(stored, "-value") {
 		t.Errorf("Redis was sent a value:\n%s", stored)
 	}

@@ -49,13 +49,13 @@ func (s *Server) changeSecret(c *fiber.Ctx, caller auth.Caller) error {
 	return s.answerOnceSpread(c, caller, secret)
 }
 
-// logSecret is the trace of a change, which belongs to no one rig's log.
+// logSecret is the trace of a change, even one that reaches no rig.
 func logSecret(message string, caller auth.Caller, name string, details ...any) {
 	slog.With("workspace", caller.WorkspaceID, "secret", name, "by", caller.Principal(), "token", caller.ID).Info(message, details...)
 }
 
 func (s *Server) answerOnceSpread(c *fiber.Ctx, caller auth.Caller, secret schema.Secret) error {
-	if err := s.Rigs.SpreadSecret(s.work, caller.WorkspaceID, secret.Name); err != nil {
+	if err := s.Rigs.SpreadSecret(s.work, caller, "change_secret", secret.Name); err != nil {
 		return err
 	}
 	return c.JSON(secret)
@@ -68,7 +68,7 @@ func (s *Server) deleteSecret(c *fiber.Ctx, caller auth.Caller) error {
 	}
 	// A retry must not hear that the secret is gone while some rig still has it.
 	if err == nil || rig.HasCode(err, rig.NotFound) {
-		err = cmp.Or(s.Rigs.SpreadSecret(s.work, caller.WorkspaceID, c.Params("name")), err)
+		err = cmp.Or(s.Rigs.SpreadSecret(s.work, caller, "delete_secret", c.Params("name")), err)
 	}
 	if err != nil {
 		return err

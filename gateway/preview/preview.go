@@ -19,6 +19,7 @@ import (
 
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/fleet"
+	"github.com/rigs/rigs/gateway/rigs"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
@@ -39,18 +40,19 @@ var domainName = regexp.MustCompile(`^([a-z0-9-]{1,63}\.)*[a-z][a-z0-9-]{0,62}$`
 // Server answers every request whose Host is under its domain.
 type Server struct {
 	auth *auth.Authenticator
+	rigs *rigs.Service
 	// public is the gateway's own address, whose scheme and port previews share.
 	public url.URL
 	// domain is empty if this gateway serves no previews.
 	domain    string
 	transport *http.Transport
-	uses      useLog
+	uses      recentUses
 }
 
 type previewKey struct{}
 
 // New makes a Server. With no domain, a gateway on loopback uses localhost.
-func New(db *store.Store, authenticator *auth.Authenticator, hosts *fleet.Fleet, public url.URL, domain string) (*Server, error) {
+func New(db *store.Store, authenticator *auth.Authenticator, hosts *fleet.Fleet, service *rigs.Service, public url.URL, domain string) (*Server, error) {
 	domain = strings.TrimPrefix(canonical(strings.TrimSpace(domain)), "*.")
 	if address, _ := netip.ParseAddr(public.Hostname()); domain == "" && (address.IsLoopback() || canonical(public.Hostname()) == "localhost") {
 		domain = "localhost"
@@ -58,7 +60,7 @@ func New(db *store.Store, authenticator *auth.Authenticator, hosts *fleet.Fleet,
 	if domain != "" && !domainName.MatchString(domain) {
 		return nil, errors.New("the preview domain must read like previews.example.com, with no scheme or port")
 	}
-	return &Server{auth: authenticator, public: public, domain: domain, transport: &http.Transport{
+	return &Server{auth: authenticator, rigs: service, public: public, domain: domain, transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			preview := ctx.Value(previewKey{}).(store.Preview)
 			row, err := db.Rig(ctx, preview.Rig)

@@ -28,7 +28,6 @@ func (s *Server) Serve(ctx context.Context, id string, c *fasthttp.RequestCtx) e
 	if err != nil {
 		return err
 	}
-	s.uses.note(p.Preview, c.RemoteAddr())
 	app := site{origin: s.public.Scheme + "://" + string(c.Host()), port: p.Port}
 	if p.inQuery {
 		c.Response.Header.Add("Set-Cookie", s.cookie(p))
@@ -40,6 +39,7 @@ func (s *Server) Serve(ctx context.Context, id string, c *fasthttp.RequestCtx) e
 		}
 	}
 
+	s.noteUse(ctx, p.Preview, c.RemoteAddr())
 	v := s.begin(ctx, c, p)
 	app.inbound(request)
 	// The transport keeps connections apart by this name.

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"context"
 	"log/slog"
 	"net"
 	"sync"
@@ -9,24 +10,35 @@ import (
 	"github.com/rigs/rigs/gateway/store"
 )
 
+// useInterval keeps a visitor from spending the workspace's rate of actions.
 const useInterval = time.Minute
 
-// useLog writes a line for each link in each useInterval that it is used. Rows
-// in the rig's log would let a visitor spend the workspace's rate of actions.
-type useLog struct {
-	mu     sync.Mutex
-	since  time.Time
-	logged map[string]bool
+// recentUses holds the links that were used in the current useInterval.
+type recentUses struct {
+	mu    sync.Mutex
+	since time.Time
+	links map[string]bool
 }
 
-func (l *useLog) note(link store.Preview, peer net.Addr) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if time.Since(l.since) > useInterval {
-		l.since, l.logged = time.Now(), map[string]bool{}
+// add reports whether the link is new to them.
+func (r *recentUses) add(id string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.since) > useInterval {
+		r.since, r.links = time.Now(), map[string]bool{}
 	}
-	if !l.logged[link.ID] {
-		l.logged[link.ID] = true
-		slog.Info("a preview link was used", "rig", link.Rig.ID, "preview", link.ID, "port", link.Port, "peer", peer.String())
+	known := r.links[id]
+	r.links[id] = true
+	return !known
+}
+
+// noteUse leaves the visitor's address out of the rig's log, which agents read.
+func (s *Server) noteUse(ctx context.Context, link store.Preview, peer net.Addr) {
+	if !s.uses.add(link.ID) {
+		return
+	}
+	slog.Info("a preview link was used", "rig", link.Rig.ID, "preview", link.ID, "port", link.Port, "peer", peer.String())
+	if err := s.rigs.NotePreviewUse(ctx, link); err != nil {
+		slog.Warn("log the use of a preview link", "rig", link.Rig.ID, "error", err)
 	}
 }

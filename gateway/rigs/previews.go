@@ -28,6 +28,20 @@ func (s *Service) CreatePreview(ctx context.Context, caller auth.Caller, id stri
 	return preview, err
 }
 
+// NotePreviewUse writes a row for a visit, under the token that made the link.
+func (s *Service) NotePreviewUse(ctx context.Context, preview store.Preview) error {
+	token, _, err := s.store.Token(ctx, preview.Rig.Workspace, preview.Minter)
+	if err != nil {
+		return err
+	}
+	visitor := auth.Caller{Token: token, Subject: "visitor"}
+	row, err := s.recall(ctx, visitor, preview.Rig.ID)
+	if err == nil {
+		s.note(ctx, visitor, row, Call{Action: "use_preview", Args: &portUse{Port: preview.Port, Preview: preview.ID}}, nil)
+	}
+	return err
+}
+
 // Previews lists a terminal's preview links.
 func (s *Service) Previews(ctx context.Context, caller auth.Caller, id string) ([]store.Preview, error) {
 	row, err := s.terminal(ctx, caller, id)

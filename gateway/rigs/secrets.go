@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/gateway/vault"
 	"github.com/rigs/rigs/shim/rig"
@@ -13,17 +14,26 @@ import (
 
 const parallelDeliveries = 32
 
+// secretChange is the audit row of a rig whose secret changed.
+type secretChange struct {
+	Name string `json:"name" log:"plain"`
+}
+
 // SpreadSecret succeeds once a change to a secret is in force in every rig that
-// was opened with it.
-func (s *Service) SpreadSecret(ctx context.Context, workspace, name string) error {
+// was opened with it. Each of them gets a row that names action.
+func (s *Service) SpreadSecret(ctx context.Context, caller auth.Caller, action, name string) error {
 	filter := store.Filter{Live: true, Match: func(row store.Rig) bool { return !row.Over() && slices.Contains(row.Loan.Names, name) }}
 	var deliveries errgroup.Group
 	deliveries.SetLimit(parallelDeliveries)
 	for page := (store.Page{Limit: closePage}); ; {
-		rows, next, err := s.store.Rigs(ctx, workspace, page, filter)
+		rows, next, err := s.store.Rigs(ctx, caller.WorkspaceID, page, filter)
 		deliveries.Go(func() error { return err })
 		for _, row := range rows {
-			deliveries.Go(func() error { return s.fleet.DeliverSecrets(ctx, row) })
+			deliveries.Go(func() error {
+				err := s.fleet.DeliverSecrets(ctx, row)
+				s.note(ctx, caller, row, Call{Action: action, Args: &secretChange{name}}, err)
+				return err
+			})
 		}
 		if page.Cursor = next; next == 0 {
 			break
