@@ -1,7 +1,9 @@
 package shim
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +17,71 @@ import (
 )
 
 func (s *Shim) dropFiles(ctx context.Context, request link.DropRequest, stream *wire.Stream) (link.Dropped, error) {
+	if request.Key == "" {
+		return s.land(ctx, request, &incomingDrop{stream: stream, digest: io.Discard})
+	}
+	in, err := s.rigs.find(request.Ref)
+	if err != nil {
+		return link.Dropped{}, err
+	}
+	for slot := (link.ActRequest{Key: request.Key, Extends: true}); ; {
+		e, first, err := in.ledger.begin(slot)
+		if err != nil {
+			return link.Dropped{}, err
+		}
+		if first {
+			return s.landFirst(ctx, request, stream, func(kept []byte, err error) {
+				if err != nil {
+					in.ledger.forget(slot) // A drop that fails leaves nothing, so a repeat runs.
+				}
+				in.ledger.settle(e, kept, err)
+			})
+		}
+		if kept, err := in.ledger.await(ctx, e); err == nil {
+			return repeatDrop(kept, stream)
+		} else if ctx.Err() != nil || rig.HasCode(err, rig.OutcomeUnknown) {
+			return link.Dropped{}, err
+		}
+	}
+}
+
+// keptDrop is what the ledger keeps of a drop.
+type keptDrop struct {
+	Dropped link.Dropped
+	Digest  []byte
+}
+
+func (s *Shim) landFirst(ctx context.Context, request link.DropRequest, stream *wire.Stream, settle func([]byte, error)) (link.Dropped, error) {
+	digest := sha256.New()
+	dropped, err := s.land(ctx, request, &incomingDrop{stream: stream, digest: digest})
+	if err != nil {
+		settle(nil, err)
+	} else {
+		settle(wire.Marshal(keptDrop{dropped, digest.Sum(nil)}))
+	}
+	return dropped, err
+}
+
+// repeatDrop reads a drop only to check that it is the one that was kept.
+func repeatDrop(kept []byte, stream *wire.Stream) (link.Dropped, error) {
+	var first keptDrop
+	digest := sha256.New()
+	incoming := &incomingDrop{stream: stream, digest: digest}
+	err := wire.Unmarshal(kept, &first)
+	for err == nil {
+		_, _, err = incoming.next()
+	}
+	switch {
+	case !errors.Is(err, io.EOF):
+		return link.Dropped{}, err
+	case !bytes.Equal(digest.Sum(nil), first.Digest):
+		return link.Dropped{}, rig.FieldError("Idempotency-Key", "was already used for other files; use a new key for a new drop")
+	}
+	return first.Dropped, nil
+}
+
+func (s *Shim) land(ctx context.Context, request link.DropRequest, incoming *incomingDrop) (link.Dropped, error) {
 	return transfer(ctx, s, request.Ref, request.Actor, rig.Mutate, func(ctx context.Context, m *machine.Machine, f folders) (link.Dropped, error) {
-		incoming := &incomingDrop{stream: stream}
 		files, err := m.Guest.CreateFiles(ctx, f.drops, incoming.next)
 		if err != nil {
 			return link.Dropped{}, err
@@ -42,6 +107,8 @@ func (s *Shim) dropFiles(ctx context.Context, request link.DropRequest, stream *
 // incomingDrop turns a gateway's frames into the guest's, within the limits.
 type incomingDrop struct {
 	stream *wire.Stream
+	// digest is given every part and all content, and never fails.
+	digest io.Writer
 	at     *rig.Point
 	// name and fileBytes are those of the file under way.
 	name                        string
@@ -57,8 +124,10 @@ func (d *incomingDrop) next() (wire.Channel, []byte, error) {
 		case err != nil:
 			return 0, nil, err
 		case channel != wire.Part:
+			_, _ = d.digest.Write(data)
 			return wire.Data, data, d.count(len(data))
 		}
+		_, _ = fmt.Fprintf(d.digest, "%d %q", d.fileBytes, data)
 		var part link.DropPart
 		if err := wire.Unmarshal(data, &part); err != nil {
 			return 0, nil, fmt.Errorf("decode a drop's part: %w", err)

@@ -31,21 +31,19 @@ func (s *Server) act(c *fiber.Ctx) error {
 	if err != nil {
 		return err
 	}
-	if !plan.Batch && prefersAsync(c) {
+	if prefersAsync(c) {
 		return s.actAsync(c, plan)
 	}
 	if !plan.Batch && strings.Contains(strings.ToLower(c.Get(fiber.HeaderAccept)), schema.NDJSON) {
 		return s.stream(c, plan)
 	}
-	results, failure := plan.Run(s.work)
-	if failure != nil && (!plan.Batch || len(results) == 0 && failure.Seq == 0) {
-		return failure.Error
-	}
-	c.Response().Header.SetContentType(fiber.MIMEApplicationJSON)
-	if !plan.Batch {
-		return c.Send(results[0])
-	}
-	return sendBatch(c, results, failure)
+	return s.actNow(c, plan, nil)
+}
+
+func (s *Server) actNow(c *fiber.Ctx, plan *rigs.Plan, first *rigs.Step) error {
+	results, failure := plan.RunFrom(s.work, first)
+	answer, err := encodeAnswer(plan, results, failure)
+	return sendResult(c, answer, err)
 }
 
 // actor saves the round trip for a known token with a small body, since the
@@ -61,13 +59,18 @@ func (s *Server) actor(c *fiber.Ctx) (auth.Caller, error) {
 	return s.Auth.Authenticate(s.work, token)
 }
 
-func sendBatch(c *fiber.Ctx, results [][]byte, failure *rigs.Failure) error {
-	if failure != nil {
+func encodeAnswer(plan *rigs.Plan, results [][]byte, failure *rigs.Failure) ([]byte, error) {
+	switch {
+	case failure != nil && (!plan.Batch || len(results) == 0 && failure.Seq == 0):
+		return nil, failure.Error
+	case !plan.Batch:
+		return results[0], nil
+	case failure != nil:
 		last, err := marshal(failure)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		results = append(results, last)
 	}
-	return c.Send(slices.Concat([]byte(`{"results":[`), bytes.Join(results, []byte(",")), []byte(`]}`)))
+	return slices.Concat([]byte(`{"results":[`), bytes.Join(results, []byte(",")), []byte(`]}`)), nil
 }

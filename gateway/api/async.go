@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"strconv"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/rigs"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -26,21 +28,46 @@ func prefersAsync(c *fiber.Ctx) bool {
 	return false
 }
 
-// actAsync answers as usual if the action cannot be detached, as a preference allows.
+// actAsync answers as usual to input in private, as a preference allows.
 func (s *Server) actAsync(c *fiber.Ctx, plan *rigs.Plan) error {
 	step, seq, err := plan.Admit(s.work, 0)
 	if err != nil {
 		return err
 	}
-	if !step.Detachable() {
-		result, err := step.Run(s.work, nil)
-		return sendResult(c, result, err)
+	switch {
+	case step.Private():
+		return s.actNow(c, plan, step)
+	case step.Detachable() && !plan.Batch:
+		err = step.Detach(s.work)
+	default:
+		err = s.attend(plan, step)
 	}
-	if err := step.Detach(s.work); err != nil {
+	if err != nil {
 		return err
 	}
 	c.Set("Preference-Applied", respondAsync)
 	return s.sendPending(c, seq)
+}
+
+// attend returns once the rig's host awaits the plan's answer, and goes on with the plan.
+func (s *Server) attend(plan *rigs.Plan, first *rigs.Step) error {
+	accepted := make(chan error, 2)
+	s.attended.Go(func() {
+		accepted <- first.Attend(s.work, func(ctx context.Context) ([]byte, link.Kept) {
+			accepted <- nil
+			results, failure := plan.RunFrom(ctx, first)
+			kept := link.Kept{Outcome: rig.OutcomeOK}
+			if failure != nil {
+				kept.Outcome = rig.Outcome(failure.Error)
+			}
+			answer, err := encodeAnswer(plan, results, failure)
+			if err != nil {
+				kept.Error = rig.AsError(err, rig.Unavailable)
+			}
+			return answer, kept
+		})
+	})
+	return <-accepted
 }
 
 func (s *Server) getResult(c *fiber.Ctx, caller auth.Caller) error {

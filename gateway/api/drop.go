@@ -33,7 +33,8 @@ const (
 var errDropTooLarge = rig.Errorf(rig.TooLarge, "a drop takes at most %d MiB", rig.MaxDropBytes>>20)
 
 func (s *Server) dropFiles(c *fiber.Ctx, caller auth.Caller) error {
-	if err := errors.Join(decodeLinkQuery(c, &struct{}{}), checkEncoding(c)); err != nil {
+	key, err := idempotencyKey(c)
+	if err := errors.Join(err, decodeLinkQuery(c, &struct{}{}), checkEncoding(c)); err != nil {
 		return err
 	}
 	mediaType, parameters, _ := mime.ParseMediaType(c.Get(fiber.HeaderContentType))
@@ -47,7 +48,9 @@ func (s *Server) dropFiles(c *fiber.Ctx, caller auth.Caller) error {
 	// A connection that has closed fails the read that follows.
 	_ = conn.SetReadDeadline(time.Now().Add(fileTimeout))
 	body := &io.LimitedReader{R: stream, N: maxDropBodyBytes}
-	dropped, err := s.Rigs.Drop(s.work, caller, c.Params("id"), func(ctx context.Context, to rigs.Dropping) error {
+	// The shim compares the files, since a form's boundary differs from try to try.
+	attempt := s.Auth.Attempt(caller.Actor(), c.Route().Path, key, nil)
+	dropped, err := s.Rigs.Drop(s.work, caller, c.Params("id"), attempt, func(ctx context.Context, to rigs.Dropping) error {
 		defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now().Add(stallTimeout)) })()
 		// Without the blank line, a form cut short within a part's headers would pass for whole.
 		err := feedDrop(multipart.NewReader(io.MultiReader(body, strings.NewReader("\r\n\r\n")), parameters["boundary"]), to)

@@ -107,11 +107,19 @@ func decodeBody(c *fiber.Ctx, into any) error {
 	return rig.Decode(body, into)
 }
 
-// readAttempt reads the body of a POST that honours Idempotency-Key.
-func (s *Server) readAttempt(c *fiber.Ctx, tokenID string, limit int) ([]byte, auth.Attempt, error) {
+func idempotencyKey(c *fiber.Ctx) (string, error) {
 	key := c.Get(headerIdempotencyKey)
 	if len(key) > maxIdempotencyKeyBytes {
-		return nil, auth.Attempt{}, rig.FieldError(headerIdempotencyKey, "must be at most %d bytes", maxIdempotencyKeyBytes)
+		return "", rig.FieldError(headerIdempotencyKey, "must be at most %d bytes", maxIdempotencyKeyBytes)
+	}
+	return key, nil
+}
+
+// readAttempt reads the body of a POST that honours Idempotency-Key.
+func (s *Server) readAttempt(c *fiber.Ctx, tokenID string, limit int) ([]byte, auth.Attempt, error) {
+	key, err := idempotencyKey(c)
+	if err != nil {
+		return nil, auth.Attempt{}, err
 	}
 	body, err := readBody(c, limit)
 	return body, s.Auth.Attempt(tokenID, c.Route().Path, key, body), err

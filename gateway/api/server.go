@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -57,6 +58,8 @@ type Server struct {
 
 	loopback bool
 	stopping atomic.Bool
+	// attended are the requests that go on after their 202.
+	attended sync.WaitGroup
 	// Fiber gives a request no context that ends. The work of all requests ends
 	// with work, and all sockets with sockets.
 	work, sockets context.Context

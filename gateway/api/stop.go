@@ -33,5 +33,7 @@ func (s *Server) stop(server *fasthttp.Server, stopSockets, stopWork context.Can
 	stopSockets(live.ErrStopping)
 	if errors.Is(server.ShutdownWithContext(flush), context.DeadlineExceeded) {
 		slog.Warn("stopped with requests unfinished")
+		return
 	}
+	s.attended.Wait()
 }

@@ -188,6 +188,11 @@ type Failure struct {
 
 // Run runs the actions in order until one fails, and gives each rig.Result as JSON.
 func (p *Plan) Run(ctx context.Context) (results [][]byte, failure *Failure) {
+	return p.RunFrom(ctx, nil)
+}
+
+// RunFrom is Run for a plan whose first step may have been admitted.
+func (p *Plan) RunFrom(ctx context.Context, first *Step) (results [][]byte, failure *Failure) {
 	size := 0
 	for n, action := range p.actions {
 		if size > maxBatchResultBytes {
@@ -195,7 +200,14 @@ func (p *Plan) Run(ctx context.Context) (results [][]byte, failure *Failure) {
 				"the results so far pass %d MiB, so this step did not run; send the rest in another batch", maxBatchResultBytes>>20)}
 		}
 		var result []byte
-		step, seq, err := p.Admit(ctx, n)
+		var seq int64
+		var err error
+		step := first
+		if n > 0 || first == nil {
+			step, seq, err = p.Admit(ctx, n)
+		} else {
+			seq = first.request.Seq
+		}
 		if err == nil {
 			result, err = step.Run(ctx, nil)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"sync"
 	"time"
 
 	"github.com/rigs/rigs/gateway/auth"
@@ -14,15 +15,19 @@ import (
 	"github.com/rigs/rigs/shim/wire"
 )
 
+// Private reports whether the step is input in private, which has no number of
+// its own and must raise no event.
+func (s *Step) Private() bool {
+	actor := s.request.Actor
+	return s.request.Extends || actor.Control.Private && actor.Control.Holder == actor.ID
+}
+
 // Detachable reports whether the step can go on without this gateway. A copy or
-// an install passes through it, and input in private has no number of its own and
-// must raise no event.
+// an install passes through it.
 func (s *Step) Detachable() bool {
 	_, copies := s.action.Args.(*rig.CopyFileArgs)
 	_, installs := s.action.Args.(*rig.InstallArgs)
-	actor := s.request.Actor
-	private := actor.Control.Private && actor.Control.Holder == actor.ID
-	return !copies && !installs && !private && !s.request.Extends
+	return !copies && !installs
 }
 
 // Detach returns once the shim has the action. The shim reports its outcome.
@@ -34,6 +39,41 @@ func (s *Step) Detach(ctx context.Context) error {
 		return err
 	})
 	if err != nil {
+		return s.conclude(ctx, err)
+	}
+	return nil
+}
+
+// Attend is Detach for work that needs this gateway, and begins with the step.
+// It calls run once the shim awaits the answer, which for a repeat may be never,
+// and returns when run has. It fails only if it has not called run.
+func (s *Step) Attend(ctx context.Context, run func(context.Context) ([]byte, link.Kept)) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	began := false
+	err := s.pursue(ctx, func() error {
+		call, err := link.Keep.Open(ctx, s.session, link.KeepRequest{Ref: s.row.Ref(), Seq: s.request.Seq, Actor: s.request.Actor})
+		if err != nil {
+			return err
+		}
+		_, err = call.Wait(func(wire.Channel, []byte) error {
+			began = true
+			running.Go(func() {
+				defer func() { _ = call.CloseSend() }() // The shim reports an answer that ends early.
+				answer, kept := run(ctx)
+				if _, err := call.Write(answer); err == nil {
+					if body, err := wire.Marshal(kept); err == nil {
+						_ = call.Send(wire.Part, body)
+					}
+				}
+			})
+			return nil
+		})
+		return err
+	})
+	if err != nil && !began {
 		return s.conclude(ctx, err)
 	}
 	return nil

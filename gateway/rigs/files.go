@@ -61,10 +61,10 @@ func (s *Service) transfer(ctx context.Context, caller auth.Caller, id, action s
 
 // Drop makes all the files that feed gives it, or none. The context that feed
 // gets ends if the rig fails the drop.
-func (s *Service) Drop(ctx context.Context, caller auth.Caller, id string, feed func(context.Context, Dropping) error) (answer schema.Dropped, err error) {
+func (s *Service) Drop(ctx context.Context, caller auth.Caller, id string, attempt auth.Attempt, feed func(context.Context, Dropping) error) (answer schema.Dropped, err error) {
 	facts := new(moved)
 	err = s.transfer(ctx, caller, id, "drop_files", rig.Mutate, facts, func(to reach) error {
-		dropped, err := drop(ctx, to.session, link.DropRequest{Ref: to.ref, Actor: to.actor, Deliver: true}, feed)
+		dropped, err := drop(ctx, to.session, link.DropRequest{Ref: to.ref, Actor: to.actor, Deliver: true, Key: attempt.Step(0).Key}, feed)
 		answer.Delivery, answer.Note = dropped.Delivery, dropped.Note
 		facts.Delivery, facts.Count = dropped.Delivery, len(dropped.Files)
 		for _, file := range dropped.Files {

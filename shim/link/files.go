@@ -31,6 +31,8 @@ type DropRequest struct {
 	Actor Actor
 	// Deliver also hands the files to the rig's page or desktop.
 	Deliver bool
+	// Key, if set, makes a repeat give the first drop's files and no new ones.
+	Key string
 }
 
 // DropPart is the drop's point if At is set, or else begins a file. The shim
