@@ -67,7 +67,7 @@ func ServeHosts(ctx context.Context, listener net.Listener, self *certs.Identity
 }
 
 func answerCalls(ctx context.Context, conn *tls.Conn, mux wire.Mux) {
-	_ = mux.Serve(context.WithValue(ctx, peerKey{}, certs.PeerOf(conn.ConnectionState())), gather(conn), options)
+	_ = mux.Serve(context.WithValue(ctx, peerKey{}, certs.PeerOf(conn.ConnectionState())), wire.Gather(conn), options)
 }
 
 func accept(ctx context.Context, listener net.Listener, config *tls.Config, answer func(*tls.Conn)) error {
@@ -170,7 +170,7 @@ func (d *Dialer) dial(ctx context.Context, to destination) (*wire.Session, error
 			return nil, errors.Join(err, conn.Close())
 		}
 	}
-	conn = gather(conn)
+	conn = wire.Gather(conn)
 	session, err := wire.NewSession(conn, options)
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())

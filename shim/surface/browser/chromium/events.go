@@ -57,8 +57,7 @@ func (b *browser) onEvent(event engine.Event) {
 	default:
 		s.onRuntime(event)
 	}
-	close(b.changed)
-	b.changed = make(chan struct{})
+	b.mu.WakeLocked()
 }
 
 type attachment struct {

@@ -160,13 +160,7 @@ func (t *tab) arrive(ctx context.Context) (moved bool, err error) {
 }
 
 // change alters state that a wait may be watching.
-func (b *browser) change(f func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	f()
-	close(b.changed)
-	b.changed = make(chan struct{})
-}
+func (b *browser) change(f func()) { b.mu.Change(f) }
 
 // begin sends a command that navigates, and waits for the outcome.
 func (t *tab) begin(ctx context.Context, method string, params object) error {

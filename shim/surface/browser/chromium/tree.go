@@ -3,10 +3,11 @@ package chromium
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
@@ -19,14 +20,18 @@ type axText struct {
 }
 
 type axValue struct {
-	Value any `json:"value"`
+	Value jsontext.Value `json:"value"`
 }
 
 func (v axValue) String() string {
-	if text, ok := v.Value.(string); ok || v.Value == nil {
-		return text
+	switch v.Value.Kind() {
+	case '"':
+		text, _ := jsontext.AppendUnquote(nil, v.Value) // Half a surrogate pair is replaced.
+		return string(text)
+	case 't', 'f', '0':
+		return string(v.Value)
 	}
-	return fmt.Sprint(v.Value)
+	return ""
 }
 
 type axNode struct {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -9,12 +10,15 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/coder/websocket"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/wire"
 )
 
 const (
@@ -24,13 +28,22 @@ const (
 	maxKeptBuffer = 4 << 20
 	// maxQueued bounds the commands that wait for a browser to read them.
 	maxQueued = 1024
+	// maxUnanswered bounds those that it has read and not answered.
+	maxUnanswered = 16384
+	// maxSessionBytes bounds a session's id, which a browser picks.
+	maxSessionBytes = 256
 )
 
 // A page's strings may hold half a surrogate pair.
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Unmarshal decodes JSON that came from a browser.
-func Unmarshal(data []byte, into any) error { return json.Unmarshal(data, into, lenient) }
+func Unmarshal(data []byte, into any) error {
+	if err := bulk.CheckJSON(data); err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into, lenient)
+}
 
 // Quote gives text as a JavaScript string literal.
 func Quote(text string) string {
@@ -42,8 +55,15 @@ func Quote(text string) string {
 // Name 127.0.0.1 and the port, since browsers check the Host header.
 func HTTPClient(g *guest.Client, port uint16) *http.Client {
 	return &http.Client{Transport: &http.Transport{
-		DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return g.Dial(ctx, port) },
-		DisableCompression: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			conn, err := g.Dial(ctx, port)
+			if err != nil {
+				return nil, err
+			}
+			// A WebSocket is written 4 KiB at a time, and commands come in bursts.
+			return wire.Gather(conn), nil
+		},
+		DisableCompression: true, MaxResponseHeaderBytes: bulk.Small,
 	}}
 }
 
@@ -77,8 +97,10 @@ type Socket struct {
 	conn    *websocket.Conn
 	onEvent func(Event)
 	queue   chan []byte
-	life    context.Context
-	end     context.CancelFunc
+	// queuedBytes counts too, since a command may repeat what the browser said.
+	queuedBytes atomic.Int64
+	life        context.Context
+	end         context.CancelFunc
 
 	mu      sync.Mutex // guards the rest
 	lastID  int64
@@ -128,6 +150,7 @@ func (s *Socket) Send(command Command) *Reply {
 	s.lastID++
 	reply := &Reply{socket: s, id: s.lastID, session: command.Session, done: make(chan struct{})}
 	s.waiting[reply.id] = reply
+	unanswered := len(s.waiting)
 	s.mu.Unlock()
 	data, err := json.Marshal(struct {
 		ID int64 `json:"id"`
@@ -135,6 +158,10 @@ func (s *Socket) Send(command Command) *Reply {
 	}{reply.id, command}, lenient)
 	if err != nil {
 		s.finish(reply.id, nil, fmt.Errorf("encode %s: %w", command.Method, err))
+		return reply
+	}
+	if s.queuedBytes.Add(int64(len(data))) > MaxMessageBytes || unanswered > maxUnanswered || len(command.Session) > maxSessionBytes {
+		_ = s.Close()
 		return reply
 	}
 	select {
@@ -158,6 +185,9 @@ func (r *Reply) Wait(ctx context.Context, result any) error {
 	}
 	if r.err != nil || result == nil {
 		return r.err
+	}
+	if err := cmp.Or(bulk.Claim(ctx, len(r.result)), bulk.CheckJSON(r.result)); err != nil {
+		return err
 	}
 	return json.UnmarshalDecode(jsontext.NewDecoder(bytes.NewBuffer(r.result), lenient), result)
 }
@@ -208,6 +238,7 @@ func (s *Socket) write() {
 	for {
 		select {
 		case data := <-s.queue:
+			s.queuedBytes.Add(-int64(len(data)))
 			if s.conn.Write(s.life, websocket.MessageText, data) != nil {
 				return
 			}
@@ -234,15 +265,40 @@ func (s *Socket) read() {
 	}
 }
 
-// answerPattern finds the result in an answer whose fields are in the usual
-// order, so that a large one is parsed once, and not by the read loop.
-var answerPattern = regexp.MustCompile(`^\{(?:"type":"success",)?"id":(\d{1,18}),"result":`)
+// These find an answer's result and a CDP event's parameters where the fields are
+// in the usual order, so that large ones are parsed once, and not by the read loop.
+var (
+	answerPattern     = regexp.MustCompile(`^\{(?:"type":"success",)?"id":(\d{1,18}),"result":`)
+	eventStartPattern = regexp.MustCompile(`^\{"method":"([\w.]+)","params":`)
+	eventEndPattern   = regexp.MustCompile(`^,"sessionId":"(\w+)"\}$`)
+)
+
+// envelopeBytes holds what stands before either.
+const envelopeBytes = 80
+
+func splitEvent(data []byte) (event Event, ok bool) {
+	start := eventStartPattern.FindSubmatch(data[:min(len(data), envelopeBytes)])
+	if start == nil {
+		return event, false
+	}
+	rest := data[len(start[0]):]
+	comma := max(0, bytes.LastIndexByte(rest, ','))
+	end := eventEndPattern.FindSubmatch(rest[comma:])
+	if end == nil {
+		return event, false
+	}
+	return Event{Method: string(start[1]), Session: string(end[1]), Params: bytes.Clone(rest[:comma])}, true
+}
 
 func (s *Socket) deliver(data []byte) error {
-	if match := answerPattern.FindSubmatch(data[:min(len(data), 64)]); match != nil {
+	if match := answerPattern.FindSubmatch(data[:min(len(data), envelopeBytes)]); match != nil {
 		id, err := strconv.ParseInt(string(match[1]), 10, 64)
 		s.finish(id, bytes.Clone(data[len(match[0]):]), nil)
 		return err
+	}
+	if event, ok := splitEvent(data); ok {
+		s.onEvent(event)
+		return nil
 	}
 	var message struct {
 		ID      int64          `json:"id"`
@@ -251,17 +307,23 @@ func (s *Socket) deliver(data []byte) error {
 		Params  jsontext.Value `json:"params"`
 		Session string         `json:"sessionId"`
 		// Error is a code in BiDi, beside Message, and an object in CDP.
-		Error   any    `json:"error"`
-		Message string `json:"message"`
+		Error   jsontext.Value `json:"error"`
+		Message string         `json:"message"`
 	}
-	if err := Unmarshal(data, &message); err != nil {
+	if err := json.Unmarshal(data, &message, lenient); err != nil {
 		return err
 	}
-	switch failure := message.Error.(type) {
-	case string:
-		s.finish(message.ID, nil, &ProtocolError{Code: failure, Message: message.Message})
-	case map[string]any:
-		s.finish(message.ID, nil, &ProtocolError{Message: fmt.Sprint(failure["message"])})
+	var code string
+	switch message.Error.Kind() {
+	case '"':
+		_ = Unmarshal(message.Error, &code) // It is a string.
+		s.finish(message.ID, nil, &ProtocolError{Code: code, Message: message.Message})
+	case '{':
+		var failure struct {
+			Message string `json:"message"`
+		}
+		_ = Unmarshal(message.Error, &failure) // The call fails, with or without words.
+		s.finish(message.ID, nil, &ProtocolError{Message: failure.Message})
 	default:
 		if message.Method != "" {
 			s.onEvent(Event{Method: message.Method, Session: message.Session, Params: message.Params})

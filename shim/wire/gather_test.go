@@ -1,4 +1,4 @@
-package link
+package wire
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 
 func TestGatheredWritesArriveWholeAndInOrder(t *testing.T) {
 	near, far := net.Pipe()
-	conn := gather(near)
+	conn := Gather(near)
 	defer conn.Close()
 	source := rand.NewChaCha8([32]byte{})
 	want := make([]byte, 4<<20)
@@ -35,7 +35,7 @@ func TestGatheredWritesArriveWholeAndInOrder(t *testing.T) {
 func TestAPeerThatDoesNotReadHoldsUpWritesUntilItLeaves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
-		conn, taken, ended := gather(near), make(chan int, 1000), make(chan error)
+		conn, taken, ended := Gather(near), make(chan int, 1000), make(chan error)
 		go func() {
 			var err error
 			for err == nil && len(taken) < cap(taken) {

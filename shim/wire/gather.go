@@ -1,4 +1,4 @@
-package link
+package wire
 
 import (
 	"net"
@@ -9,9 +9,6 @@ import (
 // maxGathered bounds what waits to be written, at about one full yamux frame.
 const maxGathered = 64 << 10
 
-// gatherer joins writes that come close together. Each call is five small frames,
-// and each would otherwise cost a TLS record and a system call at both ends.
-// A write that fails closes the connection, and a close drops what is waiting.
 type gatherer struct {
 	net.Conn
 
@@ -21,7 +18,10 @@ type gatherer struct {
 	err     error
 }
 
-func gather(conn net.Conn) net.Conn {
+// Gather joins writes that come close together, such as a call's five small frames.
+// Each would otherwise cost a packet and a system call at both ends. A write that
+// fails closes the connection, and a close drops what is waiting.
+func Gather(conn net.Conn) net.Conn {
 	g := &gatherer{Conn: conn}
 	g.changed.L = &g.mu
 	go g.flush()
