@@ -28,6 +28,8 @@ type Boot struct {
 	PrivatePorts []uint16
 	// DivertLoopback sends User's connections to 127.0.0.1 to the gate.
 	DivertLoopback bool
+	// Emulated says that the processor is.
+	Emulated bool
 	// Probe asks only for proof that the machine can run code.
 	Probe bool
 }
@@ -59,6 +61,9 @@ func (b Boot) Argv() []string {
 	if b.DivertLoopback {
 		argv = append(argv, "divert-loopback")
 	}
+	if b.Emulated {
+		argv = append(argv, "emulated")
+	}
 	if b.Probe {
 		argv = append(argv, "probe")
 	}
@@ -86,6 +91,8 @@ func ParseBoot(argv []string) (Boot, error) {
 			_, err = fmt.Sscan(value, &boot.WritesMB)
 		case "divert-loopback":
 			boot.DivertLoopback = true
+		case "emulated":
+			boot.Emulated = true
 		case "probe":
 			boot.Probe = true
 		case "private-port":

@@ -13,6 +13,7 @@ func TestBootRoundTrip(t *testing.T) {
 	for _, want := range []Boot{
 		{Probe: true},
 		{Gate: gate},
+		{Gate: gate, Emulated: true},
 		{Address: netip.MustParsePrefix("192.0.2.2/24"), Gate: gate, GateMAC: net.HardwareAddr{2, 0, 0, 0, 0, 1}, Root: "/dev/vda"},
 	} {
 		got, err := ParseBoot(append([]string{"nokaslr"}, want.Argv()...))

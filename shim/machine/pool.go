@@ -166,7 +166,8 @@ func (p *Pool) add(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = m.Driver.Warm(ctx); err == nil {
+	// Waking a running machine changes nothing, and makes its next waking quicker.
+	if err = errors.Join(m.Driver.Warm(ctx), m.Wake(ctx)); err == nil {
 		err = m.Pause(ctx)
 	}
 	if err != nil {

@@ -4,13 +4,19 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"time"
 
 	"github.com/rigs/rigs/egressdns"
 	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
 )
+
+// settling lets a guest's kernel finish the clearing up that it puts off, which
+// every clone would otherwise repeat. It gives no sign of having done so.
+const settling = time.Second
 
 // Spec says what machines to make.
 type Spec struct {
@@ -78,7 +84,7 @@ func (t *Template) prepareSnapshot(ctx context.Context, bare backend.Machine) er
 		if err := m.Guest.Release(ctx); err != nil {
 			return err
 		}
-		return errors.Join(m.Pause(ctx), m.Gate.Close())
+		return errors.Join(pace.Sleep(ctx, settling), m.Pause(ctx), m.Gate.Close())
 	})
 	return err
 }

@@ -38,13 +38,15 @@ func (v *invocation) passByPath(file *os.File) string {
 // devices are a rig's hardware, on the back ends that start and attachDisk name.
 var devices = append([]string{
 	"-device", "virtio-blk-device,drive=disk,werror=report,rerror=report",
-	"-device", fmt.Sprintf("virtio-net-device,netdev=link,mac=%s,host_mtu=%d", egressdns.GuestMAC, egressdns.MTU),
+	// A restored guest need not announce itself, as the gate knows its address.
+	"-device", fmt.Sprintf("virtio-net-device,netdev=link,mac=%s,host_mtu=%d,guest_announce=off", egressdns.GuestMAC, egressdns.MTU),
 }, balloonArgs...)
 
 func (i *image) agentBoot() guest.Boot {
 	return guest.Boot{
 		Address: egressdns.GuestPrefix, Gate: egressdns.GateIP, GateMAC: egressdns.GateMAC,
 		Root: "/dev/vda", PrivatePorts: i.spec.Pack.Recipe.PrivatePorts, DivertLoopback: i.spec.Pack.Recipe.DivertLoopback,
+		Emulated: i.backend.config.Accelerator == TCG,
 	}
 }
 

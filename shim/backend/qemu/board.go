@@ -28,7 +28,8 @@ const (
 var architectures = map[string]architecture{
 	amd64: {
 		program: "qemu-system-x86_64",
-		machine: "microvm,memory-backend=ram,x-option-roms=off,rtc=on",
+		// The guest never uses the interval timer, which would wake QEMU 36 times a second.
+		machine: "microvm,memory-backend=ram,x-option-roms=off,rtc=on,pit=off",
 		// These are quick in silicon and slow to emulate: deeper page tables,
 		// copying a byte at a time, and switches of protection.
 		emulatedCPU:   "max,la57=off,erms=off,fsrm=off,smap=off,pku=off,mpx=off",
@@ -82,12 +83,19 @@ func (b *Backend) kernelOptions() []string {
 		"transparent_hugepage=madvise",
 		// Freed blocks from 32 KB up go back to the host; the default is 2 MB.
 		"page_reporting.page_reporting_order=3",
+		// Each of these would wake an idle machine: compacting memory ahead of need,
+		// measuring pressure, summing counters, and probing neighbours that it has none of.
+		"sysctl.vm.compaction_proactiveness=0", "psi=0", "sysctl.vm.stat_interval=30",
+		"sysctl.net.ipv4.neigh.default.interval_probe_time_ms=3600000", "sysctl.net.ipv6.neigh.default.interval_probe_time_ms=3600000",
 	})
 	if b.config.Accelerator == TCG {
 		// An emulator does not speculate, and its timers slip when the host is busy.
 		options = slices.Concat(options, []string{"mitigations=off"}, arch.emulatedClock, []string{"nowatchdog"})
 		// It also translates a program anew for each address that it is loaded at.
 		options = append(options, "norandmaps")
+		// Each clone translates all the code that it runs. The other security modules
+		// have no policy loaded, and the agent has no loop that needs interrupting.
+		options = append(options, "lsm=landlock,yama", "audit=0", "GODEBUG=asyncpreemptoff=1")
 	}
 	return options
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/rigs/rigs/shim/backend"
@@ -82,12 +83,14 @@ func (m *machine) Capture(ctx context.Context, hold func(read func() error) erro
 			if state, err = m.saveState(context.WithoutCancel(ctx)); err != nil {
 				return err
 			}
-			if top, err = m.copyTop(); err != nil {
+			var disk errgroup.Group
+			disk.Go(func() (err error) {
+				top, err = m.copyTop()
 				return err
-			}
+			})
 			changed, err = m.mapping.CopyChanges(pages)
 			// Had it died, its process id could have been another's.
-			return errors.Join(err, m.process.Signal(unix.Signal(0)))
+			return errors.Join(err, disk.Wait(), m.process.Signal(unix.Signal(0)))
 		})
 		if err == nil {
 			after, err = before.Amend(pages, changed)

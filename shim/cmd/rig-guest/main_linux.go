@@ -1,5 +1,7 @@
 // Command rig-guest is the first process of every Linux machine. It boots the
 // machine, then serves the shim.
+//
+//go:debug multipathtcp=0
 package main
 
 import (
@@ -15,6 +17,7 @@ import (
 	"github.com/rigs/rigs/shim/guest/agent"
 	"github.com/rigs/rigs/shim/guest/agent/boot"
 	"github.com/rigs/rigs/shim/guest/agent/landing"
+	"github.com/rigs/rigs/shim/guest/agent/process"
 )
 
 func main() {
@@ -60,6 +63,11 @@ func run() error {
 	}
 	if args.Probe {
 		return boot.Probe()
+	}
+	if args.Emulated {
+		if err := process.SlackenTimers(); err != nil {
+			return err
+		}
 	}
 	server, err := agent.New(args.Gate, ownKernel)
 	if err != nil {

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // reseedBrowsers gives running Chromiums new randomness, and leaves their pages alone.
@@ -14,15 +15,31 @@ import (
 // reseeds when it finds it blank. Other programs are spared this, since not
 // every user of such a page can bear losing it while its threads run.
 func reseedBrowsers() {
-	names, _ := filepath.Glob("/proc/[0-9]*/comm") // the pattern is valid
-	for _, path := range names {
-		if name, _ := os.ReadFile(path); bytes.HasPrefix(name, []byte("chrom")) {
+	for _, process := range programs() {
+		if name, _ := os.ReadFile(process + "/comm"); bytes.HasPrefix(name, []byte("chrom")) {
 			// A process may end at any time.
-			if err := wipeForkMarks(filepath.Dir(path)); err != nil {
+			if err := wipeForkMarks(process); err != nil {
 				fmt.Fprintln(os.Stderr, "rig-guest:", err)
 			}
 		}
 	}
+}
+
+// programs lists the folders in /proc of the processes other than the agent and
+// the kernel's threads, which are most of a terminal's and slow to ask one by one.
+// Only a machine with a kernel of its own is ever copied.
+func programs() (folders []string) {
+	threads, _ := os.ReadFile("/proc/2/task/2/children")
+	skipped := append(strings.Fields(string(threads)), "1", "2")
+	proc, _ := os.Open("/proc")
+	defer proc.Close()
+	names, _ := proc.Readdirnames(0)
+	for _, name := range names {
+		if name[0] <= '9' && !slices.Contains(skipped, name) {
+			folders = append(folders, "/proc/"+name)
+		}
+	}
+	return folders
 }
 
 func wipeForkMarks(process string) error {

@@ -115,7 +115,33 @@ func (w workload) create(name string) (int, error) {
 			return 0, err
 		}
 	}
+	return w.open(name)
+}
+
+func (w workload) open(name string) (int, error) {
 	return unix.Openat(w.dir, name, unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+}
+
+func (w workload) openEvents(name string) (int, error) {
+	return unix.Openat(w.dir, name+"/cgroup.events", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+}
+
+// vacant reports whether a cgroup is as it was made: it holds no process and no
+// cgroup, and is not frozen.
+func (w workload) vacant(name string) bool {
+	const linksOfALeaf = 2
+	var stat unix.Stat_t
+	if unix.Fstatat(w.dir, name, &stat, 0) != nil || stat.Nlink != linksOfALeaf {
+		return false
+	}
+	events, err := w.openEvents(name)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(events)
+	state := make([]byte, 64)
+	n, err := unix.Read(events, state)
+	return err == nil && bytes.HasPrefix(state[:n], []byte("populated 0\nfrozen 0"))
 }
 
 // remove reports whether the cgroup is gone, which it is not while in use.
@@ -126,7 +152,7 @@ func (w workload) remove(name string) bool {
 // kill ends every process in a cgroup and waits until they have gone. A cgroup
 // that cannot be opened was removed, and so was empty.
 func (w workload) kill(name string) {
-	events, err := unix.Openat(w.dir, name+"/cgroup.events", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	events, err := w.openEvents(name)
 	if err != nil {
 		return
 	}

@@ -21,10 +21,10 @@ type Emit func(channel wire.Channel, data []byte)
 // Process is a command that has started.
 type Process struct {
 	*child
-	workload workload
-	timeout  time.Duration
-	stdin    *os.File
-	outlets  []*outlet
+	runner  *Runner
+	timeout time.Duration
+	stdin   *os.File
+	outlets []*outlet
 	// late, if set before Wait, takes what children write once the command has ended.
 	late Emit
 }
@@ -46,11 +46,11 @@ func (r *Runner) StartFed(command guest.Command, input io.Reader, emit Emit) (*P
 	if len(command.Argv) == 0 {
 		return nil, rig.FieldError("argv", "must name a program")
 	}
-	p := &Process{workload: r.workload, timeout: command.Timeout}
+	p := &Process{runner: r, timeout: command.Timeout}
 	name, dir := command.Argv[0], account.Resolve(command.Cwd)
 	path, err := findProgram(name, dir, command.Env)
 	if err == nil {
-		err = p.start(r, launch{path: path, argv: command.Argv, dir: dir, env: environ(command.Env), root: command.Root}, input, emit)
+		err = p.start(launch{path: path, argv: command.Argv, dir: dir, env: environ(command.Env), root: command.Root}, input, emit)
 	}
 	if err == nil {
 		return p, nil
@@ -63,11 +63,11 @@ func (r *Runner) StartFed(command guest.Command, input io.Reader, emit Emit) (*P
 	emit(wire.Stderr, []byte(message))
 	failed := &child{code: code, exited: make(chan struct{})}
 	close(failed.exited)
-	return &Process{child: failed}, nil
+	return &Process{child: failed, runner: r}, nil
 }
 
-func (p *Process) start(r *Runner, l launch, input io.Reader, emit Emit) (err error) {
-	l.stdio[0] = r.null.Fd()
+func (p *Process) start(l launch, input io.Reader, emit Emit) (err error) {
+	l.stdio[0] = p.runner.null.Fd()
 	if input != nil {
 		ours, theirs, err := newPipe(writeEnd)
 		if err != nil {
@@ -89,7 +89,7 @@ func (p *Process) start(r *Runner, l launch, input io.Reader, emit Emit) (err er
 		l.stdio[1+i] = uintptr(theirs)
 		p.outlets = append(p.outlets, newOutlet(ours, func(data []byte) { emit(channel, data) }))
 	}
-	p.child, err = r.fork(l)
+	p.child, err = p.runner.fork(l)
 	return err
 }
 
@@ -131,8 +131,4 @@ func (p *Process) closePipes() {
 }
 
 // Kill ends the command and whatever it started, and waits until they have gone.
-func (p *Process) Kill() {
-	if p.cgroup != "" {
-		p.workload.kill(p.cgroup)
-	}
-}
+func (p *Process) Kill() { p.runner.kill(p.child) }

@@ -3,9 +3,9 @@
 package process
 
 import (
-	"maps"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -22,15 +22,20 @@ type Runner struct {
 	mu      sync.Mutex
 	serial  int
 	waiting map[int]*child
-	// lingering holds the cgroups of commands whose first process has exited.
-	lingering map[string]bool
+	// lingering holds the children that have exited, until their cgroups are empty.
+	lingering []*child
+	// spare, if set, is an empty cgroup for the next command. To make and remove
+	// one is a good part of a short command's cost.
+	spare string
 	// orphans are the terminals whose connection broke, oldest first.
 	orphans []*terminal
 }
 
 // child is a command's first process.
 type child struct {
+	// cgroup is empty once the command has none. Runner.mu guards it and killed.
 	cgroup string
+	killed bool
 	exited chan struct{}
 	code   int // set before exited closes
 }
@@ -45,7 +50,7 @@ func NewRunner() (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{workload: workload, null: null, waiting: map[int]*child{}, lingering: map[string]bool{}}
+	r := &Runner{workload: workload, null: null, waiting: map[int]*child{}}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
@@ -62,7 +67,30 @@ func (r *Runner) reap() {
 	// A cgroup's last process is an orphan or a first process, so it ends here.
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	maps.DeleteFunc(r.lingering, func(name string, _ bool) bool { return r.workload.remove(name) })
+	r.lingering = slices.DeleteFunc(r.lingering, r.vacateLocked)
+}
+
+// vacateLocked takes its cgroup from a child that has exited, unless it is still in use.
+func (r *Runner) vacateLocked(c *child) bool {
+	// Some kernels also kill whatever is later started in a cgroup that was killed.
+	if r.spare == "" && !c.killed && r.workload.vacant(c.cgroup) {
+		r.spare = c.cgroup
+	} else if !r.workload.remove(c.cgroup) {
+		return false
+	}
+	c.cgroup = ""
+	return true
+}
+
+// kill ends a child and whatever it started, and waits until they have gone.
+func (r *Runner) kill(c *child) {
+	r.mu.Lock()
+	c.killed = true
+	name := c.cgroup
+	r.mu.Unlock()
+	if name != "" {
+		r.workload.kill(name)
+	}
 }
 
 func (r *Runner) reapOne() bool {
@@ -77,7 +105,7 @@ func (r *Runner) reapOne() bool {
 		}
 		close(c.exited)
 		delete(r.waiting, pid)
-		r.lingering[c.cgroup] = true
+		r.lingering = append(r.lingering, c)
 	}
 	return pid > 0
 }
@@ -98,9 +126,8 @@ type launch struct {
 func (r *Runner) fork(l launch) (*child, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.serial++
-	c := &child{cgroup: strconv.Itoa(r.serial), exited: make(chan struct{})}
-	cgroup, err := r.workload.create(c.cgroup)
+	c := &child{exited: make(chan struct{})}
+	cgroup, err := r.houseLocked(c)
 	if err != nil {
 		r.workload.remove(c.cgroup)
 		return nil, err
@@ -110,6 +137,7 @@ func (r *Runner) fork(l launch) (*child, error) {
 	if l.root {
 		user.Uid, user.Gid = 0, 0
 	}
+	defer keepPunctual()()
 	pid, err := r.workload.legacy.forkExec(l.path, l.argv, &syscall.ProcAttr{
 		Dir:   l.dir,
 		Env:   l.env,
@@ -128,4 +156,17 @@ func (r *Runner) fork(l launch) (*child, error) {
 	}
 	r.waiting[pid] = c
 	return c, nil
+}
+
+// houseLocked gives a child an empty cgroup, and opens it.
+func (r *Runner) houseLocked(c *child) (int, error) {
+	if c.cgroup, r.spare = r.spare, ""; c.cgroup != "" {
+		// The machine's root may have removed it.
+		if dir, err := r.workload.open(c.cgroup); err == nil {
+			return dir, nil
+		}
+	}
+	r.serial++
+	c.cgroup = strconv.Itoa(r.serial)
+	return r.workload.create(c.cgroup)
 }

@@ -52,7 +52,7 @@ func (r *Runner) Shell(ctx context.Context, request guest.ShellRequest, stream *
 	select {
 	case <-t.shell.exited:
 	case <-time.After(hangUpWait):
-		r.workload.kill(t.shell.cgroup)
+		r.kill(t.shell)
 	}
 	return 0, context.Cause(ctx)
 }
