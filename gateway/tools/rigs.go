@@ -28,13 +28,14 @@ type summary struct {
 	Display        *rig.Display    `json:"display"`
 	Controller     *string         `json:"controller"`
 	ConversationID string          `json:"conversation_id"`
+	EgressNote     string          `json:"egress_note,omitempty"`
 	Mine           bool            `json:"mine,omitzero"`
 }
 
 func summarize(row store.Rig) summary {
 	return summary{
 		ID: row.ID, Surface: row.Surface, Exec: row.Exec, Engine: row.Engine, Phase: row.Phase, CloseReason: row.CloseReason,
-		Display: row.Display, Controller: row.Controller, ConversationID: row.ConversationID,
+		Display: row.Display, Controller: row.Controller, ConversationID: row.ConversationID, EgressNote: row.EgressNote,
 	}
 }
 
