@@ -4,6 +4,7 @@ package terminal
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -65,7 +66,17 @@ type driver struct {
 	denied func() []rig.Denial
 }
 
-func (d *driver) Warm(ctx context.Context) error { return warmUp(ctx, d.guest, "echo; /bin/true") }
+// Warm takes a command's usual ways, so that an emulator has translated them.
+func (d *driver) Warm(ctx context.Context) error {
+	for _, line := range []string{"echo; /bin/true", "ls / | cat", "id"} {
+		c := guest.Command{Argv: guest.Bash(line), Timeout: warmUpTimeout}
+		// An image need not have these programs, so the exit code does not count.
+		if _, err := d.guest.ExecWatched(ctx, c, io.Discard); err != nil {
+			return fmt.Errorf("warm up: %w", err)
+		}
+	}
+	return nil
+}
 
 func (d *driver) Act(ctx context.Context, call surface.Call) (rig.Result, error) {
 	story := &narration{feed: call.Feed}
