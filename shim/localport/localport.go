@@ -70,7 +70,7 @@ func (l Listener) Port() uint16 {
 }
 
 // Accept starts giving connections to serve, each on a goroutine of its own,
-// until Close. It turns away peers from beyond the local network.
+// until Close. It turns away peers that the listener is not for.
 func (l Listener) Accept(serve func(*net.TCPConn)) {
 	for _, listener := range l {
 		go func() {
@@ -79,7 +79,7 @@ func (l Listener) Accept(serve func(*net.TCPConn)) {
 				switch {
 				case err != nil:
 					return
-				case nearby(conn.RemoteAddr().(*net.TCPAddr).IP):
+				case admits(listener, conn):
 					go serve(conn)
 				default:
 					Refuse(conn)
@@ -89,7 +89,12 @@ func (l Listener) Accept(serve func(*net.TCPConn)) {
 	}
 }
 
-func nearby(peer net.IP) bool {
+// admits keeps a loopback port to this user, and any other to the local network.
+func admits(listener *net.TCPListener, conn *net.TCPConn) bool {
+	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		return fromThisUser(conn)
+	}
+	peer := conn.RemoteAddr().(*net.TCPAddr).IP
 	return peer.IsLoopback() || peer.IsPrivate() || peer.IsLinkLocalUnicast()
 }
 
