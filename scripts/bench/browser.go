@@ -22,11 +22,11 @@ func benchBrowser(ctx context.Context, b *bench) error {
 				if err := quiet(ctx); err != nil {
 					return err
 				}
-				all := append([]contestant{browserRig{api: up.Agent, id: id}}, peers...)
-				if err := b.race(ctx, all, "small", &orders{site: s, rows: 10}); err != nil {
+				all := field{contestantNames, append([]contestant{browserRig{api: up.Agent, id: id}}, peers...)}
+				if err := b.race(ctx, all, operations, "small page", &orders{site: s, rows: 10}, b.compare); err != nil {
 					return err
 				}
-				return b.race(ctx, all, "large", &orders{site: s, rows: 500})
+				return b.race(ctx, all, operations, "large page", &orders{site: s, rows: 500}, b.compare)
 			})
 		})
 	})
@@ -68,21 +68,27 @@ func (b *bench) withPeers(ctx context.Context, work func(...contestant) error) (
 	return work(mcp, cli, floor)
 }
 
-func (b *bench) race(ctx context.Context, all []contestant, size string, page *orders) error {
-	for _, op := range operations {
-		what := fmt.Sprintf("%s, %s page", op.name, size)
+// field is the contestants of a race, and their names.
+type field struct {
+	names       []string
+	contestants []contestant
+}
+
+func (b *bench) race(ctx context.Context, all field, ops []operation, size string, page *orders, tell func(string, []time.Duration)) error {
+	for _, op := range ops {
+		what := op.name + ", " + size
 		if !b.only.MatchString(what) {
 			continue
 		}
-		trials := make([]trial, len(all))
-		for i, c := range all {
+		trials := make([]trial, len(all.contestants))
+		for i, c := range all.contestants {
 			if err := c.perform(ctx, page.open()); err != nil {
-				return fmt.Errorf("%s: %w", contestantNames[i], err)
+				return fmt.Errorf("%s: %w", all.names[i], err)
 			}
 			trials[i] = func(int) (time.Duration, error) {
 				took, err := page.try(ctx, c, op)
 				if err != nil {
-					return 0, fmt.Errorf("%s: %s: %w", what, contestantNames[i], err)
+					return 0, fmt.Errorf("%s: %s: %w", what, all.names[i], err)
 				}
 				return took, nil
 			}
@@ -91,7 +97,7 @@ func (b *bench) race(ctx context.Context, all []contestant, size string, page *o
 		if err != nil {
 			return err
 		}
-		b.compare(what, times)
+		tell(what, times)
 	}
 	return nil
 }

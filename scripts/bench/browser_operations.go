@@ -6,7 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"image/jpeg"
+	_ "image/jpeg" // for image.Decode
+	_ "image/png"  // for image.Decode
 	"regexp"
 	"strconv"
 	"time"
@@ -71,11 +72,16 @@ func (o *orders) navigate(ctx context.Context, c contestant) (time.Duration, err
 }
 
 func (o *orders) extract(ctx context.Context, c contestant) (time.Duration, error) {
+	return o.read(func() (string, error) { return c.tree(ctx) })
+}
+
+// read times an extract, which must hold every row of this edition.
+func (o *orders) read(extract func() (string, error)) (time.Duration, error) {
 	start := time.Now()
-	tree, err := c.tree(ctx)
+	text, err := extract()
 	took := time.Since(start)
 	lots := map[string]bool{}
-	for _, lot := range regexp.MustCompile(fmt.Sprintf(`lot-%d-\d+\.`, o.edition)).FindAllString(tree, -1) {
+	for _, lot := range regexp.MustCompile(fmt.Sprintf(`lot-%d-\d+\.`, o.edition)).FindAllString(text, -1) {
 		lots[lot] = true
 	}
 	return took, expect(fmt.Sprint(len(lots), " rows"), fmt.Sprint(o.rows, " rows"), err)
@@ -97,7 +103,7 @@ func (o *orders) screenshot(ctx context.Context, c contestant) (time.Duration, e
 }
 
 func decodeViewport(encoded []byte) (image.Image, error) {
-	picture, err := jpeg.Decode(bytes.NewReader(encoded))
+	picture, _, err := image.Decode(bytes.NewReader(encoded))
 	if err != nil {
 		return nil, err
 	}

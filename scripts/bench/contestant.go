@@ -19,7 +19,7 @@ type contestant interface {
 	perform(ctx context.Context, steps ...step) error
 	// tree gives the whole accessibility tree, in any form.
 	tree(ctx context.Context) (string, error)
-	// screenshot gives a JPEG of the viewport.
+	// screenshot gives a JPEG or a PNG of the viewport.
 	screenshot(ctx context.Context) ([]byte, error)
 	// evaluate awaits an expression, and gives any text that holds its value.
 	evaluate(ctx context.Context, expression string) (string, error)
@@ -68,11 +68,13 @@ func (r browserRig) perform(ctx context.Context, steps ...step) error {
 	return err
 }
 
-// tree pays for every part of a long extract, since the peers give it whole.
-func (r browserRig) tree(ctx context.Context) (text string, err error) {
+func (r browserRig) tree(ctx context.Context) (string, error) { return r.extract(ctx, "a11y") }
+
+// extract pays for every part of a long one, since the peers give it whole.
+func (r browserRig) extract(ctx context.Context, kind string) (text string, err error) {
 	for offset := 0; ; {
 		var data rig.ExtractData
-		result, err := r.act(ctx, "extract", object{"kind": "a11y", "offset": offset}, &data)
+		result, err := r.act(ctx, "extract", object{"kind": kind, "offset": offset}, &data)
 		if text, offset = text+result.Text, data.NextOffset; err != nil || offset == 0 {
 			return text, err
 		}

@@ -57,29 +57,22 @@ func (t traffic) rate(took time.Duration) string {
 // benchEgress runs one client against one server on loopback: in a runc rig
 // through its gate, and in a bare network namespace through slirp4netns.
 func benchEgress(ctx context.Context, b *bench) error {
-	program := filepath.Join(b.scratch, "egressload")
-	build := exec.CommandContext(ctx, "go", "build", "-o", program, "./scripts/bench/egressload")
-	build.Dir, build.Env = b.root, append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build egressload: %w\n%s", err, output)
+	program, err := b.buildLoad(ctx)
+	if err != nil {
+		return err
 	}
-	port, stopServer, err := startUntilInputEnds(exec.CommandContext(ctx, program, "serve"))
+	port, stopServer, err := startUntilInputEnds(exec.CommandContext(ctx, program, "serve", "127.0.0.1:0"))
 	if err != nil {
 		return err
 	}
 	defer stopServer()
-	peer, err := startSlirp(ctx)
+	peer, err := b.startSlirp(ctx)
 	if err != nil {
 		return err
 	}
 	defer peer.stop()
 
-	owner := &fixtureOwner{ctx: ctx}
-	resolver := dnstest.Start(owner)
-	defer owner.cleanUp()
-	resolver.SetA(loadHost, loopback)
-	flags := []string{"--allow-backend=runc", "--pool-size=0", "--egress-resolver", resolver.Addr(), "--egress-allow-cidr=127.0.0.1/32"}
-	return b.withUp(ctx, flags, func(up *stack.Up) error {
+	return b.withNames(ctx, []string{loadHost}, nil, func(up *stack.Up) error {
 		id, err := openLoadRig(ctx, up.Admin, program, loadHost+":"+port)
 		if err != nil {
 			return err
@@ -88,7 +81,7 @@ func benchEgress(ctx context.Context, b *bench) error {
 			times, err := medians(egressRounds, func(int) (time.Duration, error) {
 				return reportedTime(runInRig(ctx, up.Admin, id, append([]string{loadInRig}, t.args(loadHost+":"+port)...)...))
 			}, func(int) (time.Duration, error) {
-				return reportedTime(peer.run(ctx, program, t.args(slirpHost+":"+port)...))
+				return reportedTime(peer.command(ctx, program, t.args(slirpHost+":"+port)...).CombinedOutput())
 			})
 			if err != nil {
 				return fmt.Errorf("%s: %w", t.name, err)
@@ -99,12 +92,33 @@ func benchEgress(ctx context.Context, b *bench) error {
 	})
 }
 
-func openLoadRig(ctx context.Context, api *client.Client, program, address string) (string, error) {
+func (b *bench) buildLoad(ctx context.Context) (string, error) {
+	program := filepath.Join(b.scratch, "egressload")
+	build := exec.CommandContext(ctx, "go", "build", "-o", program, "./scripts/bench/egressload")
+	build.Dir, build.Env = b.root, append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build egressload: %w\n%s", err, output)
+	}
+	return program, nil
+}
+
+// withNames runs work on a `rig up` for which some names lead to loopback.
+func (b *bench) withNames(ctx context.Context, names, flags []string, work func(*stack.Up) error) error {
+	owner := &fixtureOwner{ctx: ctx}
+	resolver := dnstest.Start(owner)
+	defer owner.cleanUp()
+	for _, name := range names {
+		resolver.SetA(name, loopback)
+	}
+	return b.withUp(ctx, append(flags, "--allow-backend=runc", "--pool-size=0", "--egress-resolver", resolver.Addr(), "--egress-allow-cidr=127.0.0.1/32"), work)
+}
+
+func openLoadRig(ctx context.Context, api *client.Client, program string, allow ...string) (string, error) {
 	binary, err := os.ReadFile(program)
 	if err != nil {
 		return "", err
 	}
-	opened, err := api.Open(ctx, schema.OpenRequest{Surface: "terminal", Backend: "runc", Egress: &schema.Egress{Allow: []string{address}}}, openWaitS)
+	opened, err := api.Open(ctx, schema.OpenRequest{Surface: "terminal", Backend: "runc", Egress: &schema.Egress{Allow: allow}}, openWaitS)
 	if err == nil {
 		_, err = api.Act(ctx, opened.ID, client.Action{Verb: "write_file", Args: rig.WriteFileArgs{Path: loadInRig, Base64: &binary}}, nil)
 	}

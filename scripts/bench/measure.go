@@ -79,21 +79,28 @@ var warnBusy = sync.OnceFunc(func() {
 
 // proportionalSet sums the proportional set size of a daemon and its descendants.
 func proportionalSet(daemon *stack.Daemon) (uint64, error) {
+	return sumOver(daemon, func(proc procfs.Proc) (uint64, error) {
+		usage, err := proc.ProcSMapsRollup()
+		return usage.Pss, err
+	})
+}
+
+func sumOver[N uint64 | float64](daemon *stack.Daemon, measure func(procfs.Proc) (N, error)) (N, error) {
 	processes, err := daemon.Descendants()
 	if err != nil {
 		return 0, err
 	}
-	var total uint64
+	var total N
 	for _, process := range append(processes, stack.Process{PID: daemon.PID()}) {
 		proc, err := procfs.NewProc(process.PID)
 		if err != nil {
 			return 0, err
 		}
-		usage, err := proc.ProcSMapsRollup()
+		amount, err := measure(proc)
 		if err != nil {
 			return 0, err
 		}
-		total += usage.Pss
+		total += amount
 	}
 	return total, nil
 }

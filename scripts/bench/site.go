@@ -56,12 +56,21 @@ func (o *fixtureOwner) Cleanup(undo func())             { o.cleanUp = undo }
 func (*fixtureOwner) Errorf(format string, args ...any) { log.Printf(format, args...) }
 func (*fixtureOwner) Fatalf(format string, args ...any) { log.Panicf(format, args...) }
 
-// withBrowserRig runs work on a Chromium rig on runc that reaches the site through its gate.
-func (b *bench) withBrowserRig(ctx context.Context, s site, work func(up *stack.Up, id string) error) error {
+// withGate runs work on a `rig up` whose rigs can be allowed the site.
+func (b *bench) withGate(ctx context.Context, s site, work func(*stack.Up) error) error {
 	flags := []string{"--allow-backend=runc", "--pool-size=0", "--egress-resolver", s.resolver, "--egress-allow-cidr", loopback.String() + "/32"}
-	return b.withUp(ctx, flags, func(up *stack.Up) error {
-		request := schema.OpenRequest{Surface: "browser", Engine: rig.Chromium, Backend: "runc", Egress: &schema.Egress{Allow: []string{s.host}}}
-		opened, err := up.Admin.Open(ctx, request, openWaitS)
+	return b.withUp(ctx, flags, work)
+}
+
+// request asks for a browser on runc that reaches the site.
+func (s site) request(engine rig.Engine) schema.OpenRequest {
+	return schema.OpenRequest{Surface: "browser", Engine: engine, Backend: "runc", Egress: &schema.Egress{Allow: []string{s.host}}}
+}
+
+// withBrowserRig runs work on a Chromium rig that reaches the site.
+func (b *bench) withBrowserRig(ctx context.Context, s site, work func(up *stack.Up, id string) error) error {
+	return b.withGate(ctx, s, func(up *stack.Up) error {
+		opened, err := up.Admin.Open(ctx, s.request(rig.Chromium), openWaitS)
 		if err != nil {
 			return err
 		}

@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -58,7 +60,7 @@ func benchTerminal(ctx context.Context, b *bench) error {
 			if backend != "runc" {
 				return nil
 			}
-			return b.besideRuncExec(ctx, tasks[0], tasks[1])
+			return errors.Join(b.besideRuncExec(ctx, tasks[0], tasks[1]), b.timeBatches(ctx, up.Agent, opened.ID))
 		})
 		if err != nil {
 			return err
@@ -76,10 +78,32 @@ func (b *bench) besideRuncExec(ctx context.Context, overHTTP, overCLI task) erro
 		}))
 		if err == nil {
 			b.faster("`runc`: "+overHTTP.name, times[0], "`runc exec`", times[2], target{atLeast: 2})
-			b.faster("`runc`: "+overCLI.name, times[1], "`runc exec`", times[2], target{})
+			b.faster("`runc`: "+overCLI.name, times[1], "`runc exec`", times[2], target{atLeast: 2})
 		}
 		return err
 	})
+}
+
+// timeBatches times a batch beside its steps, sent one by one.
+func (b *bench) timeBatches(ctx context.Context, c *client.Client, id string) error {
+	const rounds = 15
+	for _, size := range []int{rig.MaxBatch / 10, rig.MaxBatch} {
+		times, err := medians(rounds, timed(func(int) error {
+			steps, err := c.Batch(ctx, id, slices.Repeat([]client.Action{smallRead}, size)...)
+			done := slices.DeleteFunc(steps, func(step schema.Step) bool { return step.Error != nil })
+			return expect(strconv.Itoa(len(done)), strconv.Itoa(size), err)
+		}), timed(func(int) (err error) {
+			for i := 0; i < size && err == nil; i++ {
+				_, err = c.Act(ctx, id, smallRead, nil)
+			}
+			return err
+		}))
+		if err != nil {
+			return err
+		}
+		b.faster(fmt.Sprintf("`runc`: a batch of %d small reads", size), times[0], "one by one", times[1], target{})
+	}
+	return nil
 }
 
 // transferTasks write a file of text, read it back, and stream it as output.

@@ -1,7 +1,8 @@
 // Command egressload is both ends of the egress benchmark's traffic. It is built
 // static, so that the same program runs in a rig and beside its peer.
 //
-//	egressload serve                                           prints its port, and serves until its input ends
+//	egressload serve HOST:PORT                                 prints its port, and serves until its input ends
+//	egressload pages HOST:PORT                                 likewise, but answers GET /SIZE with that many bytes
 //	egressload HOST:PORT WORKERS CONNECTIONS UP DOWN HANGUP    prints the nanoseconds that all took
 //
 // A connection carries its plan, then UP bytes to the server. Only once it has
@@ -16,7 +17,9 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -38,7 +41,7 @@ type plan struct {
 
 func main() {
 	run := load
-	if len(os.Args) == 2 && os.Args[1] == "serve" {
+	if len(os.Args) == 3 {
 		run = serve
 	}
 	if err := run(); err != nil {
@@ -47,24 +50,40 @@ func main() {
 }
 
 func serve() error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", os.Args[2])
 	if err != nil {
 		return err
 	}
 	fmt.Println(listener.Addr().(*net.TCPAddr).Port)
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go func() {
-				defer conn.Close()
-				var p plan
-				if binary.Read(conn, binary.BigEndian, &p) == nil && receive(conn, p.Up) == nil && send(conn, p.Down) == nil && p.HangUp {
-					_ = receive(conn, 1) // It ends with the client's close.
-				}
-			}()
-		}
-	}()
+	if os.Args[1] == "pages" {
+		go servePages(listener)
+	} else {
+		go servePlans(listener)
+	}
 	_, err = io.Copy(io.Discard, os.Stdin)
 	return err
+}
+
+func servePlans(listener net.Listener) {
+	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		go func() {
+			defer conn.Close()
+			var p plan
+			if binary.Read(conn, binary.BigEndian, &p) == nil && receive(conn, p.Up) == nil && send(conn, p.Down) == nil && p.HangUp {
+				_ = receive(conn, 1) // It ends with the client's close.
+			}
+		}()
+	}
+}
+
+// servePages leaves it to the client to notice an answer of the wrong size.
+func servePages(listener net.Listener) {
+	server := http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		size, _ := strconv.ParseInt(r.URL.Path[1:], 10, 64)
+		w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+		_ = send(w, size)
+	})}
+	log.Fatal("egressload: ", server.Serve(listener))
 }
 
 func load() error {
@@ -110,7 +129,7 @@ func exchange(address *net.TCPAddr, p plan) error {
 	return nil
 }
 
-func send(conn net.Conn, size int64) (err error) {
+func send(conn io.Writer, size int64) (err error) {
 	for ; size > 0 && err == nil; size -= blockSize {
 		_, err = conn.Write(zeros[:min(size, blockSize)])
 	}
