@@ -2,18 +2,15 @@ package shim
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sys/unix"
 
+	"github.com/rigs/rigs/shim/diskroom"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
@@ -69,7 +66,7 @@ func newClaim(in *instance) *claim {
 
 // check says whether admit would succeed, and changes nothing.
 func (c *capacity) check(wanted *claim) error {
-	if disk, err := freeDisk(c.dataDir); err != nil {
+	if disk, err := diskroom.Free(c.dataDir); err != nil {
 		return err
 	} else if disk < diskFloor {
 		return rig.Errorf(rig.NoCapacity, "the host has only %s of disk left", humanize.IBytes(disk))
@@ -189,17 +186,4 @@ func (c *capacity) measure(pooled []*machine.Machine) {
 	}
 	c.pooled = pooledBytes
 	c.relieveMemoryLocked()
-}
-
-// freeDisk gives the room on the file system that holds dir, or would.
-func freeDisk(dir string) (uint64, error) {
-	var stat unix.Statfs_t
-	err := unix.Statfs(dir, &stat)
-	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
-		return freeDisk(parent)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("measure the disk under %s: %w", dir, err)
-	}
-	return stat.Bavail * uint64(stat.Bsize), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/rigs/rigs/shim/diskroom"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/sealed"
@@ -33,7 +34,7 @@ func (c *cellar) check(more uint64) error {
 	if uint64(c.used.Load())+more > c.budget {
 		return rig.Errorf(rig.NoCapacity, "its host keeps at most %s of hibernated rigs (--hibernation-disk)", humanize.IBytes(c.budget))
 	}
-	free, err := freeDisk(c.dir)
+	free, err := diskroom.Free(c.dir)
 	if err == nil && free < diskFloor+more {
 		return rig.Errorf(rig.NoCapacity, "its host's disk is down to the last %s, which is kept for running rigs", humanize.IBytes(diskFloor))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rigs/rigs/shim/backend"
+	"github.com/rigs/rigs/shim/diskroom"
 	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/still"
@@ -102,7 +103,7 @@ func checkEncoder() Finding {
 }
 
 func checkDisk(options Options) Finding {
-	free, err := freeDisk(options.DataDir)
+	free, err := diskroom.Free(options.DataDir)
 	if err != nil {
 		return Finding{Name: "disk", Detail: err.Error()}
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/rigs/rigs/shim/apps"
+	"github.com/rigs/rigs/shim/diskroom"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
 	"github.com/rigs/rigs/shim/rig"
@@ -86,7 +87,7 @@ type appCopy struct {
 // make copies the app into dir, and says where it was. The terminal comes first,
 // so that a fresh build is never passed over for an old one of the same name.
 func (a appCopy) make(ctx context.Context, dir string, stream *wire.Stream) (source string, err error) {
-	free, err := freeDisk(dir)
+	free, err := diskroom.Free(dir)
 	if err != nil {
 		return "", err
 	}

@@ -1,6 +1,10 @@
 package shim
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/rigs/rigs/shim/diskroom"
+)
 
 const (
 	// diskReserve is the free disk below which a rig is ended. Disks are sparse,
@@ -17,7 +21,7 @@ var errOverflowed = errors.New("its host's disk is full, and it had lately writt
 // relieveDisk ends the rig that has grown most since the disk began to run out,
 // once it has all but done so.
 func (c *capacity) relieveDisk(claims []*claim) {
-	free, err := freeDisk(c.dataDir)
+	free, err := diskroom.Free(c.dataDir)
 	if err != nil {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rigs/rigs/shim/bucket"
+	"github.com/rigs/rigs/shim/diskroom"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -36,7 +37,7 @@ type sparingReader struct {
 
 func (r *sparingReader) Read(data []byte) (int, error) {
 	if r.untilCheck <= 0 {
-		free, err := freeDisk(r.dir)
+		free, err := diskroom.Free(r.dir)
 		if err != nil {
 			return 0, err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/diskroom"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/worktree"
 )
@@ -58,6 +59,9 @@ func (c Checkout) Pull(ctx context.Context, gateway *client.Client, id string) (
 		pulled, err := f.pull(ctx, gateway, id)
 		if refusal, ok := errors.AsType[*rig.Error](err); ok && refusal.Field == "repository" && f.path != "." {
 			continue // It was never pushed.
+		} else if err != nil && diskroom.Full(f.git.Dir) {
+			// Git does not always say so.
+			return all, fmt.Errorf("pull into %s, whose disk is full: %w", f.git.Dir, err)
 		} else if err != nil {
 			return all, fmt.Errorf("pull into %s: %w", f.git.Dir, err)
 		}

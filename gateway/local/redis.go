@@ -127,6 +127,10 @@ func (r *Redis) run(ctx context.Context) error {
 		return err
 	}
 	defer output.Close()
+	// This also takes a block, in which Redis can still say that the disk is full.
+	if _, err := fmt.Fprintln(output, "starting", r.program); err != nil {
+		return err
+	}
 
 	cmd := exec.CommandContext(ctx, r.program, redisArgs...)
 	cmd.Dir, cmd.Env = r.dir.Name(), []string{}

@@ -1,11 +1,9 @@
 package pack
 
 import (
-	"fmt"
 	"os"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/rigs/rigs/shim/diskroom"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -13,8 +11,6 @@ const (
 	// spareBytes is twice what a host needs free to admit a rig.
 	spareBytes = 2 << 30
 	checkEvery = 16 << 20
-	// fullBytes is the room below which a disk counts as full.
-	fullBytes = 16 << 20
 )
 
 // boundedFile takes what a stranger sends, and stops before that fills the disk.
@@ -43,8 +39,8 @@ func (b *boundedFile) ReadAt(p []byte, offset int64) (int, error) { return b.fil
 
 // checkRoom refuses to write that much more beside path.
 func checkRoom(path string, bytes int64) error {
-	free, err := freeBytes(path)
-	if err == nil && free-bytes < spareBytes {
+	free, err := diskroom.Free(path)
+	if err == nil && int64(free)-bytes < spareBytes {
 		return rig.Errorf(rig.NoCapacity, "the host's disk would have less than %d GiB free", spareBytes>>30)
 	}
 	return err
@@ -53,17 +49,8 @@ func checkRoom(path string, bytes int64) error {
 // checkNotFull comes before and after a build, whose programs and guests may
 // pass over a failed write, or fail with no word of its cause.
 func checkNotFull(dir string) error {
-	free, err := freeBytes(dir)
-	if err == nil && free < fullBytes {
+	if diskroom.Full(dir) {
 		return rig.Errorf(rig.NoCapacity, "the disk of the host's packs is full; free some room, or choose another --pack-dir")
 	}
-	return err
-}
-
-func freeBytes(path string) (int64, error) {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(path, &stat); err != nil {
-		return 0, fmt.Errorf("measure the disk: %w", err)
-	}
-	return int64(stat.Bavail) * int64(stat.Bsize), nil //nolint:unconvert // Its type differs between systems.
+	return nil
 }
