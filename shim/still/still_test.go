@@ -61,7 +61,7 @@ func TestHugePictureIsRefusedUnread(t *testing.T) {
 	// The frame header holds the height and the width.
 	huge := bytes.Replace(file.Bytes(), []byte{8, 0, 8, 0, 8}, []byte{8, 255, 255, 255, 255}, 1)
 	_, err := still.Encoded(base64.StdEncoding.EncodeToString(huge)).Fit()
-	if want := "read picture: 65535×65535 is empty or over 50331648 pixels"; err == nil || err.Error() != want {
+	if want := "read picture: 65535×65535 is empty, or over 33554432 pixels or 65536 a side"; err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }

@@ -19,7 +19,9 @@ import (
 )
 
 const (
-	copyBytes = 32 << 10
+	// firstCopyBytes is a buffer's size until a read fills it.
+	firstCopyBytes = 16 << 10
+	maxCopyBytes   = 128 << 10
 	// halfOpenLimit is the least time for which a half-closed connection may be
 	// silent. A server that never closes would otherwise keep its rig awake.
 	halfOpenLimit = 5 * time.Minute
@@ -83,7 +85,7 @@ func Join(ctx context.Context, a, b Duplex) error {
 // pour fails only if from does. A peer that has stopped reading may still have
 // an answer on its way.
 func pour(to, from Duplex, moved *atomic.Bool) error {
-	buffer := make([]byte, copyBytes)
+	buffer := make([]byte, firstCopyBytes)
 	for {
 		n, err := from.Read(buffer)
 		if n > 0 {
@@ -91,6 +93,9 @@ func pour(to, from Duplex, moved *atomic.Bool) error {
 			if _, err := to.Write(buffer[:n]); err != nil {
 				return nil //nolint:nilerr // the other direction tells how to ended
 			}
+		}
+		if n == len(buffer) && n < maxCopyBytes {
+			buffer = make([]byte, 2*n)
 		}
 		if err == io.EOF { //nolint:errorlint // an error that wraps it is a cut
 			_ = to.CloseWrite()

@@ -1,8 +1,10 @@
 package view
 
 import (
+	"cmp"
 	"image"
 	"math"
+	"time"
 )
 
 // Quality is what a viewer asks of frames. The zero value asks for none.
@@ -11,6 +13,8 @@ type Quality struct {
 	Width  int `json:"width,omitzero" default:"2560" min:"16" max:"2560"`
 	Height int `json:"height,omitzero" default:"1600" min:"16" max:"1600"`
 	JPEG   int `json:"quality,omitzero" default:"80" min:"10" max:"100"`
+	// Interval, if set, is the least time between frames. Only a recording sets it.
+	Interval time.Duration `json:"-"`
 }
 
 // DefaultQuality is that of a viewer that has not asked.
@@ -18,7 +22,10 @@ var DefaultQuality = Quality{Width: 2560, Height: 1600, JPEG: 80}
 
 // Best gives the least quality that satisfies both.
 func (q Quality) Best(other Quality) Quality {
-	return Quality{max(q.Width, other.Width), max(q.Height, other.Height), max(q.JPEG, other.JPEG)}
+	if q == (Quality{}) || other == (Quality{}) {
+		return cmp.Or(q, other)
+	}
+	return Quality{max(q.Width, other.Width), max(q.Height, other.Height), max(q.JPEG, other.JPEG), min(q.Interval, other.Interval)}
 }
 
 // Fit gives the size of the images for a screen, which is never above its own.

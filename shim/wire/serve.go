@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime"
 	"sync"
 	"time"
 
@@ -53,7 +54,17 @@ func (mux Mux) Serve(ctx context.Context, conn net.Conn, options Options) error 
 	}
 }
 
+// widenStack makes room for a handler while there is nothing on the stack to move.
+// Growing it step by step, deep in the decoder, costs more than a small call's work.
+//
+//go:noinline
+func widenStack() {
+	var room [12 << 10]byte
+	runtime.KeepAlive(&room)
+}
+
 func (mux Mux) answer(ctx context.Context, raw *yamux.Stream, maxMessage int) {
+	widenStack()
 	first, name, nameErr := readFrame(raw, maxMessage)
 	second, request, requestErr := readFrame(raw, maxMessage)
 	if nameErr != nil || requestErr != nil || first != methodFrame || second != requestFrame {

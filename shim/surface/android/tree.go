@@ -20,7 +20,7 @@ const (
 	dumpAttempts = 3
 	// dumpScript removes the file first, since uiautomator exits with 0 when it
 	// fails, and last, since the screen may have been private.
-	dumpScript = `f=/data/local/tmp/rigs-ui.xml; rm -f $f; uiautomator dump $f >&2; [ ! -f $f ] || cat $f; rm -f $f`
+	dumpScript = `f=/data/local/tmp/rigs-ui.xml; [ ! -e $f ] || rm -f $f; uiautomator dump $f >&2; [ ! -f $f ] || cat $f; exec rm -f $f`
 )
 
 var errLargeTree = rig.Errorf(rig.TooLarge, "the screen's tree is over %d MiB or %d elements; take a screenshot instead", maxTreeBytes>>20, maxElements)

@@ -1,0 +1,24 @@
+package profile
+
+import (
+	"testing"
+
+	"gotest.tools/v3/assert"
+)
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(`{"cookies":[{"name":"a","value":"b","domain":".Shop.example","path":"/","expires":-1,"sameSite":"lax"}],` +
+		`"origins":[{"origin":"https://shop.example:443","localStorage":[{"name":"k","value":"v"}]}]}`))
+	f.Add([]byte("\xff\xfe{\x00}\x00"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		state, _, err := Parse(data)
+		if err != nil {
+			return
+		}
+		stored, err := state.Encode()
+		assert.NilError(t, err)
+		again, _, err := Parse(stored)
+		assert.NilError(t, err)
+		assert.DeepEqual(t, again, state)
+	})
+}
