@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"image"
+	"math/bits"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -57,7 +59,7 @@ type Shot struct {
 
 // Capture gives what has changed since the shot whose Serial is have, or the
 // whole screen if that is not the agent's last. It fills pixels with those of
-// each area in turn, row by row, as blue, green, red and a spare byte.
+// each area in turn, row by row, as opaque RGBA.
 func (c *Client) Capture(ctx context.Context, have uint64, pixels *bytes.Buffer) (Shot, error) {
 	shot, err := call(ctx, c, CaptureMethod, have, flow{sink: unpackPixels(pixels)})
 	if err = cmp.Or(err, checkDisplay(shot.Size)); err != nil {
@@ -88,7 +90,21 @@ func unpackPixels(into *bytes.Buffer) wire.Sink {
 		if err != nil {
 			return errMisbehaved("a malformed block of pixels")
 		}
+		// Done here, this overlaps the agent's packing of the next block.
+		toRGBA(pixels)
 		return write(channel, pixels)
+	}
+}
+
+// toRGBA turns blue, green, red and a spare byte, as X has them, into RGBA.
+func toRGBA(pixels []byte) {
+	const opaque, pairBytes = 0xff<<56 | 0xff<<24, 2 * raster.PixelBytes
+	turn := func(pair uint64) uint64 { return bits.RotateLeft64(bits.ReverseBytes64(pair), 24) | opaque }
+	for ; len(pixels) >= pairBytes; pixels = pixels[pairBytes:] {
+		binary.LittleEndian.PutUint64(pixels, turn(binary.LittleEndian.Uint64(pixels)))
+	}
+	if len(pixels) >= raster.PixelBytes {
+		binary.LittleEndian.PutUint32(pixels, uint32(turn(uint64(binary.LittleEndian.Uint32(pixels)))))
 	}
 }
 

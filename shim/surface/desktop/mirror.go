@@ -3,9 +3,7 @@ package desktop
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"image"
-	"math/bits"
 
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/raster"
@@ -58,18 +56,11 @@ func (m *mirror) apply(shot guest.Shot) {
 		m.lastStill = nil
 		for y := area.Min.Y; y < area.Max.Y; y++ {
 			row := raster.Row(m.pixels, area, y)
-			toRGBA(row, m.incoming.Next(len(row)))
+			copy(row, m.incoming.Next(len(row)))
 		}
 	}
 	if m.changes = append(m.changes, shot.Areas...); len(m.changes) > maxChanges {
 		m.changes = []image.Rectangle{union(m.changes)}
-	}
-}
-
-func toRGBA(into, bgrx []byte) {
-	const opaque = 0xff << 24
-	for ; len(into) >= raster.PixelBytes && len(bgrx) >= raster.PixelBytes; into, bgrx = into[raster.PixelBytes:], bgrx[raster.PixelBytes:] {
-		binary.LittleEndian.PutUint32(into, bits.ReverseBytes32(binary.LittleEndian.Uint32(bgrx))>>8|opaque)
 	}
 }
 

@@ -61,7 +61,7 @@ func (w *watch) showChanges(ctx context.Context) error {
 		// Drawing that changed nothing must not delay that which does, and encoding
 		// may take only half the time.
 		if w.next = began.Add(frameInterval / 8); len(frame.Patches) > 0 {
-			w.next = began.Add(max(frameInterval, 2*time.Since(encoding)))
+			w.next = began.Add(max(frameInterval, w.quality.Interval, 2*time.Since(encoding)))
 		}
 		return err
 	})

@@ -92,6 +92,7 @@ func (s *session) capture(_ context.Context, have uint64, stream *wire.Stream) (
 	if have != c.serial {
 		c.sent = nil
 	}
+	c.out.Reset(packer{stream, c.block})
 	areas, err := s.expose()
 	if _, resized := errors.AsType[xproto.MatchError](err); resized {
 		c.sent = nil
@@ -103,12 +104,6 @@ func (s *session) capture(_ context.Context, have uint64, stream *wire.Stream) (
 	}
 	if len(areas) > 0 {
 		s.mu.Change(func() { c.serial = s.serials.Add(1) })
-	}
-	c.out.Reset(packer{stream, c.block})
-	for _, area := range areas {
-		for y := area.Min.Y; y < area.Max.Y; y++ {
-			_, _ = c.out.Write(raster.Row(c.sent, area, y)) // Flush tells
-		}
 	}
 	return guest.Shot{Serial: c.serial, Size: c.sent.Rect.Max, Areas: areas}, c.out.Flush()
 }
@@ -123,7 +118,7 @@ func (p packer) Write(pixels []byte) (int, error) {
 	return len(pixels), p.stream.Send(wire.Data, s2.Encode(p.block, pixels))
 }
 
-// expose brings sent up to date, and gives the areas that changed.
+// expose brings sent up to date, writes the pixels that changed to out, and gives their areas.
 func (s *session) expose() ([]image.Rectangle, error) {
 	c := &s.camera
 	screen, areas, err := s.takeDamage()
@@ -146,7 +141,9 @@ func (s *session) expose() ([]image.Rectangle, error) {
 		}
 		for _, area := range changes {
 			for y := area.Min.Y; y < area.Max.Y; y++ {
-				copy(raster.Row(c.sent, area, y), raster.Row(part, area, y))
+				row := raster.Row(c.sent, area, y)
+				copy(row, raster.Row(part, area, y))
+				_, _ = c.out.Write(row) // Flush tells
 			}
 		}
 		changed = append(changed, changes...)
