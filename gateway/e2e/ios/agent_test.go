@@ -26,6 +26,8 @@ type agent struct {
 	video          net.Listener
 	address, stamp string
 	session        string
+	// front is the bundle id of the app in front.
+	front string
 	// touched is drawn on the screen.
 	touched image.Point
 	turned  bool
@@ -110,7 +112,10 @@ func (a *agent) answer(r *http.Request) (any, error) {
 		return object{"sessionId": a.session, "capabilities": object{}}, read(r, &body)
 	case "POST /wda/homescreen":
 		a.note("home")
+		a.front = ""
 		return nil, nil
+	case "GET /wda/activeAppInfo":
+		return object{"pid": 7, "bundleId": cmp.Or(a.front, "com.apple.springboard"), "name": "", "processArguments": object{}}, nil
 	case "GET /wda/screen":
 		return object{"screenSize": object{"width": 393, "height": 852}, "statusBarSize": object{"width": 393, "height": 54}, "scale": 2}, nil
 	case "GET /screenshot":

@@ -46,6 +46,13 @@ func (w *world) withoutConsent(t *testing.T) {
 	expect.Text(t, fmt.Sprint(phone.act(install(filepath.Join(folder, "Shop.app")+"/")).Notes), folder)
 	expect.Same(t, phone.installed("test.shop"), map[string]string{"Info.plist": "- test.shop 9"})
 
+	phone.act(`{"action":"open_url","url":"https://shop.test"}`)
+	for _, input := range []string{`"tap","coordinate":[9,9]`, `"swipe","from":[9,9],"to":[9,9]`, `"type","text":"file:"`, `"key","key":"cmd+v"`} {
+		phone.refuses(`{"action":`+input+`}`, rig.Forbidden, "Safari", "--ios-host-access")
+	}
+	phone.act(`{"action":"home"}`)
+	phone.act(`{"action":"tap","coordinate":[9,9]}`)
+
 	phone.refuses(`{"action":"spawn","argv":["ls"]}`, rig.Forbidden, "--ios-host-access")
 	w.open(t, schema.SurfaceTerminal).run("mkdir Own.app && echo test.own >Own.app/Info.plist")
 	phone.refuses(install("Own.app"), rig.Forbidden, "--ios-host-access")
@@ -55,6 +62,8 @@ func (w *world) withoutConsent(t *testing.T) {
 
 func (w *world) withConsent(t *testing.T) {
 	phone, terminal := w.open(t, rig.SurfaceIOS), w.open(t, schema.SurfaceTerminal)
+	phone.act(`{"action":"open_url","url":"https://shop.test"}`)
+	phone.act(`{"action":"tap","coordinate":[9,9]}`)
 	argv := []string{"log", "--set", "a b", "$(c); 'd'\n", "", "é"}
 	data := phone.act(fmt.Sprintf(`{"action":"spawn","argv":%s}`, must(json.Marshal(argv)))).Data.(map[string]any)
 	expect.Same(t, []any{data["exit_code"], data["stdout"], data["stderr"]}, []any{3.0, strings.Join(argv, "\x00"), "warning"})

@@ -218,6 +218,9 @@ func (m *mac) use(call invocation, s *simulator, verb string, args []string) out
 			return outcome{Code: 3, Stderr: "found nothing to terminate"}
 		}
 	case form == "openurl1":
+		if strings.HasPrefix(args[0], "http") {
+			s.agent.front = "com.apple.mobilesafari"
+		}
 	case verb == "spawn" && slices.Equal(args, []string{"sleep"}):
 		return outcome{Code: -1}
 	case verb == "spawn" && len(args) > 0:

@@ -25,7 +25,7 @@ type Driver struct {
 
 var _ surface.Clipboard = Driver{}
 
-// NewDriver takes a device whose agent has a session. With hostAccess, spawn works.
+// NewDriver takes a device whose agent has a session. With hostAccess, spawn works and Safari takes input.
 func NewDriver(ctx context.Context, device simctl.Device, agent *wda.Client, hostAccess bool) (Driver, error) {
 	screen, err := agent.Screen(ctx)
 	if err != nil {
@@ -91,10 +91,12 @@ func (h *handset) Capture(ctx context.Context) (mobile.Shot, error) {
 	return h.shot, nil
 }
 
-func (h *handset) Tap(ctx context.Context, at image.Point) error { return h.agent.Tap(ctx, at) }
+func (h *handset) Tap(ctx context.Context, at image.Point) error {
+	return h.outsideSafari(ctx, func() error { return h.agent.Tap(ctx, at) })
+}
 
 func (h *handset) Swipe(ctx context.Context, from, to image.Point, duration time.Duration) error {
-	return h.agent.Swipe(ctx, from, to, duration)
+	return h.outsideSafari(ctx, func() error { return h.agent.Swipe(ctx, from, to, duration) })
 }
 
 func (h *handset) Close() error {

@@ -18,6 +18,10 @@ const burstBytes = 64
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
+func (h *handset) press(ctx context.Context, keys func(context.Context) error) error {
+	return h.outsideSafari(ctx, func() error { return mobile.Finish(ctx, 0, keys) })
+}
+
 func (h *handset) typeText(ctx context.Context, text string) (rig.Result, error) {
 	text = lineEnds.Replace(text)
 	for rest := text; rest != ""; {
@@ -26,7 +30,7 @@ func (h *handset) typeText(ctx context.Context, text string) (rig.Result, error)
 		for n < min(burstBytes, len(rest)) {
 			n += norm.NFC.NextBoundaryInString(rest[n:], true)
 		}
-		if err := mobile.Finish(ctx, 0, func(ctx context.Context) error { return h.agent.Type(ctx, rest[:n]) }); err != nil {
+		if err := h.press(ctx, func(ctx context.Context) error { return h.agent.Type(ctx, rest[:n]) }); err != nil {
 			return rig.Result{}, fmt.Errorf("after %d characters: %w", utf8.RuneCountInString(text[:len(text)-len(rest)]), err)
 		}
 		rest = rest[n:]
@@ -62,7 +66,7 @@ func (h *handset) key(ctx context.Context, args *rig.IOSKeyArgs) (rig.Result, er
 	if held != 0 {
 		result.Notes = []string{"A key with modifiers is sure to arrive only on an iPad; an iPhone may ignore it, so look at the screen."}
 	}
-	return result, mobile.Finish(ctx, 0, func(ctx context.Context) error {
+	return result, h.press(ctx, func(ctx context.Context) error {
 		switch {
 		case held != 0:
 			return h.agent.Chord(ctx, key.character, held)

@@ -69,6 +69,14 @@ func (c *Client) Lock(ctx context.Context) error { return c.act(ctx, "/wda/lock"
 // Unlock unlocks it.
 func (c *Client) Unlock(ctx context.Context) error { return c.act(ctx, "/wda/unlock", object{}) }
 
+// Front gives the bundle id of the app in front.
+func (c *Client) Front(ctx context.Context) (string, error) {
+	app, err := call[struct {
+		BundleID string `json:"bundleId"`
+	}](ctx, c, "/wda/activeAppInfo", nil)
+	return app.BundleID, err
+}
+
 // Screenshot gives a PNG file in base64, in pixels.
 func (c *Client) Screenshot(ctx context.Context) (string, error) {
 	return call[string](ctx, c, "/screenshot", nil)
