@@ -46,7 +46,7 @@ func (s *Shim) berthFor(c *claim) *berth {
 	if i < 0 || machine.CanCapture(s.backends[i]) != nil {
 		return nil
 	}
-	return &berth{claim: c, capacity: s.capacity, cellar: s.cellar, spec: s.savedSpec(request, s.backends[i]), bases: s.snapshots.bases(request.Workspace)}
+	return &berth{claim: c, capacity: s.capacity, cellar: s.cellar, spec: s.savedSpec(request, s.backends[i]), bases: s.snapshots.bases(*request)}
 }
 
 func (s *Shim) savedSpec(request *link.OpenRequest, b backend.Backend) machine.Spec {

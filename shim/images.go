@@ -16,6 +16,7 @@ import (
 	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/pack/oci"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/sealed"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -28,7 +29,10 @@ var (
 )
 
 // origin is the image of one workspace. The zero value is the host's default.
-type origin struct{ workspace, reference, checksum, url string }
+type origin struct {
+	workspace, reference, checksum, url string
+	key                                 sealed.Key
+}
 
 // originOf checks an open's image again, whatever the gateway made of it.
 func originOf(request link.OpenRequest, b backend.Backend) (origin, error) {
@@ -37,7 +41,7 @@ func originOf(request link.OpenRequest, b backend.Backend) (origin, error) {
 		if request.Model != desktopModel || b.Isolation() != rig.IsolationVM {
 			return origin{}, rig.Errorf(rig.Unsupported, "an imported image boots only a desktop in a VM")
 		}
-		return origin{workspace: request.Workspace, checksum: image.Disk.SHA256, url: image.Disk.URL}, nil
+		return origin{workspace: request.Workspace, checksum: image.Disk.SHA256, url: image.Disk.URL, key: request.DiskKey}, nil
 	case image.Reference != "":
 		if _, err := oci.ParseReference(image.Reference); err != nil {
 			return origin{}, rig.FieldError("image", "%v", err)
@@ -45,7 +49,7 @@ func originOf(request link.OpenRequest, b backend.Backend) (origin, error) {
 		if len(bases[request.Model].Needs) == 0 {
 			return origin{}, rig.FieldError("image", "cannot be set for a %s rig", request.Model)
 		}
-		return origin{workspace: request.Workspace, reference: image.Reference}, nil
+		return origin{workspace: request.Workspace, reference: image.Reference, key: request.DiskKey}, nil
 	}
 	return origin{}, nil
 }
@@ -59,7 +63,7 @@ func (s *supply) useOrigin(spec *machine.Spec, model rig.Model, from origin) {
 			return s.findImport(ctx, from, progress)
 		}
 	case from.reference != "":
-		base.Reference, base.Workspace = from.reference, from.workspace
+		base.Reference, base.Workspace, base.Key = from.reference, from.workspace, from.key
 		spec.Base = &base
 	case pinned && s.fromRegistry:
 		spec.Base = &base
@@ -82,7 +86,7 @@ func (s *supply) findImport(ctx context.Context, from origin, progress pack.Prog
 	// The pool that asked for it checks it next.
 	unchecked := func(pack.Import) error { return nil }
 	if s.packs.Shared != nil {
-		if file, err = imports.FetchShared(ctx, s.packs.Shared, from.checksum, unchecked); err == nil {
+		if file, err = imports.FetchShared(ctx, from.key.Over(s.packs.Shared), from.checksum, unchecked); err == nil {
 			return file, nil
 		}
 		slog.Warn("fetch a shared desktop image", "workspace", from.workspace, "error", err)
@@ -122,7 +126,7 @@ func (s *Shim) importDisk(ctx context.Context, request link.DiskRequest, content
 		if err := spec.CheckImport(ctx, file, func(string) {}); err != nil || s.supply.packs.Shared == nil {
 			return err
 		}
-		if err := imports.Share(ctx, s.supply.packs.Shared, file); err != nil {
+		if err := imports.Share(ctx, request.Key.Over(s.supply.packs.Shared), file); err != nil {
 			slog.Warn("share a desktop image", "workspace", request.Workspace, "error", err)
 			return rig.Errorf(rig.Unavailable, "the host could not store the image in the archive; its log has the cause")
 		}

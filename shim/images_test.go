@@ -17,6 +17,7 @@ import (
 	"github.com/rigs/rigs/shim/pack/oci"
 	"github.com/rigs/rigs/shim/pack/oci/ocitest"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/sealed"
 )
 
 func TestABadImageIsRefusedAgainAtBoot(t *testing.T) {
@@ -56,12 +57,17 @@ func TestAMissingDesktopImageComesFromTheArchive(t *testing.T) {
 	content, _ := os.ReadFile(path)
 	checksum := fmt.Sprintf("%x", sha256.Sum256(content))
 	elsewhere, _ := pack.OpenImports(t.TempDir(), "ws-a")
-	if err := elsewhere.Share(t.Context(), archive, pack.Import{Path: path, SHA256: checksum}); err != nil {
+	key := sealed.Derived("ours")
+	if err := elsewhere.Share(t.Context(), key.Over(archive), pack.Import{Path: path, SHA256: checksum}); err != nil {
 		t.Fatal(err)
 	}
 	s := newSupply(Options{DataDir: t.TempDir(), PackDir: t.TempDir(), Archive: archive}, nil)
 	defer s.close()
-	if file, err := s.findImport(t.Context(), origin{workspace: "ws-a", checksum: checksum}, func(string) {}); err != nil || file.DiskBytes != 1<<30 {
+	stranger := origin{workspace: "ws-a", checksum: checksum, key: sealed.Derived("theirs")}
+	if _, err := s.findImport(t.Context(), stranger, func(string) {}); !strings.Contains(fmt.Sprint(err), "import it again") {
+		t.Errorf("another key got %v", err)
+	}
+	if file, err := s.findImport(t.Context(), origin{workspace: "ws-a", checksum: checksum, key: key}, func(string) {}); err != nil || file.DiskBytes != 1<<30 {
 		t.Errorf("got %+v, %v", file, err)
 	}
 	if _, err := s.findImport(t.Context(), origin{workspace: "ws-b", checksum: checksum}, func(string) {}); !strings.Contains(fmt.Sprint(err), "import it again") {

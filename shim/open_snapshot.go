@@ -59,7 +59,7 @@ func (s *snapshotSource) vet() error {
 	err := json.Unmarshal(request.Snapshot.Needs, &needs)
 	if err == nil {
 		s.loadedBytes = needs.LoadedBytes
-		err = s.spec.CanRun(ctx, needs, s.snapshots.bases(request.Workspace))
+		err = s.spec.CanRun(ctx, needs, s.snapshots.bases(request))
 	}
 	if refusal, ok := errors.AsType[*rig.Error](err); ok {
 		return rig.Errorf(rig.Unsupported, "no host can run the snapshot: %v", refusal)
@@ -77,7 +77,7 @@ func (s *snapshotSource) Take(ctx context.Context, progress pack.Progress) (*mac
 			err = json.Unmarshal(line, &s.traits)
 		}
 		if err == nil {
-			s.capture, err = s.spec.Load(ctx, content, s.snapshots.bases(request.Workspace), progress)
+			s.capture, err = s.spec.Load(ctx, content, s.snapshots.bases(request), progress)
 		}
 		return err
 	})

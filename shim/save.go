@@ -27,7 +27,7 @@ func (s *Shim) save(ctx context.Context, request link.SaveRequest, _ *wire.Strea
 		return link.Saved{}, err
 	}
 	defer capture.Close()
-	saved, err := s.snapshots.put(ctx, request, capture, in.traits())
+	saved, err := s.snapshots.put(ctx, request, capture, in)
 	if errors.Is(err, sealed.ErrTooLarge) {
 		return saved, rig.Errorf(rig.TooLarge, "the snapshot is over %d bytes", request.MaxBytes)
 	}

@@ -35,8 +35,8 @@ func newSnapshots(options Options) snapshots {
 	return snapshots{bucket: sparing(options.Snapshots), saves: semaphore.NewWeighted(maxSaves), basesBytes: options.WorkspaceBases}
 }
 
-func (s snapshots) bases(workspace string) pack.Bases {
-	return pack.Bases{Bucket: s.bucket, Workspace: workspace, MaxBytes: s.basesBytes}
+func (s snapshots) bases(of link.OpenRequest) pack.Bases {
+	return pack.Bases{Bucket: of.DiskKey.Over(s.bucket), Workspace: of.Workspace, MaxBytes: s.basesBytes}
 }
 
 // archiveFailure logs a cause that may name the bucket.
@@ -48,8 +48,8 @@ func archiveFailure(err error, what string) error {
 	return rig.Errorf(rig.Unavailable, "the host could not %s; its log has the cause", what)
 }
 
-func (s snapshots) put(ctx context.Context, request link.SaveRequest, capture *machine.Capture, inherited traits) (saved link.Saved, err error) {
-	bases := s.bases(request.Workspace)
+func (s snapshots) put(ctx context.Context, request link.SaveRequest, capture *machine.Capture, in *instance) (saved link.Saved, err error) {
+	bases := s.bases(in.request)
 	// First, so that no upload stands open while the base disk is kept.
 	needs, err := capture.Pin(ctx, bases)
 	if err != nil {
@@ -58,7 +58,7 @@ func (s snapshots) put(ctx context.Context, request link.SaveRequest, capture *m
 	if saved.Needs, err = json.Marshal(needs); err != nil {
 		return saved, err
 	}
-	line, err := json.Marshal(inherited)
+	line, err := json.Marshal(in.traits())
 	if err != nil {
 		return saved, err
 	}

@@ -35,6 +35,8 @@ func (k Key) Sum(parts ...string) string {
 type Keys struct {
 	// Audit keys the digests of text that is never stored.
 	Audit Key
+	// Disks gives the keys of workspaces' root disks.
+	Disks Key
 	// Vault seals stored secrets.
 	Vault                  Key
 	links, retries, tokens Key
@@ -46,7 +48,7 @@ func DeriveKeys(secret []byte) (*Keys, error) {
 		return nil, fmt.Errorf("the gateway secret has %d bytes and needs at least %d", len(secret), minSecretBytes)
 	}
 	keys := new(Keys)
-	for purpose, key := range map[string]*Key{"audit": &keys.Audit, "links": &keys.links, "retries": &keys.retries, "tokens": &keys.tokens, "vault": &keys.Vault} {
+	for purpose, key := range map[string]*Key{"audit": &keys.Audit, "disks": &keys.Disks, "links": &keys.links, "retries": &keys.retries, "tokens": &keys.tokens, "vault": &keys.Vault} {
 		if _, err := io.ReadFull(hkdf.New(sha256.New, secret, nil, []byte("rigs/1 "+purpose)), key[:]); err != nil {
 			return nil, fmt.Errorf("derive %s key: %w", purpose, err)
 		}

@@ -99,6 +99,7 @@ func (f *Fleet) claimChild(ctx context.Context, brood Brood, child store.Rig, bo
 		return open, existing != "", err
 	}
 	open = Launch{Row: child, Egress: brood.Egress, Idle: brood.Idle, Hibernate: brood.Hibernate}.openRequest(secrets, keepsake)
+	open.DiskKey = f.Vault.DiskKey(child.WorkspaceID)
 	open.Recording, err = f.recording(child)
 	return open, existing != "", err
 }

@@ -28,6 +28,7 @@ var errNoImageHost = rig.Errorf(rig.Unsupported, "no connected host has the work
 func (f *Fleet) ImportDisk(ctx context.Context, request link.DiskRequest, upload io.Reader) (link.Disk, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	request.Key = f.Vault.DiskKey(request.Workspace)
 	copies := uploadCopies
 	if upload == nil {
 		copies = 1

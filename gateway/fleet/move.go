@@ -91,6 +91,7 @@ func (f *Fleet) carry(ctx context.Context, row store.Rig, arrival link.Arrival, 
 		return false, err
 	}
 	arrival.Rig = link.OpenRequest{Ref: row.Ref(), Model: row.Model(), Backend: row.Backend, Size: row.Size, ExpiresAt: row.ExpiresAt, Keepsake: keepsake}
+	arrival.Rig.DiskKey = f.Vault.DiskKey(row.WorkspaceID)
 	if arrival.Rig.Recording, err = f.recording(row); err != nil {
 		return false, err
 	}

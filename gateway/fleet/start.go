@@ -162,7 +162,7 @@ func (l *launching) offer(ctx context.Context, at site, session *wire.Session, e
 	defer cancel()
 	row := l.Row
 	request := l.openRequest(secrets, keepsake)
-	request.Evict, request.Wait = evict, wait
+	request.Evict, request.Wait, request.DiskKey = evict, wait, l.Vault.DiskKey(row.WorkspaceID)
 	if request.Recording, err = l.recording(row); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/sealed"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -33,6 +34,8 @@ type Disk struct {
 type DiskRequest struct {
 	Workspace string
 	Disk      Disk
+	// Key is the workspace's DiskKey, for an import.
+	Key sealed.Key
 }
 
 // Image is what a rig boots from. The zero value is its host's default.

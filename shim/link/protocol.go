@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/sealed"
 	"github.com/rigs/rigs/shim/wire"
 )
 
@@ -68,6 +69,8 @@ type OpenRequest struct {
 	Idle time.Duration
 	// Hibernate has the rig go to disk where it would be closed as idle or evicted.
 	Hibernate bool
+	// DiskKey seals the workspace's root disks in the archive.
+	DiskKey sealed.Key
 	// Snapshot, if set, is what the machine starts from.
 	Snapshot *Snapshot
 	// Profile, if set, is a profile.State that the browser takes before the rig is ready.

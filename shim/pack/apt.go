@@ -48,7 +48,7 @@ func (p Pack) RootTar() string { return p.Path(rootTar) }
 // Pack gives a recipe's pack, building it from Debian's archive on first use.
 func (s *Store) Pack(ctx context.Context, recipe Recipe, progress Progress) (Pack, error) {
 	key := Key(recipe.Revision, suite, s.Arch, baseOptions, baseScript, recipe.Packages, recipe.Script)
-	return s.ensurePack(ctx, key, recipe, progress, s.sharing(ctx, "", key, func(dir string, progress Progress) error {
+	return s.ensurePack(ctx, key, recipe, progress, s.sharing(ctx, Base{}, key, func(dir string, progress Progress) error {
 		if !s.native() {
 			return errors.New("building from Debian's archive needs a Linux host of the guests' architecture; use `--images registry`")
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/rigs/rigs/shim/guest"
 	"github.com/rigs/rigs/shim/pack/oci"
 	"github.com/rigs/rigs/shim/rig"
+	"github.com/rigs/rigs/shim/sealed"
 )
 
 const (
@@ -35,6 +36,8 @@ type Base struct {
 	Reference string
 	// Workspace is the only one that the pack serves, or empty for a host's default.
 	Workspace string
+	// Key seals a workspace's pack in the archive.
+	Key sealed.Key
 	// Needs are programs. An image that has them all is spared the recipe's
 	// packages, and gets only Extras, where it has apt.
 	Needs, Extras []string
@@ -62,8 +65,9 @@ func (s *Store) Pulled(ctx context.Context, recipe Recipe, base Base, transport 
 	if keyed.Reference = reference.String(); base.Workspace != "" {
 		label = customLabel + label
 	}
+	keyed.Key = ""
 	key := Key(label, keyed, s.Arch, warmer.Script, recipe.Packages, recipe.Script)
-	p, err := s.ensurePack(ctx, key, recipe, progress, s.sharing(ctx, base.Workspace, key, func(dir string, progress Progress) error {
+	p, err := s.ensurePack(ctx, key, recipe, progress, s.sharing(ctx, base, key, func(dir string, progress Progress) error {
 		ctx, cancel := withFetchLimit(ctx)
 		defer cancel()
 		// The seed has no private ports and no devices, as nothing of the recipe runs yet.

@@ -50,11 +50,14 @@ func sharedImport(workspace, checksum string) string {
 
 // sharing makes build needless if another host has built the same pack, and
 // spares the others if not. A bucket that fails only costs a build.
-func (s *Store) sharing(ctx context.Context, workspace, key string, build Builder) Builder {
+func (s *Store) sharing(ctx context.Context, base Base, key string, build Builder) Builder {
 	if s.Shared == nil {
 		return build
 	}
-	root := sharedPack{s.Shared, sharedPacks(workspace) + "/" + key + "/"}
+	root := sharedPack{s.Shared, sharedPacks(base.Workspace) + "/" + key + "/"}
+	if base.Workspace != "" {
+		root.bucket = base.Key.Over(s.Shared)
+	}
 	return func(dir string, progress Progress) error {
 		err := root.fetch(ctx, dir, progress)
 		if err == nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rigs/rigs/shim/bucket"
 	"github.com/rigs/rigs/shim/bucket/buckettest"
+	"github.com/rigs/rigs/shim/sealed"
 )
 
 func TestHostsShareDisks(t *testing.T) {
@@ -36,7 +37,7 @@ func sharePacks(t *testing.T, b *buckettest.Bucket) {
 		t.Helper()
 		store := NewStore(t.TempDir())
 		store.Shared = b
-		p, err := store.ensurePack(t.Context(), key, Recipe{}, func(string) {}, store.sharing(t.Context(), workspace, key, func(dir string, _ Progress) error {
+		p, err := store.ensurePack(t.Context(), key, Recipe{}, func(string) {}, store.sharing(t.Context(), Base{Workspace: workspace, Key: sealed.Derived(workspace)}, key, func(dir string, _ Progress) error {
 			root, err := createBounded(filepath.Join(dir, rootTar))
 			if err == nil {
 				_, err = root.Write([]byte(host))
@@ -56,6 +57,9 @@ func sharePacks(t *testing.T, b *buckettest.Bucket) {
 	newHostGets("c", "ws-1", "c")
 	newHostGets("d", "ws-1", "c")
 	newHostGets("e", "ws-2", "e")
+	if _, err := (sharedPack{b, sharedPacks("ws-1") + "/" + key + "/"}).manifest(t.Context()); err == nil || errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("without its key, a workspace's pack gave %v", err)
+	}
 
 	b.Down.Store(true)
 	newHostGets("f", "", "f")
