@@ -76,6 +76,7 @@ func (w *world) useEveryScript(nodes ...*redistest.Node) {
 	eventually(t, "its late outcome is archived", archived)
 	same(t, w.agent.outcomes(r)[0], "ok")
 	w.useHandOver()
+	w.admin.do("DELETE /v1/rigs/"+w.record(1).ID+"/recording", "").is(204)
 }
 
 var scriptCall = regexp.MustCompile(`= script\("([^)]+)"\)`)

@@ -11,7 +11,7 @@ import (
 
 func (s *Server) routeGuardrails(app *fiber.App) {
 	app.Get("/v1/guardrails", s.member(getGuardrails))
-	app.Put("/v1/guardrails", s.member(s.putGuardrails))
+	app.Put("/v1/guardrails", s.lasting(s.putGuardrails))
 	app.Get("/v1/approvals", s.member(s.listApprovals))
 	app.Get("/v1/approvals/:id", s.member(s.getApproval))
 	app.Post("/v1/approvals/:id", s.member(s.answerApproval))

@@ -121,7 +121,7 @@ func linkOperations() []openapi.Operation {
 		{Route: "GET /rig/clipboard/:id/permission", ID: "getLinkClipboardPermission", Summary: "Get what the link's person lets cross", Access: link, Answers: openapi.OK(schema.ClipboardPermission{})},
 		{Route: "PATCH /rig/clipboard/:id/permission", ID: "changeLinkClipboardPermission", Summary: "Change what the link's person lets cross", Access: link, Body: schema.ClipboardChange{}, Answers: openapi.OK(schema.ClipboardPermission{})},
 		{Route: "GET /rig/files/:id", ID: "getFiles", Summary: "Fetch a file, or list a browser's downloads", Access: link, Query: fileQuery{}, Answers: openapi.OK(openapi.Media{openapi.JSON: rig.DownloadsData{}, "application/octet-stream": nil})},
-		{Route: "POST /rig/files/:id", ID: "dropFiles", Summary: "Drop files into the rig", Access: link, Body: openapi.Media{"multipart/form-data": drop}, Answers: openapi.OK(schema.Dropped{})},
+		{Route: "POST /rig/files/:id", ID: "dropFiles", Summary: "Drop files into the rig", Access: link, Keyed: true, Body: openapi.Media{"multipart/form-data": drop}, Answers: openapi.OK(schema.Dropped{})},
 	}
 }
 
@@ -153,7 +153,7 @@ func workspaceOperations() []openapi.Operation {
 		{Route: "PATCH /v1/me/clipboard", ID: "changeClipboardPermission", Summary: "Change what a person lets cross the clipboard", Body: schema.ClipboardChange{}, Answers: openapi.OK(schema.ClipboardPermission{})},
 		{Route: "POST /v1/tokens", ID: "createToken", Summary: "Make a token", Keyed: true, Body: schema.TokenRequest{}, Answers: openapi.Created(schema.NewToken{})},
 		{Route: "GET /v1/tokens", ID: "listTokens", Summary: "List tokens", Query: pageQuery{}, Answers: openapi.OK(schema.TokenList{})},
-		{Route: "DELETE /v1/tokens/:id", ID: "revokeToken", Summary: "End a token, and close the rigs that it opened", Answers: noContent},
+		{Route: "DELETE /v1/tokens/:id", ID: "revokeToken", Summary: "End a token and those that it made, and close the rigs that they opened", Query: revokeQuery{}, Answers: noContent},
 		{Route: "GET /v1/secrets", ID: "listSecrets", Summary: "Describe secrets, without their values", Answers: openapi.OK(schema.SecretList{})},
 		{Route: "POST /v1/secrets", ID: "putSecret", Summary: "Store or replace a secret", Keyed: true, Body: schema.SecretRequest{}, Answers: openapi.Answers{200: schema.Secret{}, 201: schema.Secret{}}},
 		{Route: "PATCH /v1/secrets/:name", ID: "changeSecret", Summary: "Change a secret's value or grants", Body: schema.SecretChange{}, Answers: openapi.OK(schema.Secret{})},

@@ -16,7 +16,7 @@ func (s *Server) routePorts(app *fiber.App) {
 	app.Delete("/v1/rigs/:id/ports/:port", s.onPort(s.releasePort))
 	app.Get("/v1/rigs/:id/ports/:port/socket", s.onPort(s.connectPort))
 	app.Get("/v1/rigs/:id/previews", s.member(s.listPreviews))
-	app.Delete("/v1/rigs/:id/previews/:preview", s.member(s.revokePreview))
+	app.Delete("/v1/rigs/:id/previews/:preview", s.lasting(s.revokePreview))
 }
 
 // onPort is member for a route that names a port.

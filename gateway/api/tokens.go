@@ -34,8 +34,17 @@ func (s *Server) listTokens(c *fiber.Ctx, caller auth.Caller) error {
 	return c.JSON(schema.TokenList{Tokens: tokens, Next: cursor(next)})
 }
 
+type revokeQuery struct {
+	// KeepMade spares the tokens that it made.
+	KeepMade bool `json:"keep_made"`
+}
+
 func (s *Server) revokeToken(c *fiber.Ctx, caller auth.Caller) error {
-	if err := s.Workspaces.RevokeToken(s.work, caller, c.Params("id")); err != nil {
+	var asked revokeQuery
+	if err := decodeQuery(c, &asked); err != nil {
+		return err
+	}
+	if err := s.Workspaces.RevokeToken(s.work, caller, c.Params("id"), asked.KeepMade); err != nil {
 		return err
 	}
 	return c.SendStatus(fiber.StatusNoContent)

@@ -43,8 +43,8 @@ type TokenRequest struct {
 	Name           string        `json:"name" required:"true" min:"1" max:"128"`
 	Kind           PrincipalKind `json:"kind" required:"true" enum:"agent human"`
 	Role           Role          `json:"role,omitzero" default:"member" enum:"member admin"`
-	Space          string        `json:"space,omitzero" min:"1" max:"256"`
-	ConversationID string        `json:"conversation_id,omitzero" min:"1" max:"256"`
+	Space          string        `json:"space,omitzero" min:"1" max:"256" trim:"true"`
+	ConversationID string        `json:"conversation_id,omitzero" min:"1" max:"256" trim:"true"`
 	TTLS           int           `json:"ttl_s,omitzero" min:"1" max:"315360000"`
 }
 
@@ -57,6 +57,9 @@ type Token struct {
 	Role           Role          `json:"role"`
 	Space          string        `json:"space,omitzero"`
 	ConversationID string        `json:"conversation_id,omitzero"`
+	// MadeBy has the tokens whose revocation ends this one: its maker last, and before
+	// that its maker's own.
+	MadeBy []string `json:"made_by,omitzero"`
 	// ParentID is set on a console session, which ends with that token.
 	ParentID  string    `json:"parent_id,omitzero"`
 	CreatedAt time.Time `json:"created_at"`

@@ -44,8 +44,16 @@ func (s *Store) CreateToken(ctx context.Context, token Token) (bool, error) {
 		expires = token.ExpiresAt.UnixMilli()
 	}
 	keys := []string{k.workspace(), k.token(token.ID), k.tokens(), k.tokenExpiries()}
-	works, err := createTokenScript.Run(ctx, s.redis, keys, token.ID, token.Hash, encode(token.Token), expires).Bool()
-	return works, failure(err)
+	for _, maker := range token.MadeBy {
+		if token.ParentID == "" { // A session ends with its parent instead.
+			keys = append(keys, k.token(maker))
+		}
+	}
+	works, err := createTokenScript.Run(ctx, s.redis, keys, token.ID, token.Hash, encode(token.Token), expires).Int()
+	if works < 0 {
+		return false, ErrToken
+	}
+	return works == 1, failure(err)
 }
 
 // Token gives a working token with its workspace's settings, or ErrToken.
@@ -84,7 +92,7 @@ func (s *Store) RevokeToken(ctx context.Context, workspace, id string) error {
 }
 
 func (k keyspace) revoke(ctx context.Context, pipe redis.Pipeliner, id string) {
-	pipe.HDel(ctx, k.token(id), "hash")
+	pipe.HDel(ctx, k.token(id), "hash", "ending")
 	pipe.Expire(ctx, k.token(id), ticketLife)
 	pipe.ZRem(ctx, k.tokens(), id)
 	pipe.ZRem(ctx, k.tokenExpiries(), id)

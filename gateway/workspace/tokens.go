@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -37,6 +38,10 @@ func (s *Service) CreateToken(ctx context.Context, caller auth.Caller, request s
 		return schema.NewToken{}, auth.Forbid("conversation_id", "must be that of the caller's own token")
 	}
 	if err := mayChangeTokens(caller, token.Space); err != nil {
+		return schema.NewToken{}, err
+	}
+	var err error
+	if token.MadeBy, err = s.Store.Makers(ctx, caller.Token); err != nil {
 		return schema.NewToken{}, err
 	}
 	ticket, err := s.Store.Ticket(ctx, caller.WorkspaceID, attempt.Step(0))
@@ -75,8 +80,9 @@ func (s *Service) Tokens(ctx context.Context, caller auth.Caller, page store.Pag
 	})
 }
 
-// RevokeToken ends a token, with its links and its open sockets.
-func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, id string) error {
+// RevokeToken ends a token, with its links and its open sockets, and unless
+// keepMade the tokens that stem from it.
+func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, id string, keepMade bool) error {
 	if err := caller.RequireAdmin("revoke tokens"); err != nil {
 		return err
 	}
@@ -92,5 +98,17 @@ func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, id string
 	if err := mayChangeTokens(caller, token.Space); err != nil {
 		return err
 	}
-	return s.Store.RevokeToken(ctx, caller.WorkspaceID, id)
+	if keepMade {
+		return s.Store.RevokeToken(ctx, caller.WorkspaceID, id)
+	}
+	// The caller never locks the workspace's admins out unawares.
+	own := cmp.Or(caller.ParentID, caller.ID)
+	if id == own {
+		if made, err := s.Store.TokensMadeBy(ctx, caller.WorkspaceID, id); err != nil || len(made) > 0 {
+			return cmp.Or[error](err, rig.FieldError("keep_made", "must be true for a token to revoke itself while those that it made work; to end them too, revoke it with another admin's token"))
+		}
+	}
+	return s.Store.RevokeLine(ctx, caller.WorkspaceID, id, func(made schema.Token) bool {
+		return slices.Contains(caller.MadeBy, id) && (made.ID == own || slices.Contains(made.MadeBy, own))
+	})
 }

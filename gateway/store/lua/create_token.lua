@@ -1,9 +1,14 @@
--- Stores a token once. Returns 1 if it works afterwards.
+-- Stores a token once. Returns 1 if it works afterwards, and -1 if its maker's line
+-- is being revoked. The keys after these are its makers', the nearest last.
 local workspace, token, index, expiries = unpack(KEYS)
 local id, hash, info, expires_ms = unpack(ARGV)
 
 if redis.call('HEXISTS', workspace, 'gone') == 1 then return 0 end
 if redis.call('EXISTS', token) == 0 then
+  for i = 5, #KEYS do
+    local ended = i == #KEYS and redis.call('HEXISTS', KEYS[i], 'hash') == 0
+    if ended or redis.call('HEXISTS', KEYS[i], 'ending') == 1 then return -1 end
+  end
   redis.call('HSET', token, 'hash', hash, 'info', info)
   redis.call('ZADD', index, redis.call('HINCRBY', workspace, 'counter', 1), id)
   if expires_ms ~= '0' then
