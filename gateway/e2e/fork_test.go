@@ -59,6 +59,7 @@ func TestCopies(t *testing.T) {
 	n.run(t, "echo parent >note; sync; until [ -e /tmp/count ]; do sleep 0.1; done")
 
 	t.Run("forks go on where their parent was", n.testForks)
+	t.Run("a person's withdrawal of a host reaches forks", n.testForkWithdrawal)
 	t.Run("a fork is made once for a key", n.testForkRetries)
 	t.Run("a fork is refused whole", n.testForkRefusals)
 	t.Run("control and guardrails bind copying", n.testCopyControl)
@@ -168,6 +169,15 @@ func (n *nursery) testForks(t *testing.T) {
 	expect.Same(t, grandchild.run(t, "cat note; echo $FLAVOUR $KEY"), "child\nmint")
 	expect.Same(t, children[1].family(t), []string{grandchild.ID, children[1].ID, children[0].ID, n.ID})
 	expect.Text(t, n.cli(t, "family", n.ID), grandchild.ID+"  "+children[0].ID)
+}
+
+func (n *nursery) testForkWithdrawal(t *testing.T) {
+	child := n.fork(t, 1)[0]
+	grandchild := child.fork(t, 1)[0]
+	expect.OK(n.up.Admin.SetEgress(t.Context(), child.ID, schema.Egress{Allow: []string{lentHost, "more.test"}, Deny: []string{"new.test"}})).In(t)
+	egress := expect.OK(n.api.Egress(t.Context(), grandchild.ID)).In(t)
+	expect.Same(t, [][]string{egress.Allow, egress.Deny}, [][]string{{lentHost}, {"barred.test", "new.test"}})
+	n.wantInherited(t, n.machine)
 }
 
 func (n *nursery) testForkRetries(t *testing.T) {

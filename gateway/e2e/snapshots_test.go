@@ -78,6 +78,16 @@ func (n *nursery) testSnapshots(t *testing.T) {
 		}
 	}
 
+	expect.Text(t, string(expect.OK(os.ReadFile(n.glob(t, "disks/v1/imports/*/bases/*/*")[0])).In(t)[:12]), "rigs-sealed/")
+
+	// An agent gets only those of its hosts that it could grant now.
+	expect.OK(n.up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{EgressGrantable: []string{lentHost}})).In(t)
+	narrowed := expect.OK(restore(t, n.api, schema.OpenRequest{Snapshot: saved.ID})).In(t)
+	expect.Text(t, narrowed.EgressNote, n.shop)
+	expect.Same(t, expect.OK(n.api.Egress(t.Context(), narrowed.ID)).In(t).Allow, []string{lentHost})
+	expect.OK(n.api.Close(t.Context(), narrowed.ID)).In(t)
+	expect.OK(n.up.Admin.ChangeSettings(t.Context(), schema.SettingsChange{EgressGrantable: []string{lentHost, n.shop}})).In(t)
+
 	restored := expect.OK(restore(t, n.api, schema.OpenRequest{Snapshot: "signed in", Env: rig.Env{"MORE": "yes"}})).In(t)
 	restored.wantCounting(t, before)
 	n.wantInherited(t, restored)

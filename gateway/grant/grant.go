@@ -59,6 +59,37 @@ func Same(a, b store.Egress) bool {
 // Holds reports whether an allowlist's entries cover another already.
 func Holds(current store.Egress, entry string) bool { return coverage(current.Allow...)(entry) }
 
+// Inherit gives a saved allowlist less the entries that the caller could not add to
+// the usual one now, and names those.
+func Inherit(caller auth.Caller, saved, usual store.Egress) (kept store.Egress, withheld []string) {
+	open := coverage(usual.Allow...)
+	grantable := coverage(caller.Settings.EgressGrantable...)
+	kept = store.Egress{Revision: usual.Revision, Deny: saved.Deny}
+	for _, entry := range saved.Allow {
+		if caller.Kind != schema.Agent || open(entry) || grantable(entry) {
+			kept.Allow = append(kept.Allow, entry)
+		} else {
+			withheld = append(withheld, entry)
+		}
+	}
+	return kept, withheld
+}
+
+// Follow gives the next revision of a fork's allowlist, once that of its ancestor has
+// gone from was to is. It loses what that lost, and gains only new denials.
+func Follow(fork, was, is store.Egress) store.Egress {
+	had, still := coverage(was.Allow...), coverage(is.Allow...)
+	next := store.Egress{Revision: fork.Revision + 1, Deny: map[string]string{}}
+	next.Allow = slices.DeleteFunc(slices.Clone(fork.Allow), func(entry string) bool { return had(entry) && !still(entry) })
+	maps.Copy(next.Deny, fork.Deny)
+	for entry, owner := range is.Deny {
+		if _, old := was.Deny[entry]; !old {
+			next.Deny[entry] = owner
+		}
+	}
+	return next
+}
+
 func change(caller auth.Caller, current, kept store.Egress, asked schema.Egress, fieldPrefix string) (store.Egress, error) {
 	allow, err := Canonical(fieldPrefix+"allow", asked.Allow)
 	if err != nil {

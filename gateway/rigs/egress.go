@@ -49,9 +49,14 @@ func (s *Service) ReplaceEgress(ctx context.Context, caller auth.Caller, id stri
 	if kind := row.Model().Kind; kind.IsDevice() {
 		return schema.EgressState{}, kind.NoEgressError()
 	}
+	var was store.Egress
 	next, err := s.changeEgress(ctx, caller, row, func(current store.Egress) (store.Egress, error) {
+		was = current
 		return grant.Replace(caller, current, asked)
 	})
+	if err == nil && caller.Kind == schema.Human {
+		err = s.withdrawFromForks(ctx, caller, row, was, next)
+	}
 	return schema.EgressState{Allow: next.Allow, Deny: next.Link().Deny}, err
 }
 

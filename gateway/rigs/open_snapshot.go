@@ -3,9 +3,12 @@ package rigs
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/fleet"
+	"github.com/rigs/rigs/gateway/grant"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
@@ -68,6 +71,9 @@ func (o *opening) startFromSnapshot(ctx context.Context, usual store.Egress) (fr
 		return nil, base, err
 	}
 	row.FirstRow, err = o.firstRow(o.caller, *row, "restored", origin{Snapshot: record.ID, Parent: record.RigID, ParentSeq: record.Seq})
-	box.Egress.Revision = usual.Revision
-	return fleet.SnapshotSource(record, box), box.Egress, err
+	base, withheld := grant.Inherit(o.caller, box.Egress, usual)
+	if len(withheld) > 0 {
+		row.EgressNote = fmt.Sprintf("These hosts of the snapshot were left off, since an agent cannot grant them; a person can: %.1000s", strings.Join(withheld, ", "))
+	}
+	return fleet.SnapshotSource(record, box), base, err
 }

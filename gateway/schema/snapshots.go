@@ -2,6 +2,7 @@ package schema
 
 import (
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/rigs/rigs/shim/rig"
@@ -10,7 +11,7 @@ import (
 // SnapshotPrefix begins every snapshot's id, and no snapshot's name.
 const SnapshotPrefix = "snap-"
 
-var snapshotName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._-]*$`)
+var snapshotName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._-]*$`) })
 
 // ForkRequest is the body of POST /v1/rigs/{id}/fork. The answer is a RigList.
 type ForkRequest struct {
