@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -75,6 +77,40 @@ func TestMCPSessionsHaveTheirOwnRigs(t *testing.T) {
 	w.agent.do("DELETE /mcp", "", mcp.HeaderSession, "kept").refused(404, rig.NotFound, "")
 }
 
+// tellNamed is for a client whose set-up names its conversation.
+func (u user) tellNamed(message string, headers ...string) reply {
+	return u.tell(message, append(headers, "Rigs-Conversation", "named")...)
+}
+
+type bearing string
+
+func (token bearing) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+string(token))
+	r.Close = true
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+func TestMCPClientsNeverShareRigsUnawares(t *testing.T) {
+	w := newWorld(t)
+	for range 2 {
+		transport := &sdk.StreamableClientTransport{Endpoint: w.gateway.url + "/mcp", HTTPClient: &http.Client{Transport: bearing(w.agent.token)}}
+		session := must(sdk.NewClient(&sdk.Implementation{Name: "t", Version: "1"}, nil).Connect(t.Context(), transport, nil))
+		t.Cleanup(func() { same(t, session.Close(), nil) })
+		for range 2 {
+			call := &sdk.CallToolParams{Name: "terminal_use", Arguments: map[string]string{"action": "exec", "command": "true"}}
+			same(t, must(session.CallTool(t.Context(), call)).IsError, false)
+		}
+	}
+	same(t, len(w.peer.held()), 2)
+
+	refused, text := lastResult(t, w.agent.tell(callOf(1, execTrue)).body)
+	same(t, []any{refused.IsError, len(w.peer.held())}, []any{true, 2})
+	name := regexp.MustCompile(`mcp-\w+`).FindString(text)
+	ran, _ := lastResult(t, w.agent.tell(callOf(2, `{"action":"exec","command":"true","conversation_id":"`+name+`"}`)).body)
+	same(t, []any{ran.IsError, len(w.peer.held())}, []any{false, 3})
+}
+
 func TestMCPRefusesStrangers(t *testing.T) {
 	w := newWorld(t)
 	call := callOf(1, execTrue)
@@ -95,7 +131,7 @@ func TestMCPRefusesStrangers(t *testing.T) {
 
 func TestMCPAnswersACallAsTheSDKWould(t *testing.T) {
 	w := newWorld(t)
-	w.agent.tell(callOf(1, execTrue))
+	w.agent.tellNamed(callOf(1, execTrue))
 	for version, meta := range map[string]string{
 		"2025-11-25": "",
 		"2026-07-28": `"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},`,
@@ -103,7 +139,7 @@ func TestMCPAnswersACallAsTheSDKWould(t *testing.T) {
 		answer := func(arguments string, more ...string) (message map[string]any) {
 			call := strings.Replace(callOf(1, arguments), `"progressToken"`, meta+`"progressToken"`, 1)
 			headers := append([]string{"Mcp-Protocol-Version", version, "Mcp-Method", "tools/call", "Mcp-Name", "terminal_use"}, more...)
-			same(t, json.Unmarshal([]byte(lastMessage(w.agent.tell(call, headers...).body)), &message), nil)
+			same(t, json.Unmarshal([]byte(lastMessage(w.agent.tellNamed(call, headers...).body)), &message), nil)
 			result := message["result"].(map[string]any)
 			// The SDK leaves out a false.
 			result["isError"] = result["isError"] == true
@@ -122,7 +158,7 @@ func TestMCPReportsASlowStart(t *testing.T) {
 	w.peer.scriptOpen(func(context.Context, link.OpenRequest) (link.Status, error) {
 		return link.Status{Revision: 2, Phase: rig.Provisioning, Detail: "building the pack"}, nil
 	})
-	response, err := w.agent.client.Do(w.agent.request("POST /mcp", strings.NewReader(callOf(1, execTrue)), mcpHeaders()...))
+	response, err := w.agent.client.Do(w.agent.request("POST /mcp", strings.NewReader(callOf(1, execTrue)), mcpHeaders(w.agent.session()...)...))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -161,9 +197,9 @@ func TestMCPCancellingEndsTheAction(t *testing.T) {
 
 func TestMCPSaysHowToGetApproval(t *testing.T) {
 	w := newWorld(t)
-	w.agent.tell(callOf(1, execTrue))
+	w.agent.tellNamed(callOf(1, execTrue))
 	w.admin.do("PUT /v1/guardrails", `{"classes":{"processSpawn":"ask"}}`).is(200)
-	asked, text := lastResult(t, w.agent.tell(callOf(2, execTrue)).body)
+	asked, text := lastResult(t, w.agent.tellNamed(callOf(2, execTrue)).body)
 	holds(t, text, "approval_required")
 	holds(t, text, "repeat this call unchanged")
 	same(t, []any{asked.IsError, len(w.peer.acts())}, []any{true, 1})

@@ -53,6 +53,10 @@ func (s *Server) postMCP(c *fiber.Ctx) error {
 	if malformed != nil {
 		return malformed
 	}
+	if message.Discovers() && request.Unnamed() {
+		c.Response().Header.SetContentType(fiber.MIMEApplicationJSON)
+		return c.Send(message.DemandSession())
+	}
 	// Without a session, ids are not one client's own.
 	if id := message.Cancels(); id != "" && request.Session != "" {
 		if err := s.Store.Cancel(s.work, caller.WorkspaceID, s.callName(request, id)); err != nil {
@@ -68,7 +72,7 @@ func (s *Server) mcpRequest(c *fiber.Ctx, caller auth.Caller) (request tools.Req
 	if err := s.checkOrigin(c, caller); err != nil {
 		return request, err
 	}
-	request = tools.Request{Caller: caller, Session: c.Get(mcp.HeaderSession)}
+	request = tools.Request{Caller: caller, Session: c.Get(mcp.HeaderSession), Suggest: mcp.NewSession}
 	if request.Session != "" && !mcp.IsSession(request.Session) {
 		return request, rig.Errorf(rig.NotFound, "%s is not one that a gateway gave; initialize again without it", mcp.HeaderSession)
 	}
@@ -115,7 +119,7 @@ func (s *Server) endMCPSession(c *fiber.Ctx, caller auth.Caller) error {
 	}
 	// A conversation that has a name is for whoever named it to end.
 	if request.Conversation == "" && caller.ConversationID == "" {
-		if _, err := s.Rigs.EndConversation(s.work, caller, request.Session); err != nil {
+		if _, err := s.Rigs.EndSession(s.work, caller, request.Session); err != nil {
 			return err
 		}
 	}

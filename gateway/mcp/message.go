@@ -2,11 +2,13 @@ package mcp
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/rigs/rigs/gateway/schema"
@@ -61,6 +63,16 @@ func isID(value jsontext.Value) bool {
 
 // Initializes reports whether the message begins a session.
 func (m *Message) Initializes() bool { return m.Method == "initialize" }
+
+// Discovers reports whether the message asks for a version that has no sessions.
+func (m *Message) Discovers() bool { return m.Method == "server/discover" && isID(m.ID) }
+
+// DemandSession answers as a server older than that would, so that the client
+// falls back to a session, which keeps its rigs apart from other clients'.
+func (m *Message) DemandSession() []byte {
+	const text = "MCP " + sessionless + " has no sessions, so name a conversation with ?conversation_id= in the address, or initialize"
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%q}}`, m.ID, jsonrpc.CodeMethodNotFound, text)
+}
 
 // Cancels gives the id of the request that the message cancels, if any.
 func (m *Message) Cancels() string {

@@ -41,6 +41,9 @@ func (c *call) conversation(asked string) (id string, shared bool, err error) {
 
 func (u *using) chooseSlot() error {
 	conversation, shared, err := u.conversation(u.where.ConversationID)
+	if shared && u.Suggest != nil {
+		return rig.FieldError("conversation_id", "is required, since this connection has no session; pass %q on this call and every later one", u.Suggest())
+	}
 	if shared {
 		u.answer.Notes = append(u.answer.Notes, sharedNote)
 	}

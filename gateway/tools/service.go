@@ -40,8 +40,16 @@ type Request struct {
 	Conversation string
 	// Session is the conversation of the client's connection, if it has one.
 	Session string
+	// Suggest is set for clients that cannot know who else has their token. A call
+	// that is Unnamed then gets no rig, but a name from Suggest to try again with.
+	Suggest func() string
 	// Progress, if set, gets each step of a rig that is starting, and then "".
 	Progress func(step string)
+}
+
+// Unnamed reports whether only a call's arguments could name its conversation.
+func (r Request) Unnamed() bool {
+	return r.Conversation == "" && r.Session == "" && r.Caller.ConversationID == ""
 }
 
 // call is a request under way.

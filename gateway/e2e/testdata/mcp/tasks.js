@@ -10,10 +10,12 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 const [carrier, era, ...wanted] = process.argv.slice(2);
 const { RIG_URL, RIG_TOKEN } = process.env;
+// With no session, a client must name its conversation.
+const query = era === "modern" ? "?conversation_id=tasks" : "";
 const transport =
   carrier === "stdio"
     ? new StdioClientTransport({ command: "rig", args: ["mcp"], env: process.env })
-    : new StreamableHTTPClientTransport(new URL(`${RIG_URL}/mcp`), {
+    : new StreamableHTTPClientTransport(new URL(`${RIG_URL}/mcp${query}`), {
         requestInit: { headers: { Authorization: `Bearer ${RIG_TOKEN}` } },
       });
 const mode = era === "modern" ? { pin: "2026-07-28" } : "legacy";
