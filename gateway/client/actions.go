@@ -24,7 +24,11 @@ type Action struct {
 
 // MarshalJSONTo gives {action, …arguments}.
 func (a Action) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	args, err := encode(arguments(a.Args))
+	if given, ok := arguments(a.Args); ok {
+		given["action"] = a.Verb
+		return json.MarshalEncode(encoder, given)
+	}
+	args, err := encode(a.Args)
 	if err != nil {
 		return err
 	}

@@ -8,11 +8,11 @@ import (
 )
 
 // arguments spells a verb's struct as a gateway reads it, with no zero in place
-// of a default. Anything else stays as it is.
-func arguments(args any) any {
+// of a default. It reports false for anything else.
+func arguments(args any) (map[string]any, bool) {
 	value := reflect.Indirect(reflect.ValueOf(args))
 	if value.Kind() != reflect.Struct || value.Type().PkgPath() != reflect.TypeFor[rig.Verb]().PkgPath() {
-		return args
+		return nil, false
 	}
 	given := map[string]any{}
 	for _, field := range reflect.VisibleFields(value.Type()) {
@@ -28,5 +28,5 @@ func arguments(args any) any {
 			}
 		}
 	}
-	return given
+	return given, true
 }

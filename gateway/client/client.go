@@ -137,11 +137,11 @@ func (c *Client) fetch(ctx context.Context, method, path string, header http.Hea
 		return nil, err
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	if err != nil {
+	data := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), rig.MaxFileBytes)+bytes.MinRead))
+	if _, err := data.ReadFrom(response.Body); err != nil {
 		return nil, fmt.Errorf("read answer from %s: %w", c.base, err)
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 // send makes one request. Any status but 2xx is an error.

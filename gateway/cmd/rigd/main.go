@@ -17,6 +17,7 @@ import (
 var version = "devel"
 
 func main() {
+	keepHeadroom()
 	os.Exit(cli.Run(os.Args[1:], grammar()))
 }
 
