@@ -134,7 +134,9 @@ test("a private takeover hides the screen from the agent and other people", asyn
   await other.goto((await client(token)("POST", "/v1/signins", { rig_id: rig.id })).url);
   await seeColour(other, [255, 0, 0]);
 
+  await rig.act("evaluate", { expression: "1" });
   await take(other, "Take privately");
+  await see(other, "Code had been run in this browser");
   await see(page, "The screen is hidden until grace hands back.");
   await seeColour(page, [0, 0, 0]);
   assert.equal(await page.getByLabel("Address").inputValue(), "");

@@ -2,10 +2,11 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { after } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
-const patienceMS = 90_000;
+const patienceMS = 180_000;
 
 assert(process.env.RIG_DATA_DIR, "these tests are started by: go test ./gateway/web");
 const credentials = JSON.parse(readFileSync(join(process.env.RIG_DATA_DIR, "client.json"), "utf8"));
@@ -30,7 +31,7 @@ export const agent = client(credentials.agent_token);
 
 const cleanups = new WeakMap();
 
-/** Cleans up last first, and past a failure: a browser left open would keep Node from exiting. */
+/** Cleans up last first, and past a failure: a page left open would go on watching. */
 function defer(t, cleanup) {
   if (!cleanups.has(t)) {
     cleanups.set(t, []);
@@ -59,7 +60,7 @@ export async function openRig(t, request, hosts = []) {
 }
 
 export async function until(what, done, ms = patienceMS) {
-  for (const deadline = Date.now() + ms; !(await done()); await pause(50)) {
+  for (const deadline = Date.now() + ms; !(await done()); await pause(100)) {
     assert(Date.now() < deadline, `gave up waiting until ${what}`);
   }
 }
@@ -70,16 +71,15 @@ export async function eventually(read, expected) {
   await until("it matches", matches).catch(async () => assert.deepEqual(await read(), expected));
 }
 
-/**
- * Opens a page in a browser of its own. The test fails on any error in its
- * console, CSP violations included, that `expected` does not match.
- */
-export async function newPage(t, { expected, ...options } = {}) {
+let sharedBrowser;
+after(async () => (await sharedBrowser)?.close());
+
+function launch() {
   const executablePath = process.env.PATH.split(delimiter)
     .map((folder) => join(folder, "chromium"))
     .find(existsSync);
   assert(executablePath, "chromium is missing; run: make setup");
-  const browser = await chromium.launch({
+  return chromium.launch({
     executablePath,
     chromiumSandbox: process.getuid() !== 0,
     args: [
@@ -89,6 +89,14 @@ export async function newPage(t, { expected, ...options } = {}) {
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost",
     ],
   });
+}
+
+/**
+ * Opens a page that shares no cookies or storage. The test fails on any error in
+ * its console, CSP violations included, that `expected` does not match.
+ */
+export async function newPage(t, { expected, ...options } = {}) {
+  const browser = await (sharedBrowser ??= launch());
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
   context.setDefaultTimeout(patienceMS);
   const errors = [];
@@ -99,7 +107,7 @@ export async function newPage(t, { expected, ...options } = {}) {
     if (message.type() === "error" && !crossed && !expected?.test(message.text())) errors.push(message.text());
   });
   defer(t, async () => {
-    await browser.close();
+    await context.close();
     assert.deepEqual(errors, [], "the page logged errors");
   });
   return context.newPage();

@@ -113,9 +113,12 @@ test("a terminal plays back and exports, and still parks", async (t) => {
   await page.getByRole("slider").press("Home");
   await terminal.getByText("second-2").waitFor({ state: "detached" });
 
-  await page.close();
-  cli("replay", rig.id, "--delete");
+  await button(page, "Delete").click();
+  await button(page, "Delete recording").click();
+  await page.getByRole("link", { name: "Replay" }).click();
+  await see(page, "The recording is empty, or was deleted");
   assert.deepEqual(await spansOf(rig), []);
+  cli("replay", rig.id, "--delete");
   await assert.rejects(agent("GET", `${rig.path}/recording/0`), { code: "not_found" });
 });
 

@@ -1,17 +1,17 @@
 import type { Terminal } from "@xterm/xterm";
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useContext, useMemo, useState } from "preact/hooks";
 import { Icon } from "../common/icon";
 import { hasEnded } from "../common/rig";
 import { Pane } from "../view/terminal";
 import { call, messageOf, type Rig } from "./api";
 import { useLoaded } from "./load";
-import { Empty, Pending } from "./parts";
+import { Deletion, Empty, Pending } from "./parts";
 import { useClock, useProjection, type Clock, type Reel } from "./playback";
 import { Projector } from "./projector";
 import { extendSpans, lastBy, spanAt, type Gap, type Span } from "./recording";
-import { PhaseBadge, titleOf } from "./rig-parts";
-import { Link } from "./router";
+import { Me, PhaseBadge, titleOf } from "./rig-parts";
+import { go, Link } from "./router";
 import { extendLog, Log, type Entry } from "./timeline";
 
 const pollMS = 2000;
@@ -61,6 +61,7 @@ export function ReplayPage({ id }: { id: string }): VNode {
           <PhaseBadge rig={rig} />
           {spans.at(-1)?.gap === "limit" && <span class="badge warn">Cut off at its size limit</span>}
         </div>
+        {spans.length > 0 && hasEnded(rig.phase) && <DeleteRecording id={id} />}
         <Link to={`/rigs/${id}`} class="button">
           Go to rig
         </Link>
@@ -69,10 +70,38 @@ export function ReplayPage({ id }: { id: string }): VNode {
         <Player {...value} />
       ) : (
         <div class="card">
-          <Empty icon="play" title={rig.recorded ? "Nothing is recorded yet" : "This rig is not recorded"} />
+          <Empty icon="play" title={whyEmpty(rig)} />
         </div>
       )}
     </div>
+  );
+}
+
+function whyEmpty(rig: Rig): string {
+  if (!rig.recorded) return "This rig is not recorded";
+  return hasEnded(rig.phase) ? "The recording is empty, or was deleted" : "Nothing is recorded yet";
+}
+
+function DeleteRecording({ id }: { id: string }): VNode | null {
+  const me = useContext(Me);
+  const [asking, setAsking] = useState(false);
+  if (me?.role !== "admin" || me.space || me.conversation_id) return null;
+  return (
+    <>
+      <button class="quiet" onClick={() => setAsking(true)}>
+        Delete
+      </button>
+      {asking && (
+        <Deletion
+          noun="recording"
+          path={`/v1/rigs/${id}/recording`}
+          dismiss={() => setAsking(false)}
+          deleted={() => go(`/rigs/${id}`)}
+        >
+          It cannot be played again. The rig’s log stays.
+        </Deletion>
+      )}
+    </>
   );
 }
 

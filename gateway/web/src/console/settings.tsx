@@ -51,14 +51,14 @@ const sections: Record<string, Field[]> = {
       name: "exec_image",
       type: "text",
       label: "Terminal image",
-      help: "A registry reference, such as python:3.13. It needs bash, and git, curl and socat or apt.",
+      help: "rigs.smolvm.execImage, on every backend: a registry reference, such as python:3.13. It needs bash, and git, curl and socat or apt.",
       placeholder: "Default",
     },
     {
       name: "browser_image",
       type: "text",
       label: "Chromium image",
-      help: "It needs bash, and socat and chromium or apt. Firefox and WebKit ignore it.",
+      help: "rigs.smolvm.browserImage, on every backend. It needs bash, and socat and chromium or apt. Firefox and WebKit ignore it.",
       placeholder: "Default",
     },
     {

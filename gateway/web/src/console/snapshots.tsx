@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { nameOf } from "../common/rig";
-import { call, request, type Rig } from "./api";
+import { call, type Rig } from "./api";
 import { useLoaded, useTask } from "./load";
-import { Empty, Failure, Modal, Pending, Table, When } from "./parts";
+import { Deletion, Empty, Failure, Pending, Table, When } from "./parts";
 import { titleOf } from "./rig-parts";
 import { go, Link } from "./router";
 
@@ -62,11 +62,10 @@ export function SnapshotsPage(): VNode {
 
 function Row({ snapshot }: { snapshot: Snapshot }): VNode {
   const [deleting, setDeleting] = useState(false);
-  const [opening, removal] = [useTask(), useTask()];
+  const opening = useTask();
   const name = snapshot.name || snapshot.id;
   const open = (): void =>
     opening.run(async () => go(`/rigs/${(await call<Rig>("POST", "/v1/rigs", { snapshot: snapshot.id })).id}`));
-  const remove = (): void => removal.run(() => request("DELETE", `/v1/snapshots/${snapshot.id}`).then(() => setDeleting(false)));
 
   return (
     <tr>
@@ -96,16 +95,9 @@ function Row({ snapshot }: { snapshot: Snapshot }): VNode {
           Delete
         </button>
         {deleting && (
-          <Modal title="Delete this snapshot?" dismiss={() => setDeleting(false)}>
-            <p class="muted">{name} cannot be opened again. Rigs that were opened from it carry on.</p>
-            <Failure message={removal.message} />
-            <div class="row end">
-              <button onClick={() => setDeleting(false)}>Cancel</button>
-              <button class="primary danger" aria-busy={removal.busy} onClick={remove}>
-                Delete snapshot
-              </button>
-            </div>
-          </Modal>
+          <Deletion noun="snapshot" path={`/v1/snapshots/${snapshot.id}`} dismiss={() => setDeleting(false)}>
+            {name} cannot be opened again. Rigs that were opened from it carry on.
+          </Deletion>
         )}
       </td>
     </tr>
