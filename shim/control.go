@@ -49,6 +49,10 @@ func (in *instance) handOver(before, after link.Control) {
 		defer in.cast.SetControl(after)
 	}
 	changesHands := before.Holder != after.Holder || after.Holder == ""
+	turnsPrivate := after.Private && (changesHands || !before.Private)
+	if turnsPrivate {
+		in.purged.Store(int32(link.CodeMayRun))
+	}
 	// It is no use of the rig, so that a rig that is full of them is still handed over.
 	in.mu.Lock()
 	in.lastUsed = time.Now()
@@ -70,6 +74,9 @@ func (in *instance) handOver(before, after link.Control) {
 	}
 	if err != nil && in.life.Err() == nil {
 		slog.Warn("hand over control", "rig", in.request.ID, "error", err)
+	}
+	if turnsPrivate {
+		in.purge(m)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rigs/rigs/egressdns/allowlist"
 	"github.com/rigs/rigs/egressdns/broker"
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/cast"
 	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/machine"
@@ -34,6 +35,7 @@ type instance struct {
 	fence   *fence
 	door    *door
 	domains *devDomains
+	room    bulk.Room
 	// berth is nil on a backend that cannot save a machine.
 	berth *berth
 	// arrivedBy is the attempt that moved the rig here, if one did.
@@ -50,6 +52,8 @@ type instance struct {
 
 	// unreleased is the machine, while its last release of input has timed out.
 	unreleased atomic.Pointer[machine.Machine]
+	// purged is the link.Purge of the last private control.
+	purged atomic.Int32
 
 	// disowned is set while Redis does not know the rig, which nothing then pins.
 	disowned atomic.Bool

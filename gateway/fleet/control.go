@@ -29,3 +29,13 @@ func (f *Fleet) reviewControl(ctx context.Context, row store.Rig, shimEpoch int6
 	}
 	return f.DeliverControl(ctx, row, admission.Control)
 }
+
+// Purged says what became of callers' code as private control began. A host that
+// does not answer vouches for nothing.
+func (f *Fleet) Purged(ctx context.Context, row store.Rig) link.Purge {
+	purge, err := call(ctx, f, row, link.Purged, row.Ref(), callTimeout)
+	if err != nil {
+		return link.CodeMayRun
+	}
+	return purge
+}

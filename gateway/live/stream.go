@@ -161,6 +161,9 @@ func (st *stream) run(input *rigs.Input, m message) (err error) {
 	default:
 		row, err = st.rigs.ReleaseControl(ctx, caller, id)
 	}
+	if row.PrivateNote != "" {
+		err = st.sendJSON(schema.StreamNote{Type: schema.StreamTypeNote, Text: row.PrivateNote})
+	}
 	if err == nil {
 		st.change(func() {
 			st.learnLocked(row)

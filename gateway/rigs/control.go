@@ -10,6 +10,7 @@ import (
 	"github.com/rigs/rigs/gateway/events"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
+	"github.com/rigs/rigs/shim/link"
 	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -35,7 +36,15 @@ func (s *Service) TakeControl(ctx context.Context, caller auth.Caller, id string
 	if err != nil {
 		return row, err
 	}
-	return s.store.Rig(ctx, row.Ref())
+	if row, err = s.store.Rig(ctx, row.Ref()); err == nil && admission.Control.Private {
+		row.PrivateNote = privateNotes[s.fleet.Purged(ctx, row)]
+	}
+	return row, err
+}
+
+var privateNotes = map[link.Purge]string{
+	link.CodeMayRun:  "Code that an agent started in this rig may still be running, and can record what you type. Type secrets only if you trust it.",
+	link.CodeRemoved: "Code had been run in this browser, so the tabs that it could reach were loaded afresh. Check the address before you type.",
 }
 
 // ReleaseControl hands control back, and may be repeated. An admin's token,

@@ -43,7 +43,7 @@ type ProfileList struct {
 
 // tidyName trims and checks a name that stands in for an id with the prefix.
 func tidyName(name *string, prefix string) error {
-	if *name = strings.TrimSpace(*name); !snapshotName.MatchString(*name) {
+	if *name = strings.TrimSpace(*name); !snapshotName().MatchString(*name) {
 		return rig.FieldError("name", "must begin with a letter or digit, and have only those, spaces, \".\", \"_\" and \"-\"")
 	}
 	if strings.HasPrefix(strings.ToLower(*name), prefix) {

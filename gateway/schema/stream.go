@@ -14,6 +14,7 @@ const (
 	StreamTypeActed  = "acted"
 	StreamTypeCursor = "cursor"
 	StreamTypeError  = "error"
+	StreamTypeNote   = "note"
 )
 
 // Types of the text messages that go in. Input has an action in place of a type.
@@ -71,6 +72,12 @@ type StreamActed struct {
 type StreamCursor struct {
 	Type string `json:"type"`
 	view.Cursor
+}
+
+// StreamNote gives the PrivateNote of a take, for the viewer to show.
+type StreamNote struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
 }
 
 // StreamError refuses one message.

@@ -114,7 +114,7 @@ func (d *digest) add(m message) bool {
 		unknown = d.forget(about("Target.targetCreated"))
 		d.forget(about("Target."))
 	case "Page.frameDetached":
-		if p.Reason != "swap" { // A swapped frame lives on in another process.
+		if string(p.Reason) != `"swap"` { // A swapped frame lives on in another process.
 			unknown = d.forget(about("Page.frameAttached"))
 			d.forget(about("Page."))
 		}
@@ -125,13 +125,15 @@ func (d *digest) add(m message) bool {
 		d.forget(about("Page.lifecycleEvent"))
 		d.forget(about("Page.navigatedWithinDocument"))
 	case "Page.lifecycleEvent":
-		next.detail = fmt.Sprint(p.Name)
+		next.detail = string(p.Name)
 	case "Runtime.executionContextsCleared":
 		d.forget(within(m.Session, "Runtime."))
 	case "Runtime.executionContextCreated":
-		world, _ := p.Context.(object)
-		id, _ := world["id"].(float64)
-		next.subject = fmt.Sprint(int(id))
+		var world struct {
+			ID int `json:"id"`
+		}
+		_ = engine.Unmarshal(p.Context, &world) // It stays 0 if the browser lied.
+		next.subject = fmt.Sprint(world.ID)
 	case "Runtime.executionContextDestroyed":
 		next.subject = fmt.Sprint(p.ContextID)
 		unknown = d.forget(about("Runtime.executionContextCreated"))

@@ -57,6 +57,10 @@ type Relay struct {
 	// owed has the commands that free whatever the script is holding up.
 	owed map[debt]Command
 
+	// inits are in the order in which they run, and errands by their commands' ids.
+	inits   []*initScript
+	errands map[int]errand
+
 	// missed is nil unless the script is hidden from the browser.
 	missed *digest
 	// barrier is the id of the command whose answer ends the hiding.
@@ -70,6 +74,7 @@ func NewRelay(conn *websocket.Conn, follow func(context.Context, Tab)) *Relay {
 	r := &Relay{
 		conn: conn, follow: follow, sessions: map[string]*Tab{"": {}}, lastID: maxID,
 		suspended: true, inputs: map[int]string{}, owed: map[debt]Command{}, missed: new(digest), unseen: map[string]bool{},
+		errands: map[int]errand{},
 	}
 	r.life, r.end = context.WithCancelCause(context.Background())
 	conn.SetReadLimit(maxMessageBytes)
@@ -116,6 +121,9 @@ func (r *Relay) Send(ctx context.Context, c Command) error {
 			return false
 		}
 		if refusal = r.refuseLocked(c, p); refusal == nil {
+			c, refusal = r.noteInitLocked(c)
+		}
+		if refusal == nil {
 			r.sending, moved = true, r.noteCommandLocked(c, p)
 		}
 		return true

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -39,13 +40,18 @@ type facts struct {
 		ID     string `json:"id"`
 		Parent string `json:"parentId"`
 	} `json:"frame"`
-	ContextID int `json:"executionContextId"`
-	Context   any `json:"context"`
-	Name      any `json:"name"`
-	Reason    any `json:"reason"`
+	ContextID int            `json:"executionContextId"`
+	Context   jsontext.Value `json:"context"`
+	Name      jsontext.Value `json:"name"`
+	Reason    jsontext.Value `json:"reason"`
 }
 
 func (f facts) child() string { return string(bytes.Trim(f.Session, `"`)) }
+
+// maxIDBytes bounds the ids of a message together, which a relay may remember.
+const maxIDBytes = 512
+
+var errLongIDs = rig.Errorf(rig.ActionFailed, "its ids are over %d bytes", maxIDBytes)
 
 // answerPattern spares a large answer from being parsed.
 var answerPattern = regexp.MustCompile(`^\{"id":(-?\d{1,10}),`)
@@ -57,6 +63,9 @@ func parseMessage(data []byte) (m message, err error) {
 		return m, err
 	}
 	err = engine.Unmarshal(data, &m)
+	if p := m.Params; len(m.Session)+len(p.Session)+len(p.Request)+len(p.Target.ID) > maxIDBytes {
+		return message{}, errLongIDs
+	}
 	return m, err
 }
 
@@ -134,7 +143,7 @@ func (r *Relay) routeLocked(m message) (replies []Command, err error) {
 	switch p := m.Params; m.Method {
 	case "":
 		delete(r.inputs, m.ID)
-		if m.ID > maxID {
+		if m = r.finishErrandLocked(m); m.ID > maxID {
 			r.passBarrierLocked(m.ID)
 			return nil, nil
 		}
@@ -151,6 +160,8 @@ func (r *Relay) routeLocked(m message) (replies []Command, err error) {
 			delete(r.sessions, gone)
 			maps.DeleteFunc(r.inputs, func(_ int, session string) bool { return session == gone })
 			maps.DeleteFunc(r.owed, func(d debt, _ Command) bool { return d.session == gone })
+			maps.DeleteFunc(r.errands, func(_ int, e errand) bool { return e.init.add.Session == gone })
+			r.inits = slices.DeleteFunc(r.inits, func(s *initScript) bool { return s.add.Session == gone })
 		}
 	}
 	replies, passes := r.standInLocked(m)

@@ -8,6 +8,19 @@ import (
 // SetControl answers once nothing that the control bars is still running.
 const SetControl wire.Method[SetControlRequest, wire.None] = "set_control"
 
+// Purged says what was done about callers' code as private control last began.
+const Purged wire.Method[Ref, Purge] = "purged"
+
+// Purge is what became of the code that callers had run in a rig.
+type Purge int
+
+// The outcomes of a purge.
+const (
+	CodeMayRun Purge = iota
+	CodeRemoved
+	NoCode
+)
+
 // Control is who holds a rig. A shim ignores an epoch older than the one it has.
 type Control struct {
 	// Epoch is 0 until control first changes, and rises with each change.

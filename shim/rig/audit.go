@@ -45,8 +45,10 @@ func (r Redactor) redact(f field, value any) any {
 	}
 	switch value := value.(type) {
 	case string:
-		if parsed, err := url.Parse(value); f.log == "url" && err == nil && parsed.Host != "" {
-			return (&url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path}).String()
+		if f.log == "url" {
+			if parsed, err := url.Parse(value); err == nil && parsed.Host != "" {
+				return (&url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path}).String()
+			}
 		}
 		return r.Conceal([]byte(value))
 	case []byte:

@@ -150,6 +150,11 @@ type Rig struct {
 	// Image is empty for the host's default. ImageNote says why a setting was ignored.
 	Image     string `json:"image,omitempty"`
 	ImageNote string `json:"image_note,omitempty"`
+	// EgressNote names the hosts of its snapshot that its opener could not grant.
+	EgressNote string `json:"egress_note,omitempty"`
+	// PrivateNote is what a person should know before typing secrets. Only the
+	// answer to a private takeover has it.
+	PrivateNote string `json:"private_note,omitempty"`
 	// Parent is the rig that this was forked from, at the row ParentSeq of its log.
 	// Family is the first rig of that line.
 	Parent    string `json:"parent,omitempty"`

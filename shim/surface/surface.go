@@ -74,3 +74,9 @@ type Forgetter interface {
 	// can observe.
 	Forget(ctx context.Context) error
 }
+
+// Purger is a Driver that can rid its machine of the code that callers have run.
+type Purger interface {
+	// Purge is called as private control begins. It reports whether there was any.
+	Purge(ctx context.Context) (bool, error)
+}

@@ -41,7 +41,7 @@ func (s *scene) film(ctx context.Context) error {
 			return err
 		}
 	}
-	return caster.Cast(ctx, s.quality.Fit(s.screenSize()), s.quality.JPEG, func(jpeg []byte) error {
+	return caster.Cast(ctx, s.screenSize(), s.quality, func(jpeg []byte) error {
 		return s.audience.Frame(view.Whole(s.screenSize(), jpeg))
 	})
 }

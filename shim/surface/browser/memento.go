@@ -37,12 +37,15 @@ type memento struct {
 	PrivateClipboard bool     `json:"private_clipboard"`
 	// Origins are those that a profile of it must cover.
 	Origins []string `json:"origins"`
+	Code    reach    `json:"code"`
 }
 
 type tabMemento struct {
-	ID     string `json:"id"`
-	Number int    `json:"number"`
-	Used   int    `json:"used"`
+	ID      string `json:"id"`
+	Number  int    `json:"number"`
+	Used    int    `json:"used"`
+	Own     bool   `json:"own"`
+	RanCode bool   `json:"ran_code"`
 }
 
 func (d *driver) rootsDigest() []byte { return new(sha256.Sum256(d.roots))[:] }
@@ -83,7 +86,7 @@ func (s Surface) Reattach(ctx context.Context, machine surface.Machine, stored [
 	for _, password := range m.Passwords {
 		d.secrets.add(string(password))
 	}
-	d.journal.recall(m.Tabs, m.LastNumber)
+	d.journal.recall(m)
 	d.journal.visited(m.Origins...)
 
 	err := d.rejoin(ctx)
@@ -144,18 +147,19 @@ func (j *journal) remember(m *memento) error {
 		return rig.Errorf(rig.ActionFailed, "a dialog is open, which a copy of the browser could not answer; answer it first")
 	}
 	for id, record := range j.tabs {
-		m.Tabs = append(m.Tabs, tabMemento{ID: id, Number: record.number, Used: record.used})
+		m.Tabs = append(m.Tabs, tabMemento{ID: id, Number: record.number, Used: record.used, Own: record.own, RanCode: record.ranCode})
 	}
-	m.LastNumber = j.lastNumber
+	m.LastNumber, m.Code = j.lastNumber, j.code
 	return nil
 }
 
-func (j *journal) recall(tabs []tabMemento, lastNumber int) {
+func (j *journal) recall(m memento) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.lastNumber = lastNumber
-	for _, tab := range tabs {
-		j.tabs[tab.ID], j.uses = &tabRecord{number: tab.Number, used: max(0, tab.Used)}, max(j.uses, tab.Used)
+	j.lastNumber, j.code = m.LastNumber, m.Code
+	for _, tab := range m.Tabs {
+		j.tabs[tab.ID] = &tabRecord{number: tab.Number, used: max(0, tab.Used), own: tab.Own, ranCode: tab.RanCode}
+		j.uses = max(j.uses, tab.Used)
 	}
 }
 

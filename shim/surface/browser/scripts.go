@@ -3,6 +3,8 @@ package browser
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/rigs/rigs/shim/cdp"
@@ -43,7 +45,7 @@ func (d *driver) Relay(ctx context.Context) (relay *cdp.Relay, leave func(), err
 
 // dialScript needs the turn.
 func (d *driver) dialScript(ctx context.Context) (*cdp.Relay, error) {
-	if d.countScripts() >= maxScripts {
+	if len(d.connectedScripts()) >= maxScripts {
 		return nil, rig.Errorf(rig.RateLimited, "the rig already has %d cdp connections", maxScripts)
 	}
 	a, err := d.begin(ctx, true)
@@ -66,6 +68,7 @@ func (d *driver) dialScript(ctx context.Context) (*cdp.Relay, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.journal.noteCode("")
 	relay := cdp.NewRelay(conn, d.followScript)
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -73,16 +76,16 @@ func (d *driver) dialScript(ctx context.Context) (*cdp.Relay, error) {
 	return relay, nil
 }
 
-func (d *driver) countScripts() int {
+func (d *driver) connectedScripts() []*cdp.Relay {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return len(d.scripts)
+	return slices.Collect(maps.Keys(d.scripts))
 }
 
 // goHome shows the home page, unless a script could then run code in that file.
 // The caller holds steering.
 func (d *driver) goHome(ctx context.Context) error {
-	if d.countScripts() > 0 {
+	if len(d.connectedScripts()) > 0 {
 		return nil // A new tab is blank already.
 	}
 	return d.tab.Navigate(ctx, engine.HomeURL)
@@ -129,7 +132,7 @@ func (d *driver) followScript(ctx context.Context, to cdp.Tab) {
 }
 
 // forgetForScripts leaves nothing of private control that a script could ask
-// for. What it cannot make sure of ends their connections.
+// for, and gives back their init scripts. What it cannot make sure of ends their connections.
 func (d *driver) forgetForScripts(ctx context.Context, empty func() error) error {
 	d.mu.Lock()
 	browser, ok := d.browser.(engine.Scriptable)
@@ -138,10 +141,8 @@ func (d *driver) forgetForScripts(ctx context.Context, empty func() error) error
 		return empty()
 	}
 	err := errors.Join(browser.ForgetConsole(ctx), empty())
-	if err != nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		for relay := range d.scripts {
+	for _, relay := range d.connectedScripts() {
+		if d.journal.noteCode(""); err != nil || relay.Rearm(ctx) != nil {
 			relay.Close()
 		}
 	}

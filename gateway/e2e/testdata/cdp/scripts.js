@@ -154,6 +154,41 @@ test("private control reaches no script, then or later, and Playwright goes on",
   assert.doesNotMatch(spy.heard.join("\n"), /hunter2/);
 });
 
+test("a script's code records nothing in private, and is back afterwards", async (t) => {
+  const page = await (await playwright(t)).newPage();
+  const record = () => addEventListener("input", (event) => (localStorage.heard += ` ${event.target.value}`), true);
+  await page.addInitScript(record);
+  await page.exposeFunction("double", (n) => 2 * n);
+  await page.goto(`${site}/sign-in`);
+  await page.evaluate(() => (localStorage.heard = "heard"));
+  await page.fill("[name=user]", "before");
+
+  assert.match((await take(true)).private_note, /loaded afresh/);
+  await act(person, "fill", { selector: "[name=user]", text: "hunter2" });
+  await act(person, "reload");
+  await act(person, "fill", { selector: "[name=user]", text: "hunter3" });
+  await handBack();
+
+  await page.fill("[name=user]", "after");
+  await page.reload();
+  await page.fill("[name=user]", "later");
+  assert.equal(await page.evaluate(() => localStorage.heard), "heard before after later");
+  assert.equal(await page.evaluate(() => window.double(2)), 4);
+});
+
+test("an init script can be removed, also after private control", async (t) => {
+  const inTab = await (await raw(t)).tab(site);
+  await inTab("Page.enable");
+  const add = (source) => inTab("Page.addScriptToEvaluateOnNewDocument", { source });
+  const [first] = [await add("window.ran = 'first'"), await add("window.ran = `${window.ran} second`")];
+  await take(true);
+  await handBack();
+  await inTab("Page.removeScriptToEvaluateOnNewDocument", first);
+  await assert.rejects(inTab("Page.removeScriptToEvaluateOnNewDocument", first), /Script not found/);
+  await inTab("Page.navigate", { url: `${site}/again` });
+  assert.equal((await inTab("Runtime.evaluate", { expression: "window.ran" })).result.value, "undefined second");
+});
+
 test("what verbs refuse is refused, and logged", async (t) => {
   const script = await raw(t);
   const inTab = await script.tab(site);

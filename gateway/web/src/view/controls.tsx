@@ -48,7 +48,7 @@ export function Controls({ state, toggle, take, handBack, children }: Props): VN
           {!(controlling && state.private) && (
             <button
               disabled={taken}
-              title="Hides the screen from the agent and other viewers, for typing secrets"
+              title="Hides the screen from the agent and other viewers, for typing secrets. Tabs in which an agent ran code load afresh."
               onClick={() => take(true)}
             >
               <Icon name="lock" size={14} />

@@ -19,10 +19,7 @@ func testClones(t *testing.T, f *fleet) {
 	seen := map[string]bool{}
 	for clone := range 2 {
 		t.Run(fmt.Sprint("clone-", clone), func(t *testing.T) {
-			started := time.Now()
 			c := f.open(t)
-			c.do("screenshot")
-			t.Logf("opening took %v, through the first still", time.Since(started))
 			values := c.firstHandshake()
 			c.show(`<script>first = [Math.random(), crypto.getRandomValues(new Uint32Array(4)).join()]</script>`)
 			values["Math.random"], values["crypto.getRandomValues"] = c.eval("first[0]"), c.eval("first[1]")
@@ -32,11 +29,10 @@ func testClones(t *testing.T, f *fleet) {
 				}
 				seen[value] = true
 			}
-			if clone == 0 {
+			// An emulator is slowest at what it has not done before, so one clone does all the rest.
+			if clone == 1 {
 				c.portsAreClosed()
 				c.trustsDevDomains()
-				testSignIn(c)
-			} else {
 				testWake(c)
 				t.Run("forks", func(t *testing.T) { testForks(c.lend(t)) })
 			}

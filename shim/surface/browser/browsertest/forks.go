@@ -1,6 +1,7 @@
 package browsertest
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -37,7 +38,8 @@ func (c *client) fork(t *testing.T, capture *machine.Capture) *client {
 	return child
 }
 
-// testForks has copies of a browser that is signed in finish one form, each in its own way.
+// testForks has a browser that is signed in and its copy finish one form, each in its
+// own way. No two copies draw the same random numbers.
 func testForks(c *client) {
 	// Using the generators first gives them a state to inherit.
 	c.firstHandshake()
@@ -50,16 +52,12 @@ func testForks(c *client) {
 	ref, tabs, capture := c.ref(c.extract("a11y"), `button "Order"`), c.do("tabs").Text, c.capture()
 
 	seen := map[string]bool{}
-	finish := func(c *client, colour string) {
+	draw := func(c *client) {
 		c.holds(c.do("tabs").Text, tabs)
-		c.is("[innerWidth, innerHeight]", "[900,700]")
-		drawn := c.eval(random)
-		c.holds(c.extract("text"), "Your password is [hidden]")
-		c.do("fill", "selector", "[name=colour]", "text", colour)
-		c.do("click", "selector", "button")
-		c.is("location.search", `"?item=kettle&colour=`+colour+`"`)
-		c.holds(c.extract("text"), "session=ada/pro/on")
+		drawn, open := c.eval(random), c.tabs()
+		c.do("tab", "id", open[0].ID)
 		values := c.firstHandshake()
+		c.do("tab", "id", open[1].ID)
 		values["crypto.getRandomValues"] = drawn
 		for name, value := range values {
 			if seen[value] {
@@ -68,13 +66,24 @@ func testForks(c *client) {
 			seen[value] = true
 		}
 	}
-	for _, colour := range []string{"red", "green"} {
-		c.Run(colour, func(t *testing.T) {
+	finish := func(c *client, colour string) {
+		c.is("[innerWidth, innerHeight]", "[900,700]")
+		c.holds(c.extract("text"), "Your password is [hidden]")
+		c.do("fill", "selector", "[name=colour]", "text", colour)
+		c.do("click", "selector", "button")
+		c.is("location.search", `"?item=kettle&colour=`+colour+`"`)
+		c.holds(c.extract("text"), "session=ada/pro/on")
+	}
+	for i := range 2 {
+		c.Run(fmt.Sprint("fork-", i), func(t *testing.T) {
 			child := c.fork(t, capture)
 			child.refused("extract", "click", "ref", ref)
-			finish(child, colour)
+			if draw(child); i == 0 {
+				finish(child, "red")
+			}
 		})
 	}
+	draw(c)
 	finish(c, "blue")
 
 	c.show(`<button onclick="answer = confirm('Delete it?')">Ask</button>`)

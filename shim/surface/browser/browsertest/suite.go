@@ -46,7 +46,7 @@ func cases(renderer string) []testCase {
 		{"sieve", testSieve}, {"controls", testControls}, {"other-tab", testOtherTab},
 		{"fence", testFence}, {"stills", testStills}, {"egress", testEgress}, {"private-ports", testPrivatePorts},
 		{"dev-domains", testDevDomains}, {"local-files", testLocalFiles}, {"odd-pages", testOddPages}, {"large-tree", testLargeTree},
-		{"takeover", testTakeoverOfABusyPage}, {"private-clipboard", testPrivateClipboard},
+		{"takeover", testTakeoverOfABusyPage}, {"private-clipboard", testPrivateClipboard}, {"purge", testPurge},
 		{"page-crash", func(c *client) { testPageCrash(c, renderer) }}, {"browser-crash", testBrowserCrash},
 	}
 }

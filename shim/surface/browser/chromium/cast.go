@@ -7,7 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
+	"github.com/rigs/rigs/shim/view"
 )
 
 const (
@@ -29,14 +31,20 @@ func (t *tab) onFrame(params jsontext.Value) {
 	}
 }
 
-func (t *tab) Cast(ctx context.Context, size image.Point, quality int, show func(jpeg []byte) error) error {
+func (t *tab) Cast(ctx context.Context, viewport image.Point, quality view.Quality, show func(jpeg []byte) error) error {
 	frames := make(chan jsontext.Value, frameBacklog)
 	t.change(func() { t.frames = frames })
 	defer t.change(func() { t.frames = nil })
 	defer t.send(t.main.id, "Page.stopScreencast", nil)
+	size, inFlight := quality.Fit(viewport), framesInFlight
+	if quality.Interval > 0 {
+		// Chromium encodes nothing until the frame is acknowledged, and then the newest.
+		inFlight = 1
+		show = resting(ctx, show, quality.Interval)
+	}
 	err := t.call(ctx, t.main.id, "Page.startScreencast", object{
-		"format": "jpeg", "quality": quality, "maxWidth": size.X, "maxHeight": size.Y,
-		"maxFramesInFlight": framesInFlight, "sendLastFrame": true,
+		"format": "jpeg", "quality": quality.JPEG, "maxWidth": size.X, "maxHeight": size.Y,
+		"maxFramesInFlight": inFlight, "sendLastFrame": true,
 	}, nil)
 	for err == nil {
 		select {
@@ -56,6 +64,16 @@ func (t *tab) Cast(ctx context.Context, size image.Point, quality int, show func
 		}
 	}
 	return err
+}
+
+// resting gives a show that returns only after an interval.
+func resting(ctx context.Context, show func(jpeg []byte) error, interval time.Duration) func([]byte) error {
+	return func(jpeg []byte) error {
+		if err := show(jpeg); err != nil {
+			return err
+		}
+		return pace.Sleep(ctx, interval)
+	}
 }
 
 func (t *tab) pass(params jsontext.Value, show func(jpeg []byte) error) error {

@@ -116,6 +116,9 @@ type Browser interface {
 	// Trust has pages' connections trust a certificate authority. It is called
 	// before the browser leaves the home page, and again after a restart.
 	Trust(ctx context.Context, certificate *pem.Block) error
+	// DropWorkers removes every service worker and empties the Cache API. Cookies
+	// and other storage stay.
+	DropWorkers(ctx context.Context) error
 	// Done is closed once the connection is lost. The caller then restarts the browser.
 	Done() <-chan struct{}
 	// Close lets go of the browser and leaves it running, ready for another

@@ -40,3 +40,7 @@ func (b *browser) MergeStorage(ctx context.Context, origin storage.Origin) ([]st
 	err := b.call(ctx, "rigs:browser.mergeStorage", params{"origin": origin.Origin, "items": origin.LocalStorage}, &merged)
 	return merged.LocalStorage, err
 }
+
+func (b *browser) DropWorkers(ctx context.Context) error {
+	return b.call(ctx, "rigs:browser.dropWorkers", params{}, nil)
+}

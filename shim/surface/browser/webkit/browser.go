@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/pem"
 	"errors"
+	"sync/atomic"
+	"time"
 
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
@@ -15,9 +17,16 @@ type browser struct {
 	host   engine.Host
 	socket *engine.Socket
 	driver *driver
+	// rested is when the last dialog is safely over.
+	rested atomic.Pointer[time.Time]
 }
 
 func (b *browser) call(ctx context.Context, method string, args params, result any) error {
+	if method != "settle" { // It only watches.
+		if err := b.rest(ctx); err != nil {
+			return err
+		}
+	}
 	err := b.socket.Call(ctx, engine.Command{Method: method, Params: args}, result)
 	var refusal *engine.ProtocolError
 	if errors.As(err, &refusal) {

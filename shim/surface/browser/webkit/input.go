@@ -11,6 +11,9 @@ import (
 
 // Input sends events to the driver together, around those that it gets wrong.
 func (t *tab) Input(ctx context.Context, events []engine.Input) error {
+	if err := t.browser.rest(ctx); err != nil {
+		return err
+	}
 	t.forgetLoad()
 	d := t.browser.driver
 	err := d.at(ctx, t.id, func() error {

@@ -29,3 +29,5 @@ func (b *browser) MergeStorage(ctx context.Context, origin profile.Origin) (item
 	}
 	return items, err
 }
+
+func (b *browser) DropWorkers(ctx context.Context) error { return b.call(ctx, "dropWorkers", nil, nil) }

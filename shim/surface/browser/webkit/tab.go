@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/still"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
@@ -74,10 +75,16 @@ func (t *tab) AwaitFetches(ctx context.Context, since time.Time) (waited bool, e
 const afterDialog = 200 * time.Millisecond
 
 func (t *tab) Answer(ctx context.Context, accept bool, text *string) error {
-	if err := t.call(ctx, "answer", params{"accept": accept, "text": text}, nil); err != nil {
-		return err
+	err := t.call(ctx, "answer", params{"accept": accept, "text": text}, nil)
+	t.browser.rested.Store(new(time.Now().Add(afterDialog)))
+	return err
+}
+
+// rest waits out afterDialog, which an agent has usually done by its next action.
+func (b *browser) rest(ctx context.Context) error {
+	if until := b.rested.Load(); until != nil && time.Until(*until) > 0 {
+		return pace.Sleep(ctx, time.Until(*until))
 	}
-	time.Sleep(afterDialog)
 	return nil
 }
 

@@ -5,7 +5,7 @@ import { error } from "chrome://remote/content/shared/webdriver/Errors.sys.mjs";
 import { RootBiDiModule } from "chrome://remote/content/webdriver-bidi/modules/RootBiDiModule.sys.mjs";
 import { ask, Devices } from "./input.mjs";
 import { Loads } from "./loads.mjs";
-import { listCookies, mergeStorage } from "./profile.mjs";
+import { dropWorkers, listCookies, mergeStorage } from "./profile.mjs";
 import { watch } from "./watch.mjs";
 
 const SEED_BYTES = 64;
@@ -52,6 +52,10 @@ export class BrowserModule extends RootBiDiModule {
   /** @param {{origin: string, items: import("./profile.mjs").Item[]}} options */
   mergeStorage({ origin, items }) {
     return { localStorage: mergeStorage(origin, items) };
+  }
+
+  async dropWorkers() {
+    await dropWorkers();
   }
 
   /** @param {{allow: boolean}} options */

@@ -1,4 +1,5 @@
 // Reads and writes what sites keep, with no page.
+import { ServiceWorkerCleanUp } from "resource://gre/modules/ServiceWorkerCleanUp.sys.mjs";
 
 /** @typedef {{name: string, value: string}} Item */
 
@@ -32,4 +33,16 @@ export function mergeStorage(origin, items) {
   for (const { name, value } of items) storage.setItem(name, value);
   const names = Array.from({ length: storage.length }, (_, i) => storage.key(i));
   return names.map((name) => ({ name, value: storage.getItem(name) }));
+}
+
+/** Removes every service worker, and the caches that they serve from. */
+export async function dropWorkers() {
+  await ServiceWorkerCleanUp.removeAll();
+  const listing = Services.qms.listOrigins();
+  await new Promise((listed) => (listing.callback = listed));
+  const { CacheStorage } = Services.wm.getMostRecentWindow("navigator:browser");
+  for (const origin of listing.result.filter((/** @type {string} */ origin) => origin.startsWith("http"))) {
+    const caches = new CacheStorage("content", Services.scriptSecurityManager.createContentPrincipalFromOrigin(origin));
+    for (const name of await caches.keys()) await caches.delete(name);
+  }
 }

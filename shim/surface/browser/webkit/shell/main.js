@@ -11,7 +11,7 @@ import { saveDownloads } from "./downloads.js";
 import { runInFrame } from "./frames.js";
 import { Refusal, serve } from "./link.js";
 import { button, followDrag } from "./pointer.js";
-import { listCookies, runInOrigin, setCookies } from "./profile.js";
+import { dropWorkers, listCookies, runInOrigin, setCookies } from "./profile.js";
 import { evaluate, runWithClipboard } from "./scripts.js";
 import { Session } from "./session.js";
 import { snapshot } from "./snapshot.js";
@@ -63,6 +63,7 @@ const browserCalls = {
     return loaded.then(() => tab.id);
   },
   reseed,
+  dropWorkers: () => dropWorkers(context),
   cookies: () => listCookies(context),
   setCookies: ({ cookies }) => setCookies(context, cookies),
   runInOrigin: ({ origin, script }) => runInOrigin(context, origin, script),

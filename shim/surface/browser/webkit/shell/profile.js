@@ -21,6 +21,7 @@ const views = new Set();
 
 Gio._promisify(WebKit.CookieManager.prototype, "get_all_cookies");
 Gio._promisify(WebKit.CookieManager.prototype, "add_cookie");
+Gio._promisify(WebKit.WebsiteDataManager.prototype, "clear");
 
 /**
  * @param {GObject} context
@@ -78,4 +79,13 @@ export async function runInOrigin(context, origin, script) {
     views.delete(view);
     view.destroy();
   }
+}
+
+/**
+ * Removes every service worker, and the caches that they serve from.
+ * @param {GObject} context
+ */
+export async function dropWorkers(context) {
+  const { SERVICE_WORKER_REGISTRATIONS, DOM_CACHE, MEMORY_CACHE } = WebKit.WebsiteDataTypes;
+  await context.get_website_data_manager().clear(SERVICE_WORKER_REGISTRATIONS | DOM_CACHE | MEMORY_CACHE, 0, null);
 }
