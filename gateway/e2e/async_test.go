@@ -81,6 +81,7 @@ func TestDetachedActionsAndMonitoring(t *testing.T) {
 	t.Parallel()
 	f := newWatchedFleet(t)
 	m := openContainer(t, f.Admin)
+	t.Run("a batch and a copy", func(t *testing.T) { testAttended(t, f) })
 	t.Run("a result and its webhook outlive gateways", func(t *testing.T) { testDetachedOutlivesGateways(t, f, m) })
 	t.Run("who reads a result", func(t *testing.T) { testDetachedReaders(t, f, m) })
 	t.Run("metrics", func(t *testing.T) { testMetricsPorts(t, f) })
@@ -143,7 +144,6 @@ func testDetachedReaders(t *testing.T, f watchedFleet, m machine) {
 	f.agent.want(t, 404, persons, "")
 	f.admin.want(t, 404, "GET /v1/rigs/"+m.ID+"/actions/2", "")
 	f.agent.want(t, 422, f.agent.detach(t, m, `{"action":"read_file","path":"absent"}`)+"?wait=60", "")
-	expect.Text(t, f.agent.want(t, 200, actions, `{"actions":[`+echo+`]}`, "Prefer", "respond-async").body, `{"results":[`)
 
 	running := f.agent.detach(t, m, `{"action":"exec","command":"sleep 600"}`)
 	m.take(t, true)

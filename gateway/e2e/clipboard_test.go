@@ -123,6 +123,8 @@ func TestABrowsersClipboardAndDrops(t *testing.T) {
 				expect.Text(t, evaluate("dropped"), "true,120,80,a.txt,content")
 				outside := expect.OK(ann.drop(filePart("b", ""), fieldPart("x", "9000"), fieldPart("y", "1"))).In(t)
 				expect.Text(t, string(outside.Delivery)+": "+outside.Note, "folder: the drop is at")
+			} else {
+				expect.Text(t, expect.OK(ann.drop(filePart("b", ""), fieldPart("x", "1"), fieldPart("y", "1"))).In(t).Note, "cannot drop a file")
 			}
 			_, _, err := ann.fetch("/etc/passwd")
 			expect.Code(t, err, rig.Forbidden)

@@ -21,7 +21,7 @@ func TestFileLane(t *testing.T) {
 	shell := openContainer(t, fleet.Admin)
 	for name, test := range map[string]func(*testing.T, machine, lanes){
 		"names": testDropNames, "refusals": testDropRefusals, "takeover": testDropTakeover, "serving": testServing,
-		"links": testFilesLinks,
+		"links": testFilesLinks, "repeats": testRepeatedDrop,
 	} {
 		t.Run(name, func(t *testing.T) {
 			shell.run(t, "rm -rf drops; mkdir drops")

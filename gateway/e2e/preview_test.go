@@ -78,6 +78,7 @@ func testPreviews(t *testing.T, person, agent machine) {
 	r := review(t, person, port, 600)
 	expect.Same(t, agent.lastRow(t), fmt.Sprintf("create_preview ok map[port:%d preview:%s ttl_s:600]", port, r.ID))
 	t.Run("headers", func(t *testing.T) { testPreviewHeaders(t, r, port) })
+	expect.Same(t, agent.lastRow(t), fmt.Sprintf("use_preview ok map[port:%d preview:%s]", port, r.ID))
 	t.Run("refusals", func(t *testing.T) { testPreviewRefusals(t, r, person, agent) })
 	t.Run("bodies", func(t *testing.T) {
 		sent := strings.Repeat(rand.Text(), 400_000)

@@ -22,7 +22,7 @@ import (
 func (p phone) processes(t *testing.T) func() []int {
 	t.Helper()
 	namespace := strings.TrimSpace(p.sh(t, "readlink /proc/self/ns/pid"))
-	return func() (pids []int) {
+	list := func() (pids []int) {
 		all, err := procfs.AllProcs()
 		assert.NilError(t, err)
 		for _, process := range all {
@@ -33,6 +33,10 @@ func (p phone) processes(t *testing.T) func() []int {
 		}
 		return pids
 	}
+	// While it is held, its number goes to no other test's container.
+	held := expect.OK(os.Open("/proc/" + strconv.Itoa(slices.Min(list())) + "/ns/pid")).In(t)
+	t.Cleanup(func() { assert.NilError(t, held.Close()) })
+	return list
 }
 
 func devices(dataDir string) []string {
@@ -84,17 +88,15 @@ func TestBootParkAndClose(t *testing.T) {
 	workspace, err := shared.Admin.WithToken(shared.Credentials.OperatorToken).CreateWorkspace(t.Context(), t.Name())
 	assert.NilError(t, err)
 	api := shared.Admin.WithToken(workspace.AdminToken)
-	_, err = api.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Mobile: 3}})
+	_, err = api.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Mobile: 6}})
 	assert.NilError(t, err)
 	opened, err := api.Open(t.Context(), schema.OpenRequest{Surface: rig.SurfaceMobile}, 0)
 	assert.NilError(t, err)
 	p, steps := phone{opened, api}, []string{}
-	expect.Eventually(t, "it has booted", func() bool {
-		now, err := api.Rig(t.Context(), p.ID)
-		assert.NilError(t, err)
-		steps = append(steps, now.Detail)
-		return now.Phase != rig.Provisioning
-	})
+	// A step is too brief to pause between looks.
+	for now := opened; now.Phase == rig.Provisioning; steps = append(steps, now.Detail) {
+		now = expect.OK(api.Rig(t.Context(), p.ID)).In(t)
+	}
 	if !slices.ContainsFunc(steps, func(step string) bool { return strings.HasPrefix(step, "waiting for A") }) {
 		t.Errorf("the detail went through %q", slices.Compact(steps))
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -60,7 +61,9 @@ func (s *suite) checkDestroy(t *trial) {
 	t.must(paused.Pause(t.ctx))
 	held := footprintOf(t, os.Getpid(), s.detached)
 	for _, mount := range mountTable(t) {
-		if !slices.Contains(mounts, mount) {
+		// Other programs mount things too. Ours would name a machine's files or a pack's.
+		ours := strings.Contains(mount, filepath.Base(s.runDir)) || strings.Contains(mount, s.subject.Packs.Path())
+		if ours && !slices.Contains(mounts, mount) {
 			t.Errorf("the host has a new mount: %s", mount)
 		}
 	}

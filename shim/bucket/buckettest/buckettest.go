@@ -32,6 +32,8 @@ const (
 	region, keyID, secret = "us-east-1", "fixture", "fixture-secret"
 	startTimeout          = 2 * time.Minute
 	startPoll             = 100 * time.Millisecond
+	// firstPort is below those that the kernel hands out, so none is taken while the server starts.
+	firstPort = 17800
 )
 
 // Server listens on loopback only, and reports to nobody.
@@ -46,14 +48,17 @@ func Start(t testing.TB) *Server {
 	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	ports := freePorts(t, 8)
+	// Every address in 127/8 is loopback, so each server has its own.
+	var own [2]byte
+	_, _ = rand.Read(own[:])
+	ip := net.IPv4(127, 78, own[0], own[1]).String()
 	args := []string{
-		"-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
+		"-logtostderr", "server", "-dir=.", "-ip=" + ip, "-ip.bind=" + ip, "-master.telemetry=false", "-master.peers=none",
 		"-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0",
-		"-s3", "-s3.ip.bind=127.0.0.1", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock",
+		"-s3", "-s3.ip.bind=" + ip, "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock",
 	}
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
-		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+		args = append(args, fmt.Sprintf("-%s.port=%d", part, firstPort+2*i), fmt.Sprintf("-%s.port.grpc=%d", part, firstPort+2*i+1))
 	}
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
@@ -67,24 +72,12 @@ func Start(t testing.TB) *Server {
 	}
 	stop := func() { _, _ = process.Process.Kill(), process.Wait() }
 	t.Cleanup(stop)
-	s := &Server{&url.URL{Scheme: "http", Host: fmt.Sprintf("127.0.0.1:%d", ports[0])}}
+	s := &Server{&url.URL{Scheme: "http", Host: fmt.Sprint(ip, ":", firstPort)}}
 	if err := s.await(t.Context()); err != nil {
 		stop()
 		t.Fatalf("wait for SeaweedFS: %v\n%s", err, &output)
 	}
 	return s
-}
-
-func freePorts(t testing.TB, count int) (ports []int) {
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
-	}
-	return ports
 }
 
 // await returns once the server stores an object, which is later than it answers.
