@@ -22,7 +22,7 @@ MCP_CLIENT := gateway/e2e/testdata/mcp/node_modules/.package-lock.json
 OPENAPI_TOOLS := gateway/e2e/testdata/openapi/node_modules/.package-lock.json
 CDP_CLIENTS := gateway/e2e/testdata/cdp/node_modules/.package-lock.json
 
-.PHONY: build setup seaweedfs run test test-arm64 lint cross bench soak install dist
+.PHONY: build setup seaweedfs run test test-arm64 lint cross bench soak fuzz install dist
 .NOTPARALLEL:
 
 # RACE=1 builds rig with the race detector, which needs cgo.
@@ -48,10 +48,11 @@ run: SETUP_FLAGS := --no-tests
 run: setup build
 	@exec $(if $(filter runc,$(BACKENDS)),scripts/as-root.sh) scripts/run.sh '$(BIN)/rig' $(BACKENDS)
 
-# One package at a time: their virtual machines would starve each other on two cores.
+# Tests mostly wait on machines, so packages overlap, and the longest start first.
+SLOWEST := ./gateway/e2e ./shim/surface/browser/... ./shim/surface/desktop ./gateway/web ./shim/backend/qemu ./gateway/e2e/...
 test: setup build seaweedfs $(OPENAPI_TOOLS) $(VITE) $(MCP_CLIENT) $(CDP_CLIENTS)
 	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg --images apt
-	scripts/as-root.sh go test -trimpath -race -count=1 -p 1 -timeout 30m ./...
+	scripts/as-root.sh env GORACE=atexit_sleep_ms=0 go test -trimpath -race -count=1 -p 3 -parallel 3 -timeout 30m $(SLOWEST) ./...
 
 # Boots an arm64 terminal under emulation.
 test-arm64: SETUP_FLAGS := --arm64
@@ -84,6 +85,10 @@ RIGS ?= 1000
 soak: setup build
 	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg --images apt terminal
 	scripts/as-root.sh go test -trimpath -count=1 -timeout 60m -v -tags soak ./gateway/e2e/soak -args -bin '$(abspath $(BIN))' -rigs $(RIGS)
+
+# FUZZTIME is for each target, and FUZZ picks some by a pattern. `make test` runs only their saved inputs.
+fuzz:
+	scripts/fuzz.sh '$(FUZZ)'
 
 install: build
 	install -d '$(INSTALL_DIR)'
