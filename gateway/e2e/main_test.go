@@ -61,12 +61,9 @@ func archivingFleet(t *testing.T, s3 *buckettest.Server, endpoint string) *stack
 	t.Helper()
 	fleet := expect.OK(binaries.Hostless(t.Context(), stacktest.ShortDir(t))).In(t)
 	t.Cleanup(func() { assert.NilError(t, fleet.Stop()) })
-	for name, value := range s3.Env() {
-		fleet.Env = append(fleet.Env, name+"="+value)
-	}
-	fleet.Env, fleet.GatewayFlags = append(fleet.Env, "AWS_ENDPOINT_URL_S3="+endpoint), archiveFlags
-	assert.NilError(t, fleet.Gateway.Stop())
-	assert.NilError(t, fleet.StartGateway(t.Context()))
+	env := s3.Env()
+	env["AWS_ENDPOINT_URL_S3"] = endpoint
+	assert.NilError(t, fleet.Reconfigure(t.Context(), env, archiveFlags))
 	fleet.Shim = expect.OK(fleet.AddShim(t.Context(), "shim-1", hostFlags(archiveFlags...)...)).In(t)
 	return fleet
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"time"
@@ -19,8 +20,8 @@ const (
 	densityTarget = 150
 	// densityMargin is the room that is left for rigs to grow in as they answer again.
 	densityMargin = densityBudget / 25
-	// measuredTwice is long enough for a shim to evict, if it finds its budget passed.
-	measuredTwice = 7 * time.Second
+	// densityWindow is also long enough for a shim to evict, if it finds its budget passed.
+	densityWindow = 20 * time.Second
 )
 
 // benchDensity fills the default budget with terminals that have each run a
@@ -36,7 +37,8 @@ func benchDensity(ctx context.Context, b *bench) error {
 		if err != nil {
 			return err
 		}
-		if err := pace.Sleep(ctx, measuredTwice); err != nil {
+		busy, err := coresUsed(ctx, up.Daemon, densityWindow)
+		if err != nil {
 			return err
 		}
 		if err := onEveryCore(ctx, len(ids), func(ctx context.Context, i int) error {
@@ -54,8 +56,21 @@ func benchDensity(ctx context.Context, b *bench) error {
 		b.row(fmt.Sprintf("Idle terminals in %d GB, each still answering", densityBudget/humanize.GiByte), fmt.Sprint(len(ids)),
 			fmt.Sprintf("wanted: %d", densityTarget), float64(len(ids))/densityTarget, "as many", target{atLeast: 1})
 		b.alone("Their memory, with the daemons'", fmt.Sprintf("%d MB, or %d MB each", used/humanize.MiByte, used/humanize.MiByte/uint64(len(ids))))
+		b.alone("Their CPU while idle and not parked, likewise", fmt.Sprintf("%.0f%% of a core, or %.2f%% each", 100*busy, 100*busy/float64(len(ids))))
 		return nil
 	})
+}
+
+// coresUsed gives what a daemon and its descendants keep busy over a window.
+func coresUsed(ctx context.Context, daemon *stack.Daemon, window time.Duration) (float64, error) {
+	seconds := func(proc procfs.Proc) (float64, error) {
+		stat, err := proc.Stat()
+		return stat.CPUTime(), err
+	}
+	before, beforeErr := sumOver(daemon, seconds)
+	err := pace.Sleep(ctx, window)
+	after, afterErr := sumOver(daemon, seconds)
+	return (after - before) / window.Seconds(), errors.Join(beforeErr, err, afterErr)
 }
 
 // fillBudget opens terminals in shrinking batches, until one more would not fit.

@@ -18,8 +18,10 @@ const (
 	forkRounds = 5
 	manyForks  = 10
 	// forkUse leaves work in a machine's memory and on its disk, and forkCheck finds it there.
-	forkUse   = fixedBuild + `; cd; head -c 32M /dev/urandom >/dev/shm/data; cksum /dev/shm/data >sum; sync`
-	forkCheck = `build/main && cksum /dev/shm/data | cmp - sum && echo same`
+	forkUse   = fixedBuild + `; cd; head -c 32M /dev/urandom >/dev/shm/data; ` + noteData
+	forkCheck = `build/main && ` + checkData
+	noteData  = `cksum /dev/shm/data >sum; sync`
+	checkData = `cksum /dev/shm/data | cmp - sum && echo same`
 )
 
 // benchFork times forks of a used terminal through the gateway, until the
@@ -39,16 +41,14 @@ func benchFork(ctx context.Context, b *bench) error {
 			return err
 		}
 		defer peer.close()
-		times, err := medians(forkRounds, f.trial(ctx, 1), whenQuiet(ctx, peer.saveAndRestore(ctx)), f.trial(ctx, manyForks))
+		times, err := medians(forkRounds, f.trial(ctx, 1), peer.saveAndRestore(ctx, 1), f.trial(ctx, manyForks), peer.saveAndRestore(ctx, manyForks))
 		if err != nil {
 			return err
 		}
-		b.within("Fork a used terminal", times[0], "QEMU's own save and restore", times[1], target{atMost: 1})
+		b.within("Fork a used terminal", times[0], "QEMU's own save and restore", times[1], target{atMost: 0.5})
 		b.within("Fork it into ten", times[2], "into one", times[0], target{atMost: 3})
-		if err := f.weigh(ctx, b); err != nil {
-			return err
-		}
-		return f.hibernate(ctx, b)
+		b.within("Fork it into ten", times[2], "QEMU's own save and ten restores", times[3], target{})
+		return f.weigh(ctx, b)
 	})
 }
 
@@ -82,14 +82,14 @@ func (f forker) finish(ctx context.Context, children []rig.Rig, count int) error
 	return err
 }
 
-func (f forker) hypervisors() ([]stack.Process, error) {
-	processes, err := f.up.Descendants()
+func hypervisors(daemon *stack.Daemon) ([]stack.Process, error) {
+	processes, err := daemon.Descendants()
 	return slices.DeleteFunc(processes, func(p stack.Process) bool { return !strings.HasPrefix(p.Name, "qemu-system") }), err
 }
 
 // weigh reports the largest private memory among idle children, their QEMUs' own included.
 func (f forker) weigh(ctx context.Context, b *bench) error {
-	before, err := f.hypervisors()
+	before, err := hypervisors(f.up.Daemon)
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (f forker) weigh(ctx context.Context, b *bench) error {
 		return err
 	}
 	time.Sleep(freePageDelay)
-	after, err := f.hypervisors()
+	after, err := hypervisors(f.up.Daemon)
 	if err != nil {
 		return err
 	}

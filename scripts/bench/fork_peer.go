@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rigs/rigs/egressdns"
 	"github.com/rigs/rigs/shim/backend/qemu"
@@ -73,7 +74,7 @@ func (b *bench) startPlainQEMU(ctx context.Context, f forker) (*plainQEMU, error
 
 // hardware reads the command line of the only rig's QEMU.
 func (f forker) hardware() ([]string, error) {
-	running, err := f.hypervisors()
+	running, err := hypervisors(f.up.Daemon)
 	if err != nil || len(running) != 1 {
 		return nil, errors.Join(fmt.Errorf("found %d machines, want 1", len(running)), err)
 	}
@@ -194,29 +195,48 @@ func (m *plainMachine) close() {
 	_, _, _, _ = m.cmd.Process.Kill(), m.cmd.Wait(), m.gate.Close(), m.monitor.Close()
 }
 
-// saveAndRestore times a migration to a file with no cap on its rate, a copy of
-// the overlay, and a second QEMU's start from those, until its agent answers.
-func (p *plainQEMU) saveAndRestore(ctx context.Context) trial {
-	state, overlay := filepath.Join(p.dir, "state"), filepath.Join(p.dir, "child.qcow2")
-	copyOverlay := pack.Tool{Argv: []string{"cp", filepath.Join(p.dir, "parent.qcow2"), overlay}}
-	return func(int) (time.Duration, error) {
+// saveAndRestore times a migration to a file with no cap on its rate, and for each
+// of count more QEMUs a copy of the overlay and a start from those, until its agent answers.
+func (p *plainQEMU) saveAndRestore(ctx context.Context, count int) trial {
+	state := filepath.Join(p.dir, "state")
+	return whenQuiet(ctx, func(int) (time.Duration, error) {
 		defer os.Remove(state)
-		defer os.Remove(overlay)
 		start := time.Now()
-		if err := errors.Join(p.migrate("migrate", state, os.O_WRONLY|os.O_CREATE), copyOverlay.Run(ctx), p.send("cont")); err != nil {
+		if err := p.migrate("migrate", state, os.O_WRONLY|os.O_CREATE); err != nil {
 			return 0, err
 		}
-		child, err := p.start(ctx, overlay, "-incoming", "defer")
-		if err != nil {
+		overlays := make([]string, count)
+		for i := range overlays {
+			overlays[i] = filepath.Join(p.dir, fmt.Sprintf("child%d.qcow2", i))
+			defer os.Remove(overlays[i])
+			if err := (pack.Tool{Argv: []string{"cp", filepath.Join(p.dir, "parent.qcow2"), overlays[i]}}).Run(ctx); err != nil {
+				return 0, err
+			}
+		}
+		if err := p.send("cont"); err != nil {
 			return 0, err
 		}
-		defer child.close()
-		if err := errors.Join(child.migrate("migrate-incoming", state, os.O_RDONLY), child.send("cont")); err != nil {
-			return 0, err
+		var child *plainMachine
+		var restores errgroup.Group
+		for _, overlay := range overlays {
+			started, err := p.start(ctx, overlay, "-incoming", "defer")
+			if err != nil {
+				return 0, err
+			}
+			defer started.close()
+			child = started
+			restores.Go(func() error { return started.restore(ctx, state, p.guest.Secret()) })
 		}
-		if child.guest, err = guest.Reclaim(ctx, child.dial, p.guest.Secret(), false); err != nil {
+		if err := restores.Wait(); err != nil {
 			return 0, err
 		}
 		return time.Since(start), child.shell(ctx, forkCheck, "same\n")
+	})
+}
+
+func (m *plainMachine) restore(ctx context.Context, state string, secret []byte) (err error) {
+	if err = errors.Join(m.migrate("migrate-incoming", state, os.O_RDONLY), m.send("cont")); err == nil {
+		m.guest, err = guest.Reclaim(ctx, m.dial, secret, false)
 	}
+	return err
 }

@@ -2,64 +2,73 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
+	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/schema"
-	"github.com/rigs/rigs/shim/pace"
 	"github.com/rigs/rigs/shim/rig"
 )
 
-const wakeRounds = 3
+// idleS is the shortest idle window. A rig starts to hibernate after two.
+const idleS = 1
 
-// hibernate times the first command in a used terminal that has gone to disk, and
+// timeHibernation times a fork of parent as it goes to disk and comes back, and
 // counts its processes meanwhile.
-func (f forker) hibernate(ctx context.Context, b *bench) error {
-	before, err := f.hypervisors()
+func (b *bench) timeHibernation(ctx context.Context, up *stack.Up, parent holder) error {
+	before, err := hypervisors(up.Daemon)
 	if err != nil {
 		return err
 	}
-	if _, err := f.up.Admin.ChangeSettings(ctx, schema.SettingsChange{Hibernate: new(true), IdleS: map[rig.Kind]int{rig.Terminal: 1}}); err != nil {
-		return err
-	}
-	children, err := f.up.Agent.Fork(ctx, f.parent, 1)
+	h, err := forkDrowsy(ctx, up, parent)
 	if err != nil {
 		return err
 	}
-	id, held := children[0].ID, 0
-	times, err := medians(wakeRounds, func(int) (time.Duration, error) {
-		if err := f.awaitHibernation(ctx, id); err != nil {
+	held := 0
+	sleep := func(int) (time.Duration, error) {
+		if err := h.answer(ctx); err != nil {
 			return 0, err
 		}
-		after, err := f.hypervisors()
-		if err != nil {
-			return 0, err
-		}
+		due := time.Now().Add(2 * idleS * time.Second)
+		err := h.await(ctx, func(now rig.Rig) bool { return now.Detail == "hibernated" })
+		took := time.Since(due)
+		after, listErr := hypervisors(up.Daemon)
 		held = max(held, len(after)-len(before))
-		start := time.Now()
-		err = shell(ctx, f.up.Agent, id, "echo awake", "awake\n")
-		return time.Since(start), err
-	})
+		return took, errors.Join(err, listErr)
+	}
+	times, err := medians(savedRounds, sleep, timed(func(int) error { return h.answer(ctx) }))
 	if err != nil {
 		return err
 	}
-	b.alone("Wake it from disk and run a command", millis(times[0]))
+	b.alone(fmt.Sprintf("Hibernate %s", h), millis(times[0]))
 	b.alone("Its processes while on disk", strconv.Itoa(held))
-	return f.finish(ctx, children, 1)
+	b.alone("Wake it and run a command", millis(times[1]))
+	return h.finish(ctx)
 }
 
-func (f forker) awaitHibernation(ctx context.Context, id string) error {
-	for {
-		now, err := f.up.Agent.Rig(ctx, id)
-		if err != nil || now.Detail == "hibernated" {
-			return err
-		}
-		if now.Phase.Ended() {
-			return fmt.Errorf("the rig is %s: %s", now.Phase, now.Detail)
-		}
-		if err := pace.Sleep(ctx, 50*time.Millisecond); err != nil {
-			return err
-		}
+// forkDrowsy gives a copy that hibernates as soon as it may. No other rig will.
+func forkDrowsy(ctx context.Context, up *stack.Up, h holder) (holder, error) {
+	if _, err := up.Admin.ChangeSettings(ctx, schema.SettingsChange{Hibernate: new(true), IdleS: map[rig.Kind]int{rig.Terminal: idleS}}); err != nil {
+		return h, err
 	}
+	children, err := h.api.Fork(ctx, h.id, 1)
+	if err != nil {
+		return h, err
+	}
+	h.id = children[0].ID
+	_, err = up.Admin.ChangeSettings(ctx, schema.SettingsChange{Hibernate: new(false), IdleS: map[rig.Kind]int{}})
+	return h, err
+}
+
+// await polls the rig's row until it is as wanted.
+func (h holder) await(ctx context.Context, wanted func(rig.Rig) bool) error {
+	return until(ctx, func() error {
+		now, err := h.api.Rig(ctx, h.id)
+		if err == nil && !wanted(now) {
+			err = fmt.Errorf("the rig is still %s on %s: %s", now.Phase, now.Host, now.Detail)
+		}
+		return err
+	}, savedPoll)
 }

@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -16,6 +17,7 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -31,6 +33,8 @@ var suites = []suite{
 	{"open", benchOpen},
 	{"memory", benchMemory},
 	{"fork", benchFork},
+	{"saved", benchSaved},
+	{"move", benchMove},
 	{"terminal", benchTerminal},
 	{"egress", benchEgress},
 	{"ports", benchPorts},
@@ -69,15 +73,16 @@ func main() {
 	log.SetFlags(0)
 	only := new(regexp.Regexp)
 	flag.TextVar(only, "only", regexp.MustCompile(""), "time only the rows of the browser suite that match this `pattern`")
+	bin := flag.String("bin", "", "the `folder` of the binaries to measure, in place of bin")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, flag.Args(), only)
+	err := run(ctx, flag.Args(), only, *bin)
 	if stop(); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(ctx context.Context, names []string, only *regexp.Regexp) error {
+func run(ctx context.Context, names []string, only *regexp.Regexp, bin string) error {
 	if len(names) == 1 && children[names[0]] != nil {
 		return children[names[0]](ctx)
 	}
@@ -98,17 +103,27 @@ func run(ctx context.Context, names []string, only *regexp.Regexp) error {
 	if err := describeHost(); err != nil {
 		return err
 	}
+	if bin, err = filepath.Abs(cmp.Or(bin, filepath.Join(root, "bin"))); err != nil {
+		return err
+	}
+	var failures error
 	for _, s := range suites {
 		if len(names) > 0 && !slices.Contains(names, s.name) {
 			continue
 		}
-		b := &bench{root: root, binaries: stack.Binaries(filepath.Join(root, "bin")), scratch: scratch, only: only}
-		if err := s.run(ctx, b); err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
+		b := &bench{root: root, binaries: stack.Binaries(bin), scratch: scratch, only: only}
+		start := time.Now()
+		if err := s.run(ctx, b); ctx.Err() != nil {
+			return errors.Join(failures, err, context.Cause(ctx))
+		} else if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", s.name, err))
+			log.Printf("%s failed: %v", s.name, err)
+			continue
 		}
 		b.print(s.name)
+		log.Printf("%s took %s", s.name, time.Since(start).Round(time.Second))
 	}
-	return nil
+	return failures
 }
 
 func describeHost() error {

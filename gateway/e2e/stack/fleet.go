@@ -119,6 +119,18 @@ func (f *Fleet) StartGateway(ctx context.Context) (err error) {
 	return err
 }
 
+// Reconfigure adds to Env, sets GatewayFlags and restarts the gateway.
+func (f *Fleet) Reconfigure(ctx context.Context, env map[string]string, gatewayFlags []string) error {
+	for name, value := range env {
+		f.Env = append(f.Env, name+"="+value)
+	}
+	f.GatewayFlags = gatewayFlags
+	if err := f.Gateway.Stop(); err != nil {
+		return err
+	}
+	return f.StartGateway(ctx)
+}
+
 // Stop stops the shim, the gateway and Redis, in that order.
 func (f *Fleet) Stop() error {
 	defer f.redis.Stop()

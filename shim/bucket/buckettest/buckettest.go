@@ -1,4 +1,4 @@
-// Package buckettest runs SeaweedFS, a real S3-compatible server, for a test.
+// Package buckettest runs SeaweedFS, a real S3-compatible server, for a test or the benchmark.
 package buckettest
 
 import (
@@ -43,10 +43,19 @@ type Server struct{ URL *url.URL }
 // should share one.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	dir := t.TempDir()
+	s, stop, err := Serve(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(stop)
+	return s
+}
+
+// Serve runs a server in dir until stop is called.
+func Serve(ctx context.Context, dir string) (s *Server, stop func(), err error) {
 	identities := fmt.Sprintf(`{"identities":[{"name":"test","credentials":[{"accessKey":%q,"secretKey":%q}],"actions":["Admin"]}]}`, keyID, secret)
 	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600); err != nil {
-		t.Fatal(err)
+		return nil, nil, err
 	}
 	// Every address in 127/8 is loopback, so each server has its own.
 	var own [2]byte
@@ -62,22 +71,21 @@ func Start(t testing.TB) *Server {
 	}
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
-		t.Fatalf("find go.mod: %v", err)
+		return nil, nil, fmt.Errorf("find go.mod: %w", err)
 	}
 	var output strings.Builder
 	process := exec.Command(filepath.Join(filepath.Dir(string(module)), ".tools/seaweedfs/bin/weed"), args...)
 	process.Dir, process.Env, process.Stderr = dir, []string{"HOME=" + dir}, &output
 	if err := process.Start(); err != nil {
-		t.Fatalf("start SeaweedFS (`make seaweedfs` installs it): %v", err)
+		return nil, nil, fmt.Errorf("start SeaweedFS (`make seaweedfs` installs it): %w", err)
 	}
-	stop := func() { _, _ = process.Process.Kill(), process.Wait() }
-	t.Cleanup(stop)
-	s := &Server{&url.URL{Scheme: "http", Host: fmt.Sprint(ip, ":", firstPort)}}
-	if err := s.await(t.Context()); err != nil {
+	stop = func() { _, _ = process.Process.Kill(), process.Wait() }
+	s = &Server{&url.URL{Scheme: "http", Host: fmt.Sprint(ip, ":", firstPort)}}
+	if err := s.await(ctx); err != nil {
 		stop()
-		t.Fatalf("wait for SeaweedFS: %v\n%s", err, &output)
+		return nil, nil, fmt.Errorf("wait for SeaweedFS: %w\n%s", err, &output)
 	}
-	return s
+	return s, stop, nil
 }
 
 // await returns once the server stores an object, which is later than it answers.
