@@ -126,6 +126,9 @@ func (r *Relay) finishErrandLocked(m message) message {
 		Error  object     `json:"error"`
 	}
 	_ = engine.Unmarshal(m.data, &answer) // Without an identifier it has failed.
+	if len(answer.Result.Identifier) > maxIDBytes {
+		answer.Result.Identifier, answer.Error = "", object{"message": errLongIDs.Error()}
+	}
 	s := e.init
 	switch s.identifier = answer.Result.Identifier; {
 	case !e.relayed:

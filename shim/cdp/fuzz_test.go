@@ -3,6 +3,7 @@ package cdp
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"testing"
 
 	"gotest.tools/v3/assert"
@@ -10,6 +11,16 @@ import (
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 	"github.com/rigs/rigs/shim/surface/browser/engine/enginetest"
 )
+
+func TestALongIdentifierIsNotKept(t *testing.T) {
+	for size, kept := range map[int]int{maxIDBytes: 1, maxIDBytes + 1: 0} {
+		r := &Relay{lastID: maxID, errands: map[int]errand{}}
+		sent, err := r.noteInitLocked(Command{ID: 1, Method: addInit})
+		assert.NilError(t, err)
+		r.finishErrandLocked(message{ID: sent.ID, data: fmt.Appendf(nil, `{"result":{"identifier":"%0*d"}}`, size, 0)})
+		assert.Equal(t, len(r.inits), kept)
+	}
+}
 
 // FuzzHiddenScriptsHearNothing routes a browser's messages, one a line.
 func FuzzHiddenScriptsHearNothing(f *testing.F) {

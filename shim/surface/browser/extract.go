@@ -94,7 +94,7 @@ func (a *action) documents(ctx context.Context, kind string, root place, limit i
 	}
 	queue := framesIn(root.scope, whole.Frames)
 	for i := 0; i < len(queue); i++ {
-		if len(whole.Text) > limit || i == maxFrames {
+		if len(whole.Text) > limit || i == maxFrames || weigh(whole.Secrets...) > maxGatheredBytes {
 			whole.Cut = true
 			break
 		}
@@ -114,6 +114,15 @@ func (a *action) documents(ctx context.Context, kind string, root place, limit i
 		queue = append(queue, framesIn(in, part.Frames)...)
 	}
 	return whole, nil
+}
+
+// weigh gives the memory that texts take.
+func weigh(texts ...string) (size int) {
+	const headerBytes = 16
+	for _, text := range texts {
+		size += headerBytes + len(text)
+	}
+	return size
 }
 
 func (a *action) console(unread bool) content {

@@ -12,8 +12,14 @@ import (
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
-// maxFrames bounds the frames that one search or extract enters.
-const maxFrames = 64
+const (
+	// maxFrames bounds the frames that one search or extract enters. An extract
+	// also stops entering them once what it holds passes maxGatheredBytes.
+	maxFrames        = 64
+	maxGatheredBytes = 64 << 20
+	// maxScopeBytes bounds the ids of a frame and its element, which refs keep.
+	maxScopeBytes = 4 << 10
+)
 
 // point is a place in a viewport.
 type point struct {
@@ -161,10 +167,11 @@ func (a *action) search(ctx context.Context, selector string, intent params) (be
 	return best, nil
 }
 
-func framesIn(in *scope, owners []engine.Handle) []place {
-	places := make([]place, min(len(owners), maxFrames))
-	for i := range places {
-		places[i] = place{scope: in, handle: owners[i]}
+func framesIn(in *scope, owners []engine.Handle) (places []place) {
+	for _, owner := range owners[:min(len(owners), maxFrames)] {
+		if len(owner) <= maxNodeID {
+			places = append(places, place{scope: in, handle: owner})
+		}
 	}
 	return places
 }
@@ -174,6 +181,9 @@ func (a *action) enter(ctx context.Context, owner place) (*scope, error) {
 	frame, err := promptly(ctx, func(ctx context.Context) (engine.Frame, error) {
 		return a.tab.Child(ctx, owner.scope.id(), owner.handle)
 	})
+	if len(frame)+len(owner.handle) > maxScopeBytes {
+		return nil, engine.ErrGone
+	}
 	return &scope{frame: frame, parent: owner.scope, owner: owner.handle}, err
 }
 

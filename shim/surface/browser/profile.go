@@ -52,7 +52,7 @@ func readState(ctx context.Context, keeper engine.Keeper, origins []string) (sta
 			return state, discreet(ctx, err, "read an origin's localStorage")
 		}
 		for _, item := range items {
-			size += len(item.Name) + len(item.Value)
+			size += len(`{"name":"","value":""}`) + len(item.Name) + len(item.Value)
 		}
 		if size > profile.MaxBytes {
 			return state, profile.ErrTooLarge

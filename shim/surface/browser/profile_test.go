@@ -64,3 +64,10 @@ func TestOnlyRefusedCookiesAreLeftOut(t *testing.T) {
 	_, err = writeCookies(t.Context(), &jar{refusal: engine.ErrDisconnected}, cookies)
 	assert.ErrorIs(t, err, engine.ErrDisconnected)
 }
+
+func TestEmptyItemsFillAProfile(t *testing.T) {
+	const origin = "https://shop.test"
+	keeper := &jar{storage: map[string][]profile.Item{origin: make([]profile.Item, 100_000)}}
+	_, err := readState(t.Context(), keeper, slices.Repeat([]string{origin}, 4))
+	assert.ErrorIs(t, err, profile.ErrTooLarge)
+}

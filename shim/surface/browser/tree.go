@@ -17,6 +17,8 @@ const (
 	maxNameBytes = 1000
 	maxLinkBytes = 200
 	maxNodeID    = 128
+	// nodeBytes is about what a node and its branch take, beside their texts.
+	nodeBytes = 80
 	// derivedSlack allows for the text that the renderer drops as repeated.
 	derivedSlack = 4
 	// maxNativeElements bounds what a browser is asked to make its own tree of. It
@@ -115,6 +117,8 @@ type renderer struct {
 	text   []byte
 	cut    bool
 	frames int
+	// gathered is the memory that the frames' nodes take.
+	gathered int
 	// passwords are what the password fields hold.
 	passwords []string
 	// resumed is set for a part of an extract other than the first.
@@ -165,6 +169,9 @@ func (r *renderer) document(ctx context.Context, root place, indent int) error {
 	if err != nil {
 		return err
 	}
+	for _, node := range nodes {
+		r.gathered += nodeBytes + weigh(node.Role, node.Name, node.Value, node.URL, node.ID) + weigh(node.States...)
+	}
 	branches, _ := grow(nodes, -1, 0)
 	return r.write(ctx, root.scope, mergeText(branches), indent)
 }
@@ -191,7 +198,7 @@ func (r *renderer) write(ctx context.Context, in *scope, branches []branch, inde
 }
 
 func (r *renderer) frame(ctx context.Context, in *scope, node string, indent int) error {
-	if r.frames++; r.frames > maxFrames {
+	if r.frames++; r.frames > maxFrames || r.gathered+weigh(r.passwords...) > maxGatheredBytes {
 		r.cut = true
 		return nil
 	}

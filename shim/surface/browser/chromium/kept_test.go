@@ -47,6 +47,14 @@ func TestEventsCannotPileUp(t *testing.T) {
 	}
 }
 
+func TestAWorldWithALongIDIsIgnored(t *testing.T) {
+	events := []byte(attach)
+	for _, size := range []int{maxUniqueBytes, maxUniqueBytes + 1} {
+		events = fmt.Appendf(events, `Runtime.executionContextCreated s {"context":{"uniqueId":"%s","auxData":{"frameId":"%d","isDefault":true}}}`+"\n", strings.Repeat("x", size), size)
+	}
+	assert.Equal(t, len(tell(silentSocket(t), events).sessions["s"].contexts), 1)
+}
+
 func FuzzEvents(f *testing.F) {
 	f.Add([]byte(attach + `Target.attachedToTarget s {"sessionId":"f","targetInfo":{"targetId":"u"}}
 Runtime.executionContextCreated f {"context":{"id":1,"uniqueId":"w","auxData":{"frameId":"u","isDefault":true}}}

@@ -3,6 +3,7 @@ package chromium
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -12,6 +13,9 @@ import (
 
 // emptyPage names an icon, so that Chromium asks for none.
 const emptyPage = `<link rel=icon href="data:,">`
+
+// scratchLimit bounds the opening of a scratch tab, for which a takeover waits.
+const scratchLimit = time.Minute
 
 var _ engine.Keeper = (*browser)(nil)
 
@@ -46,7 +50,9 @@ func (b *browser) MergeStorage(ctx context.Context, origin storage.Origin) (item
 	}
 	var created targetInfo
 	// Cut short, this would leave a tab that nobody can close.
-	err = b.call(context.WithoutCancel(ctx), "", "Target.createTarget", object{"url": b.scratchURL(), "background": true}, &created)
+	opening, cancel := context.WithTimeout(context.WithoutCancel(ctx), scratchLimit)
+	defer cancel()
+	err = b.call(opening, "", "Target.createTarget", object{"url": b.scratchURL(), "background": true}, &created)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
+// maxUniqueBytes bounds a world's id, which each node of its tree repeats.
+const maxUniqueBytes = 100
+
 type contextKey struct {
 	frame    string
 	isolated bool
@@ -40,7 +43,7 @@ type createdContext struct {
 func (s *session) contextCreated(p createdContext) {
 	c := p.Context
 	key := contextKey{frame: c.Data.Frame, isolated: !c.Data.Default}
-	if key.isolated && c.Name != s.tab.worldName || len(s.contexts) >= maxContexts {
+	if key.isolated && c.Name != s.tab.worldName || len(s.contexts) >= maxContexts || len(c.Unique) > maxUniqueBytes {
 		return
 	}
 	s.contexts[key] = &world{session: s.id, frame: key.frame, id: c.ID, unique: c.Unique}

@@ -54,7 +54,9 @@ func Quote(text string) string {
 // HTTPClient reaches a loopback port of the guest, whatever host a URL names.
 // Name 127.0.0.1 and the port, since browsers check the Host header.
 func HTTPClient(g *guest.Client, port uint16) *http.Client {
-	return &http.Client{Transport: &http.Transport{
+	// Each redirect could name a new host, and so leave one more connection idle.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{CheckRedirect: stay, Transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			conn, err := g.Dial(ctx, port)
 			if err != nil {

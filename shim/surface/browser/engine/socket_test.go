@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -38,4 +39,12 @@ func TestABrowserThatAnswersNothingIsDropped(t *testing.T) {
 		}
 	}
 	t.Error("the socket still waits for every answer")
+}
+
+func TestABrowsersRedirectIsNotFollowed(t *testing.T) {
+	g := enginetest.Serving(t, http.RedirectHandler("http://other.test/", http.StatusFound))
+	response, err := engine.HTTPClient(g, 9222).Get("http://127.0.0.1:9222/")
+	assert.NilError(t, err)
+	defer response.Body.Close()
+	assert.Equal(t, response.StatusCode, http.StatusFound)
 }

@@ -22,11 +22,17 @@ import (
 // reply gives for each command, unless that is empty.
 func Guest(t testing.TB, reply func(command []byte) string, opening ...string) *guest.Client {
 	t.Helper()
+	return Serving(t, browser{reply, opening})
+}
+
+// Serving gives a guest on whose every port handler answers.
+func Serving(t testing.TB, handler http.Handler) *guest.Client {
+	t.Helper()
 	address := &net.UnixAddr{Net: "unix", Name: filepath.Join(t.TempDir(), "s")}
 	listener, err := net.ListenUnix("unix", address)
 	assert.NilError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
-	go func() { _ = http.Serve(listener, browser{reply, opening}) }()
+	go func() { _ = http.Serve(listener, handler) }()
 
 	mux := wire.Mux{}
 	guest.HelloMethod.Handle(mux, func(context.Context, guest.Hello, *wire.Stream) (wire.None, error) { return wire.None{}, nil })
