@@ -9,8 +9,14 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/worktree"
 )
+
+// maxLeftBytes bounds the names of the files that are left out.
+const maxLeftBytes = 8 << 20
+
+var errManySecrets = rig.Errorf(rig.TooLarge, "the names of the archive's secret files pass %d MiB; leave those files out of it", maxLeftBytes>>20)
 
 // credentials finds those that git's settings can hold.
 var credentials = regexp.MustCompile(`(?i)https?://\S*[@?]|://[^/\s]*:[^/\s]*@|extraheader|\[credential|(pass|password|token|secret|key)\s*=`)
@@ -33,10 +39,11 @@ func Archive(to io.Writer, from io.Reader) (left []string, err error) {
 }
 
 type sieve struct {
-	from  *worktree.Archive
-	to    *tar.Writer
-	chunk []byte
-	left  worktree.Table
+	from      *worktree.Archive
+	to        *tar.Writer
+	chunk     []byte
+	left      worktree.Table
+	leftBytes int
 }
 
 func (s *sieve) next() error {
@@ -53,8 +60,7 @@ func (s *sieve) next() error {
 		return err
 	}
 	if s.isSecret(kept, start) {
-		s.left[kept.Name] = "secret"
-		return nil
+		return s.leave(kept.Name)
 	}
 	if err := s.to.WriteHeader(kept); err != nil || kept.Size == 0 {
 		return err
@@ -63,6 +69,14 @@ func (s *sieve) next() error {
 		_, err = io.CopyBuffer(s.to, s.from, s.chunk)
 	}
 	return err
+}
+
+func (s *sieve) leave(name string) error {
+	if s.leftBytes += len(name); s.leftBytes > maxLeftBytes {
+		return errManySecrets
+	}
+	s.left[strings.Clone(name)] = "secret" // It may be part of a header of a megabyte.
+	return nil
 }
 
 func (s *sieve) isSecret(header *tar.Header, start []byte) bool {

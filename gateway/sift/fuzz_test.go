@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"io"
+	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
@@ -17,6 +18,17 @@ func (w *shortWriter) Write(data []byte) (int, error) {
 		return 0, io.ErrShortWrite
 	}
 	return w.Buffer.Write(data)
+}
+
+func TestTheNamesLeftOutAreBounded(t *testing.T) {
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
+	for i := range 17 {
+		assert.NilError(t, archive.WriteHeader(&tar.Header{Name: strings.Repeat("x", maxLeftBytes/16-i) + "/.env"}))
+	}
+	assert.NilError(t, archive.Close())
+	_, err := Archive(io.Discard, &packed)
+	assert.ErrorIs(t, err, errManySecrets)
 }
 
 func FuzzArchive(f *testing.F) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -92,6 +93,26 @@ func TestLimits(t *testing.T) {
 	if err := stage.AddFile("b", 0, strings.NewReader("data")); !rig.HasCode(err, rig.TooLarge) {
 		t.Errorf("a stream past the limit: got %v", err)
 	}
+}
+
+func TestLinksDoNotKeepTheirHeaders(t *testing.T) {
+	var packed bytes.Buffer
+	w, padding := tar.NewWriter(&packed), map[string]string{"comment": strings.Repeat("x", 1<<19)}
+	for i := range 32 {
+		assert.NilError(t, w.WriteHeader(&tar.Header{Name: fmt.Sprint("é", i), Linkname: ".", Typeflag: tar.TypeSymlink, PAXRecords: padding}))
+	}
+	assert.NilError(t, w.Close())
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	stage, _ := newStage(t, MaxBytes)
+	before := heap()
+	assert.NilError(t, stage.AddTar(bytes.NewReader(packed.Bytes())))
+	grown := heap() - before
+	assert.Assert(t, grown < packed.Len()/4, "%d bytes are kept", grown)
 }
 
 func TestFolder(t *testing.T) {

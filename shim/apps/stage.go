@@ -84,7 +84,8 @@ func (s *Stage) addLink(name, target string) error {
 	if err := s.makeParent(name); err != nil {
 		return err
 	}
-	s.links = append(s.links, name)
+	// A name from an archive may be part of a header of a megabyte.
+	s.links = append(s.links, strings.Clone(name))
 	return refuseEntry(name, s.root.Symlink(target, name))
 }
 
