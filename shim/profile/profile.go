@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/rigs/rigs/shim/bulk"
 	"github.com/rigs/rigs/shim/rig"
 )
 
@@ -153,7 +154,10 @@ func Parse(data []byte) (state State, note string, err error) {
 
 func decode(data []byte) (read file, err error) {
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		err = json.Unmarshal(bytes.TrimSpace(data), &read, jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
+		if data = bytes.TrimSpace(data); bulk.CheckJSON(data) != nil {
+			return read, ErrTooLarge
+		}
+		err = json.Unmarshal(data, &read, jsontext.AllowInvalidUTF8(true), json.MatchCaseInsensitiveNames(true))
 	}
 	if errors.Is(err, ErrTooLarge) {
 		return read, ErrTooLarge

@@ -1,10 +1,18 @@
 package profile
 
 import (
+	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
+
+	"github.com/rigs/rigs/shim/bulk"
 )
+
+func TestTooManyItemsAreNotDecoded(t *testing.T) {
+	_, _, err := Parse([]byte(`{"origins":[{"origin":"https://shop.test","localStorage":[` + strings.Repeat("{},", bulk.MaxItems) + `{}]}]}`))
+	assert.ErrorIs(t, err, ErrTooLarge)
+}
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"cookies":[{"name":"a","value":"b","domain":".Shop.example","path":"/","expires":-1,"sameSite":"lax"}],` +
