@@ -20,8 +20,9 @@ import (
 const (
 	// idleLimit ends unused connections, which would keep the terminal awake.
 	idleLimit = time.Minute
-	// maxHeaderBytes bounds the head of a request and of a response.
-	maxHeaderBytes = 256 << 10
+	// maxHeaderBytes bounds the head of a request and of a response. One of many
+	// short fields takes some fifteen times its size.
+	maxHeaderBytes = 64 << 10
 	maxHostBytes   = 253
 )
 
