@@ -43,7 +43,7 @@ func cases(renderer string) []testCase {
 		{"notes", testNotes}, {"refusals", testRefusals}, {"waiting", testWaiting}, {"frames", testFrames}, {"refs", testRefs},
 		{"dialogs", testDialogs}, {"tabs", testTabs}, {"files", testFiles}, {"evaluate", testEvaluate},
 		{"clipboard", testClipboard}, {"extracts", testExtracts}, {"logs", testLogs}, {"passwords", testPasswords},
-		{"sieve", testSieve}, {"controls", testControls}, {"other-tab", testOtherTab},
+		{"sieve", testSieve}, {"controls", testControls}, {"other-tab", testOtherTab}, {"recorders-pace", testRecordersPace},
 		{"fence", testFence}, {"stills", testStills}, {"egress", testEgress}, {"private-ports", testPrivatePorts},
 		{"dev-domains", testDevDomains}, {"local-files", testLocalFiles}, {"odd-pages", testOddPages}, {"large-tree", testLargeTree},
 		{"takeover", testTakeoverOfABusyPage}, {"private-clipboard", testPrivateClipboard}, {"purge", testPurge},
