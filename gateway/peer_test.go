@@ -87,6 +87,7 @@ func (p *peer) keepLease(ctx context.Context) error {
 func (p *peer) start() {
 	mux := wire.Mux{}
 	link.Open.Handle(mux, p.open)
+	link.Fork.Handle(mux, p.fork)
 	link.Close.Handle(mux, p.close)
 	link.Act.Handle(mux, p.act)
 	link.SetEgress.Handle(mux, p.setEgress)

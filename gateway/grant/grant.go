@@ -76,16 +76,28 @@ func Inherit(caller auth.Caller, saved, usual store.Egress) (kept store.Egress, 
 }
 
 // Follow gives the next revision of a fork's allowlist, once that of its ancestor has
-// gone from was to is. It loses what that lost, and gains only new denials.
+// gone from was to is. It loses what that lost, and gains no host.
 func Follow(fork, was, is store.Egress) store.Egress {
 	had, still := coverage(was.Allow...), coverage(is.Allow...)
 	next := store.Egress{Revision: fork.Revision + 1, Deny: map[string]string{}}
 	next.Allow = slices.DeleteFunc(slices.Clone(fork.Allow), func(entry string) bool { return had(entry) && !still(entry) })
+	// A wildcard that was narrowed leaves what the ancestor kept of it.
+	before, after := coverage(fork.Allow...), coverage(next.Allow...)
+	for _, entry := range is.Allow {
+		if before(entry) && !after(entry) {
+			next.Allow = append(next.Allow, entry)
+		}
+	}
 	maps.Copy(next.Deny, fork.Deny)
 	for entry, owner := range is.Deny {
 		if _, old := was.Deny[entry]; !old {
 			next.Deny[entry] = owner
 		}
+	}
+	// A list that is too long would never come into force, so a full one allows less.
+	next.Allow = next.Allow[:max(0, min(len(next.Allow), allowlist.MaxEntries-len(next.Deny)))]
+	if len(next.Deny) > allowlist.MaxEntries {
+		next.Deny = maps.Clone(is.Deny)
 	}
 	return next
 }

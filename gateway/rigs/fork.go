@@ -91,7 +91,7 @@ func (f *forking) run(ctx context.Context, actor link.Actor, seq int64) error {
 	// Only the children of an attempt that lost its host's answer can still be starting.
 	for giveUp := time.Now().Add(fleet.ForkTimeout); ; {
 		if children, err := f.children(ctx); err == nil {
-			return f.keepWhole(ctx, children)
+			return f.keepWhole(ctx, children, egress)
 		} else if !errors.Is(err, errUnsettled) || time.Now().After(giveUp) {
 			return err
 		}
@@ -101,9 +101,12 @@ func (f *forking) run(ctx context.Context, actor link.Actor, seq int64) error {
 	}
 }
 
-// keepWhole closes every child if one has failed.
-func (f *forking) keepWhole(ctx context.Context, children []store.Rig) error {
+// keepWhole closes every child if one has failed, or may have a host that was withdrawn.
+func (f *forking) keepWhole(ctx context.Context, children []store.Rig, egress store.Egress) error {
 	failure := firstFailure(children)
+	if failure == nil {
+		failure = f.catchUp(ctx, children, egress)
+	}
 	if failure == nil {
 		return nil
 	}
