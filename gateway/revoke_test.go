@@ -39,6 +39,14 @@ func TestRevokingATokenEndsThoseThatItMade(t *testing.T) {
 	same(t, working(old, sibling, successor, heir), []bool{false, false, true, true})
 	same(t, successor.mint(anAdmin).me().MadeBy, []string{w.admin.me().ID, successor.me().ID})
 
+	// An agent cannot cut its line loose.
+	const anAgent = `{"name":"c","kind":"agent","role":"admin"}`
+	agent := w.admin.mint(anAgent)
+	helper := agent.mint(anAgent)
+	revoke(helper, agent, "?keep_made=true").refused(403, rig.Forbidden, "keep_made")
+	revoke(helper, agent, "").is(204)
+	same(t, working(agent, helper), []bool{false, false})
+
 	// Lines that grow as fast as they can do not outrun it.
 	runner := w.admin.mint(anAdmin)
 	var racers sync.WaitGroup
@@ -74,6 +82,11 @@ func TestARevocationWaitsForRedisReplicas(t *testing.T) {
 	replica.Follow(primary)
 	w := worldOverTLS(t, network, primary, primary.URL)
 	first, second := w.agent.me(), w.admin.mint(anAdmin).me()
+	type made struct {
+		ID string `json:"id"`
+	}
+	join := as[made](w.operator.do("POST /v1/join-tokens", "{}"), 201)
+	other := as[made](w.operator.do("POST /v1/workspaces", `{"name":"other"}`), 201)
 	replica.CatchUp(primary)
 	eventually(t, "the replica is online", func() bool {
 		return strings.Contains(primary.Client.Info(t.Context(), "replication").Val(), "state=online")
@@ -81,5 +94,11 @@ func TestARevocationWaitsForRedisReplicas(t *testing.T) {
 	w.admin.do("DELETE /v1/tokens/"+first.ID, "").is(204)
 
 	defer replica.Freeze()()
-	holds(t, w.admin.do("DELETE /v1/tokens/"+second.ID, "").refused(503, rig.Unavailable, "").Detail, "in force")
+	for _, pending := range []<-chan reply{
+		async(func() reply { return w.admin.do("DELETE /v1/tokens/"+second.ID, "") }),
+		async(func() reply { return w.operator.do("DELETE /v1/join-tokens/"+join.ID, "") }),
+		async(func() reply { return w.operator.do("DELETE /v1/workspaces/"+other.ID, "") }),
+	} {
+		holds(t, receive(t, pending).refused(503, rig.Unavailable, "").Detail, "in force")
+	}
 }

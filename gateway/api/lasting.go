@@ -4,6 +4,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/store"
 )
 
 // lasting is member for a route that can take access away. It succeeds only once
@@ -16,3 +17,17 @@ func (s *Server) lasting(handle func(*fiber.Ctx, auth.Caller) error) fiber.Handl
 		return s.Store.AwaitReplicas(s.work, caller.WorkspaceID)
 	})
 }
+
+// lastingOperator is the same for the operator. owner names whose keys the route changes.
+func (s *Server) lastingOperator(handle fiber.Handler, owner func(*fiber.Ctx) string) fiber.Handler {
+	return s.operator(func(c *fiber.Ctx) error {
+		if err := handle(c); err != nil {
+			return err
+		}
+		return s.Store.AwaitReplicas(s.work, owner(c))
+	})
+}
+
+func ofWorkspace(c *fiber.Ctx) string { return c.Params("id") }
+
+func ofFleet(*fiber.Ctx) string { return store.Enrolment }

@@ -18,7 +18,7 @@ func (s *Server) routeProfiles(app *fiber.App) {
 	app.Get("/v1/profiles", s.member(s.listProfiles))
 	app.Get("/v1/profiles/:id", s.member(named(s.getProfile)))
 	app.Get("/v1/profiles/:id/state", s.member(named(s.exportProfile)))
-	app.Delete("/v1/profiles/:id", s.member(named(s.deleteProfile)))
+	app.Delete("/v1/profiles/:id", s.lasting(named(s.deleteProfile)))
 }
 
 func profileOperations() []openapi.Operation {

@@ -29,16 +29,16 @@ func (s *Server) Route(app *fiber.App) {
 
 func (s *Server) routeOperator(app *fiber.App) {
 	app.Post("/v1/workspaces", s.operator(s.createWorkspace))
-	app.Patch("/v1/workspaces/:id", s.operator(s.changeWorkspace))
-	app.Delete("/v1/workspaces/:id", s.operator(s.deleteWorkspace))
+	app.Patch("/v1/workspaces/:id", s.lastingOperator(s.changeWorkspace, ofWorkspace))
+	app.Delete("/v1/workspaces/:id", s.lastingOperator(s.deleteWorkspace, ofWorkspace))
 	app.Get("/v1/workspaces/:id/limits", s.operator(s.getLimits))
 	app.Patch("/v1/workspaces/:id/limits", s.operator(s.changeLimits))
 	app.Get("/v1/hosts", s.operator(s.listHosts))
 	app.Post("/v1/hosts/:id/drain", s.operator(s.drainHost))
-	app.Delete("/v1/hosts/:id", s.operator(s.removeHost))
+	app.Delete("/v1/hosts/:id", s.lastingOperator(s.removeHost, ofFleet))
 	app.Post("/v1/join-tokens", s.operator(s.createJoinToken))
 	app.Get("/v1/join-tokens", s.operator(s.listJoinTokens))
-	app.Delete("/v1/join-tokens/:id", s.operator(s.revokeJoinToken))
+	app.Delete("/v1/join-tokens/:id", s.lastingOperator(s.revokeJoinToken, ofFleet))
 }
 
 func (s *Server) routeWorkspace(app *fiber.App) {
@@ -54,7 +54,7 @@ func (s *Server) routeWorkspace(app *fiber.App) {
 	app.Delete("/v1/secrets/:name", s.lasting(s.deleteSecret))
 	app.Post("/v1/webhooks", s.member(s.createWebhook))
 	app.Get("/v1/webhooks", s.member(s.listWebhooks))
-	app.Delete("/v1/webhooks/:id", s.member(s.deleteWebhook))
+	app.Delete("/v1/webhooks/:id", s.lasting(s.deleteWebhook))
 	app.Get("/v1/webhooks/:id/deliveries", s.member(s.listDeliveries))
 	app.Post("/v1/signins", s.member(s.createSignin))
 	app.Post("/v1/sessions", s.createSession)

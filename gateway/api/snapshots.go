@@ -16,7 +16,7 @@ func (s *Server) routeSnapshots(app *fiber.App) {
 	app.Post("/v1/rigs/:id/snapshots", s.member(s.takeSnapshot))
 	app.Get("/v1/snapshots", s.member(s.listSnapshots))
 	app.Get("/v1/snapshots/:id", s.member(s.getSnapshot))
-	app.Delete("/v1/snapshots/:id", s.member(s.deleteSnapshot))
+	app.Delete("/v1/snapshots/:id", s.lasting(s.deleteSnapshot))
 }
 
 func (s *Server) forkRig(c *fiber.Ctx, caller auth.Caller) error {

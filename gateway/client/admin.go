@@ -24,9 +24,15 @@ func (c *Client) Tokens(ctx context.Context) iter.Seq2[schema.Token, error] {
 	return pages(ctx, c, "/v1/tokens", url.Values{}, func(page schema.TokenList) ([]schema.Token, string) { return page.Tokens, page.Next })
 }
 
-// RevokeToken ends a token and closes the rigs that it opened. It needs an admin's token.
+// RevokeToken ends a token and those that it made, and closes the rigs that they
+// opened. It needs an admin's token.
 func (c *Client) RevokeToken(ctx context.Context, id string) error {
 	return c.do(ctx, http.MethodDelete, "/v1/tokens/"+url.PathEscape(id), nil, nil)
+}
+
+// RetireToken is RevokeToken that spares the tokens that it made. Only a person may.
+func (c *Client) RetireToken(ctx context.Context, id string) error {
+	return c.do(ctx, http.MethodDelete, "/v1/tokens/"+url.PathEscape(id)+"?keep_made=true", nil, nil)
 }
 
 // Me describes the client's own token.

@@ -86,6 +86,7 @@ func TestManagingAWorkspace(t *testing.T) {
 	token := must(admin.CreateToken(ctx, schema.TokenRequest{Name: "bot", Kind: schema.Agent}))
 	want("two tokens", len(must(client.Collect(admin.Tokens(ctx)))) == 2)
 	assert.NilError(t, admin.RevokeToken(ctx, token.ID))
+	assert.NilError(t, admin.RetireToken(ctx, must(admin.CreateToken(ctx, schema.TokenRequest{Name: "old", Kind: schema.Agent})).ID))
 	want("one token", len(must(client.Collect(admin.Tokens(ctx)))) == 1)
 
 	hook := must(admin.CreateWebhook(ctx, schema.WebhookRequest{URL: "https://hooks.test/"}))

@@ -13,6 +13,9 @@ import (
 // replicaWait is within replyTimeout.
 const replicaWait = time.Second
 
+// Enrolment stands for a workspace in AwaitReplicas: it is the hash tag of join tokens and removed hosts.
+const Enrolment = "fleet"
+
 // AwaitReplicas returns once every connected replica has all that was written to
 // a workspace, so that no failover to one of them can undo it.
 func (s *Store) AwaitReplicas(ctx context.Context, workspace string) (err error) {

@@ -94,6 +94,8 @@ func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, id string
 		return err
 	case caller.Kind == schema.Agent && token.Kind != schema.Agent:
 		return rig.Errorf(rig.Forbidden, "an agent cannot revoke a person's token")
+	case caller.Kind == schema.Agent && keepMade:
+		return auth.Forbid("keep_made", "is for people, since an agent could use it to outlive its token")
 	}
 	if err := mayChangeTokens(caller, token.Space); err != nil {
 		return err
@@ -101,7 +103,10 @@ func (s *Service) RevokeToken(ctx context.Context, caller auth.Caller, id string
 	if keepMade {
 		return s.Store.RevokeToken(ctx, caller.WorkspaceID, id)
 	}
-	// The caller never locks the workspace's admins out unawares.
+	if caller.Kind == schema.Agent {
+		return s.Store.RevokeLine(ctx, caller.WorkspaceID, id, func(schema.Token) bool { return false })
+	}
+	// A person never locks the workspace's admins out unawares.
 	own := cmp.Or(caller.ParentID, caller.ID)
 	if id == own {
 		if made, err := s.Store.TokensMadeBy(ctx, caller.WorkspaceID, id); err != nil || len(made) > 0 {
