@@ -32,7 +32,7 @@ const (
 	// A connection that waits for another request keeps its rig awake.
 	idleTimeout            = 30 * time.Second
 	maxIdleConns           = 16
-	maxResponseHeaderBytes = 256 << 10
+	maxResponseHeaderBytes = 64 << 10
 )
 
 var domainName = regexp.MustCompile(`^([a-z0-9-]{1,63}\.)*[a-z][a-z0-9-]{0,62}$`)
