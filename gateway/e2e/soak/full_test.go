@@ -99,6 +99,7 @@ func (h *host) awaitWarning(t *testing.T, words string) {
 }
 
 func TestAFullDisk(t *testing.T) {
+	t.Parallel()
 	h := newHost(t)
 	h.data.pageByPage(t, func() error { return h.start(t) })
 	first := h.Credentials

@@ -102,18 +102,11 @@ func (s *soak) readRedis(t *testing.T) reading {
 	return r
 }
 
-func (s *soak) descriptors() ([]string, error) {
-	process, err := procfs.NewProc(s.PID())
-	if err != nil {
-		return nil, err
-	}
-	return process.FileDescriptorTargets()
-}
-
 // readProcess comes before a collection, which would close forgotten files.
 func (s *soak) readProcess(t *testing.T, r reading) {
 	t.Helper()
-	for _, target := range expect.OK(s.descriptors()).In(t) {
+	process := expect.OK(procfs.NewProc(s.PID())).In(t)
+	for _, target := range expect.OK(process.FileDescriptorTargets()).In(t) {
 		kind, _, special := strings.Cut(target, ":")
 		if !special {
 			kind = "file"
@@ -124,12 +117,11 @@ func (s *soak) readProcess(t *testing.T, r reading) {
 	for _, child := range expect.OK(s.Descendants()).In(t) {
 		r["processes: "+child.Name]++
 	}
-	process := expect.OK(procfs.NewProc(s.PID())).In(t)
 	status := expect.OK(process.NewStatus()).In(t)
 	r["resident bytes"] = int64(status.RssAnon + status.RssShmem)
 	r["mounts"] = 0
 	for _, mount := range expect.OK(process.MountInfo()).In(t) {
-		if strings.HasPrefix(mount.MountPoint, string(s.disk)) || strings.HasPrefix(mount.Source, "/dev/loop") {
+		if s.disk.holds(mount.MountPoint) || s.disk.backs(filepath.Base(mount.Source)) {
 			r["mounts"]++
 		}
 	}
@@ -171,14 +163,15 @@ func (s *soak) readRuntime(t *testing.T, r reading) {
 	assert.Assert(t, r["goroutines"] > 0)
 }
 
-var machineCgroup = regexp.MustCompile(`^/sys/fs/cgroup/(?:unified/)?rigs/(\w+)$`)
+var machineCgroup = regexp.MustCompile(`(?m)^0::.*?/rigs/(\w+)`)
 
 // noteCgroups tells this host's cgroups from those of others on the same kernel.
 func (s *soak) noteCgroups() error {
-	targets, err := s.descriptors()
-	for _, target := range targets {
-		if match := machineCgroup.FindStringSubmatch(target); match != nil {
-			s.cgroups.Store(match[1], nil)
+	children, err := s.Descendants()
+	for _, child := range children {
+		places, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", child.PID)) // It may have just exited.
+		if match := machineCgroup.FindSubmatch(places); match != nil {
+			s.cgroups.Store(string(match[1]), nil)
 		}
 	}
 	return err
@@ -199,12 +192,19 @@ func (s *soak) readKernel(t *testing.T, r reading) {
 			}
 		}
 	}
-	for _, name := range expect.OK(filepath.Glob("/sys/block/loop*/loop/backing_file")).In(t) {
-		// Another's device may go at any moment.
-		if file, _ := os.ReadFile(name); strings.HasPrefix(string(file), string(s.disk)) {
+	for _, device := range expect.OK(filepath.Glob("/sys/block/loop*")).In(t) {
+		if s.disk.backs(filepath.Base(device)) {
 			r["loop devices"]++
 		}
 	}
+}
+
+func (d disk) holds(path string) bool { return strings.HasPrefix(path, string(d)+"/") }
+
+// backs reports whether a device is a loop device whose file is on the disk.
+func (d disk) backs(device string) bool {
+	file, _ := os.ReadFile(filepath.Join("/sys/block", device, "loop/backing_file")) // Only one in use has it.
+	return d.holds(string(file))
 }
 
 // readDisk leaves out Redis's file, which Redis rewrites once that has doubled.
@@ -212,7 +212,9 @@ func (s *soak) readDisk(t *testing.T, r reading) {
 	t.Helper()
 	r["disk bytes"] = s.disk.used(t)
 	assert.NilError(t, filepath.Walk(string(s.disk), func(path string, file fs.FileInfo, err error) error {
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 		var bytes int64

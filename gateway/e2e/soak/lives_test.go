@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/rigs/rigs/gateway/client"
@@ -65,6 +66,9 @@ func ownWorkspace(ctx context.Context, l *life) error {
 		return err
 	}
 	l.workspace, l.admin, l.request.Secrets = made.ID, l.admin.WithToken(made.AdminToken), []string{"key"}
+	if _, err := l.admin.ChangeSettings(ctx, schema.SettingsChange{EgressGrantable: []string{l.site}}); err != nil {
+		return err
+	}
 	_, err = l.admin.PutSecret(ctx, schema.SecretRequest{Name: "key", Value: rand.Text(), Hosts: []string{"api.test"}, Env: "KEY", Spaces: []string{"soak"}})
 	return err
 }
@@ -90,6 +94,7 @@ func (s *soak) live(ctx context.Context, number int) error {
 	ctx, cancel := context.WithTimeout(ctx, lifeLimit)
 	defer cancel()
 	request, ending := plan(number)
+	request.Egress = &schema.Egress{Allow: []string{s.site}}
 	l := &life{soak: s, number: number, request: request, admin: s.Admin}
 	if err := l.run(ctx, ending); err != nil {
 		return fmt.Errorf("life %d (%s %s on %s, to end as %s): %w", number, request.Surface, request.Engine, request.Backend, ending.reason, err)
@@ -111,7 +116,7 @@ func (l *life) run(ctx context.Context, e ending) error {
 	if l.rig, err = l.agent.Open(ctx, l.request, 0); err != nil {
 		return err
 	}
-	l.opened.Add(1)
+	l.tally.add(strings.TrimSpace(fmt.Sprintf("%s %s %s", l.request.Backend, l.rig.Model().Kind, l.request.Engine)), 1)
 	if e.end == nil {
 		if err = l.useBriefly(ctx); rig.HasCode(err, rig.RigClosed) {
 			err = nil

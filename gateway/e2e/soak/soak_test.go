@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,28 +35,48 @@ type soak struct {
 	operator *client.Client
 	// drowsy is the admin of a workspace whose rigs are soon idle.
 	drowsy *client.Client
-	// opened counts the rigs, copies included.
-	opened atomic.Int64
+	// site is the one host that rigs may reach.
+	site  string
+	tally *tally
 	// cgroups holds the name of each that a machine was seen to have.
 	cgroups sync.Map
 }
 
+// tally counts the rigs of each sort, copies included.
+type tally struct {
+	mu     sync.Mutex
+	bySort map[string]int
+	total  int64
+}
+
+func (t *tally) add(sort string, count int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.bySort[sort] += count
+	t.total += int64(count)
+}
+
 func startSoak(t *testing.T) *soak {
-	s := &soak{disk: newDisk(t)}
+	s := &soak{disk: newDisk(t), site: startSite(t)}
 	flags := stacktest.ContainerHost("--archive-after", "1s", "--memory-overcommit", "16", "--metrics-listen", "127.0.0.1:0")
+	flags = append(flags, stacktest.Loopback(t, siteName)...)
 	if *rigs >= everyKind {
 		flags = append(flags, "--allow-backend", "qemu-tcg")
 	}
 	s.Up = stacktest.Up(t, binaries, s.disk.path("data"), flags...)
 	s.operator = s.Admin.WithToken(s.Credentials.OperatorToken)
 	s.drowsy = s.Admin.WithToken(expect.OK(s.operator.CreateWorkspace(t.Context(), "drowsy")).In(t).AdminToken)
-	expect.OK(s.drowsy.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Terminal: 1}})).In(t)
+	settings := schema.SettingsChange{EgressGrantable: []string{s.site}}
+	expect.OK(s.Admin.ChangeSettings(t.Context(), settings)).In(t)
+	settings.IdleS = map[rig.Kind]int{rig.Terminal: 1}
+	expect.OK(s.drowsy.ChangeSettings(t.Context(), settings)).In(t)
 	return s
 }
 
 // run lives that many lives, and waits until every rig is archived.
 func (s *soak) run(t *testing.T, lives int) {
 	t.Helper()
+	s.tally = &tally{bySort: map[string]int{}}
 	all, ctx := errgroup.WithContext(t.Context())
 	all.SetLimit(atOnce)
 	for number := 0; number < lives && ctx.Err() == nil; number++ {
@@ -72,14 +91,14 @@ func (s *soak) run(t *testing.T, lives int) {
 }
 
 func TestSoak(t *testing.T) {
+	t.Parallel()
 	s := startSoak(t)
 	// The first rig of each kind loads what is then kept for the rest.
 	s.run(t, min(*rigs, everyKind))
 	s.read(t) // Pools of buffers take two collections to empty.
 	before, began := s.read(t), time.Now()
-	s.opened.Store(0)
 	s.run(t, *rigs)
-	t.Logf("%d rigs lived in %s", s.opened.Load(), time.Since(began).Round(time.Second))
+	t.Logf("%d rigs lived in %s: %v", s.tally.total, time.Since(began).Round(time.Second), s.tally.bySort)
 
 	var after reading
 	defer func() {
@@ -91,6 +110,6 @@ func TestSoak(t *testing.T) {
 	}()
 	expect.Success(t, "all is back at its baseline", func() error {
 		after = s.read(t)
-		return after.within(before, s.opened.Load())
+		return after.within(before, s.tally.total)
 	})
 }

@@ -26,16 +26,18 @@ func (l *life) useBriefly(ctx context.Context) error {
 func (l *life) use(ctx context.Context) error {
 	steps := []func(context.Context) error{l.awaitStart, l.watch, l.callTool}
 	switch kind := l.rig.Model().Kind; {
+	case kind == rig.Browser:
+		steps = append(steps, l.browse, l.takeOver)
 	case kind != rig.Terminal:
 		steps = append(steps, l.takeOver)
 	case l.request.Backend != "runc":
-		steps = append(steps, l.fork, l.snapshot)
+		steps = append(steps, l.download, l.fork, l.snapshot)
 	case l.number%3 == 0:
 		steps = append(steps, l.forward)
 	case l.number%3 == 1:
 		steps = append(steps, l.shell)
 	default:
-		steps = append(steps, l.takeOver, l.followEvents)
+		steps = append(steps, l.download, l.takeOver, l.followEvents)
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -191,7 +193,7 @@ func (l *life) fork(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.opened.Add(2)
+	l.tally.add("fork", len(children))
 	if err := l.finishCopy(ctx, children[0]); err != nil {
 		return err
 	}
@@ -212,7 +214,7 @@ func (l *life) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.opened.Add(1)
+	l.tally.add("restored snapshot", 1)
 	return errors.Join(l.finishCopy(ctx, restored), l.agent.DeleteSnapshot(ctx, saved.ID))
 }
 
