@@ -30,7 +30,7 @@ type Profile struct {
 	Cookies        int    `json:"cookies"`
 	Origins        int    `json:"origins"`
 	Bytes          int    `json:"bytes"`
-	// Note tells of what an import left out.
+	// Note tells of what a save or an import left out.
 	Note    string    `json:"note,omitempty"`
 	SavedBy string    `json:"saved_by"`
 	SavedAt time.Time `json:"saved_at"`

@@ -8,7 +8,7 @@ import (
 	"github.com/rigs/rigs/shim/rig"
 )
 
-var rigProfile = declare("rig_profile", "Save a browser's sign-ins (cookies and localStorage) under a name, or list or delete what was saved. "+
+var rigProfile = declare("rig_profile", "Save a browser's sign-ins (cookies and storage) under a name, or list or delete what was saved. "+
 	"To start signed in, pass the name as profile on the first browser_use call.", rig.ControlClasses, manageProfiles)
 
 type profileArgs struct {

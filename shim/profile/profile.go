@@ -25,6 +25,8 @@ const (
 	MaxBytes   = 8 << 20
 	MaxCookies = 3000
 	MaxOrigins = 1000
+	// MaxDatabaseBytes is the largest IndexedDB database that a save keeps. A sign-in takes far less.
+	MaxDatabaseBytes = 256 << 10
 	// MaxFileBytes allows for indentation, UTF-16, and what Parse leaves out.
 	MaxFileBytes = 4 * MaxBytes
 
@@ -39,10 +41,12 @@ const Session = -1
 // ErrTooLarge refuses a state that is past a limit.
 var ErrTooLarge = rig.Errorf(rig.TooLarge, "a profile holds at most %d MiB, %d cookies and %d origins", MaxBytes>>20, MaxCookies, MaxOrigins)
 
-// State is a browser's cookies and localStorage.
+// State is a browser's cookies and storage.
 type State struct {
 	Cookies []Cookie `json:"cookies"`
 	Origins []Origin `json:"origins"`
+	// DatabasesLeftOut counts those that a save could not keep. Parse turns it into a note.
+	DatabasesLeftOut int `json:"databasesLeftOut,omitzero"`
 }
 
 // Cookie is one cookie. Its Domain begins with a dot if subdomains get it too.
@@ -59,10 +63,21 @@ type Cookie struct {
 	SameSite string `json:"sameSite"`
 }
 
-// Origin is one origin's localStorage.
+// Origin is one origin's storage.
 type Origin struct {
-	Origin       string `json:"origin"`
-	LocalStorage []Item `json:"localStorage"`
+	Origin       string     `json:"origin"`
+	LocalStorage []Item     `json:"localStorage"`
+	IndexedDB    []Database `json:"indexedDB,omitempty"`
+}
+
+// Empty reports whether the origin keeps nothing.
+func (o Origin) Empty() bool { return len(o.LocalStorage)+len(o.IndexedDB) == 0 }
+
+// Database is one of IndexedDB. Only a browser reads its stores.
+type Database struct {
+	Name    string         `json:"name"`
+	Version uint64         `json:"version"`
+	Stores  jsontext.Value `json:"stores"`
 }
 
 // Item is an entry of localStorage.
@@ -91,10 +106,8 @@ type file struct {
 		Cookie
 		PartitionKey string `json:"partitionKey"`
 	}] `json:"cookies"`
-	Origins bounded[struct {
-		Origin
-		IndexedDB []struct{} `json:"indexedDB"`
-	}] `json:"origins"`
+	Origins          bounded[Origin] `json:"origins"`
+	DatabasesLeftOut int             `json:"databasesLeftOut"`
 }
 
 // bounded is a list that is refused as it is read, since "{}," takes far more memory than it does text.
@@ -127,7 +140,7 @@ func Parse(data []byte) (state State, note string, err error) {
 	if err != nil {
 		return state, "", err
 	}
-	partitioned, databases := 0, 0
+	partitioned := 0
 	for i, entry := range read.Cookies {
 		if problem := entry.tidy(); problem != "" {
 			return state, "", rig.FieldError(fmt.Sprintf("cookies[%d]", i), "%s", problem)
@@ -137,19 +150,33 @@ func Parse(data []byte) (state State, note string, err error) {
 			state.Cookies = append(state.Cookies, entry.Cookie)
 		}
 	}
-	for i, entry := range read.Origins {
-		databases += len(entry.IndexedDB)
-		origin := Origin{OriginOf(entry.Origin.Origin), entry.LocalStorage}
-		if origin.Origin == "" {
+	for i, origin := range read.Origins {
+		if origin.Origin = OriginOf(origin.Origin); origin.Origin == "" {
 			return state, "", rig.FieldError(fmt.Sprintf("origins[%d].origin", i), "must look like https://shop.example")
-		} else if len(origin.LocalStorage) > 0 {
+		}
+		for j := range origin.IndexedDB {
+			database := &origin.IndexedDB[j]
+			if database.Version == 0 || database.Stores.Kind() != '[' || database.Stores.Format(jsontext.AllowInvalidUTF8(true)) != nil {
+				return state, "", rig.FieldError(fmt.Sprintf("origins[%d].indexedDB[%d]", i, j), "must have a version of 1 or more, and a list of stores")
+			}
+		}
+		if !origin.Empty() {
 			state.Origins = append(state.Origins, origin)
 		}
 	}
-	if partitioned+databases > 0 {
-		note = fmt.Sprintf("A profile keeps no IndexedDB databases or partitioned cookies, so it left out %d of the first and %d of the second.", databases, partitioned)
+	return state, leftOut(partitioned, read.DatabasesLeftOut), nil
+}
+
+func leftOut(cookies, databases int) string {
+	var notes []string
+	if cookies > 0 {
+		notes = append(notes, fmt.Sprintf("A profile keeps no partitioned cookies, so it left out %d.", cookies))
 	}
-	return state, note, nil
+	if databases > 0 {
+		notes = append(notes, fmt.Sprintf("It left out %d of the IndexedDB databases, as too large or holding a value such as a Blob or a CryptoKey, "+
+			"so a site may be signed out.", databases))
+	}
+	return strings.Join(notes, " ")
 }
 
 func decode(data []byte) (read file, err error) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/shim/bulk"
@@ -17,6 +18,7 @@ func TestTooManyItemsAreNotDecoded(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"cookies":[{"name":"a","value":"b","domain":".Shop.example","path":"/","expires":-1,"sameSite":"lax"}],` +
 		`"origins":[{"origin":"https://shop.example:443","localStorage":[{"name":"k","value":"v"}]}]}`))
+	f.Add([]byte(`{"origins":[{"origin":"https://shop.example","indexedDB":[{"name":"d","version":2,"stores":[ {"name":"\u0061"} ]}]}]}`))
 	f.Add([]byte("\xff\xfe{\x00}\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		state, _, err := Parse(data)
@@ -27,6 +29,6 @@ func FuzzParse(f *testing.F) {
 		assert.NilError(t, err)
 		again, _, err := Parse(stored)
 		assert.NilError(t, err)
-		assert.DeepEqual(t, again, state)
+		assert.DeepEqual(t, again, state, cmpopts.EquateEmpty())
 	})
 }

@@ -26,6 +26,28 @@ import (
 
 const year2100 = 4102444800
 
+// keepSession makes a database that a profile keeps, and two that it cannot.
+const keepSession = `const make = (name, fill) => new Promise((made) => {
+		const opening = indexedDB.open(name, 3);
+		opening.onupgradeneeded = () => fill(opening.result);
+		opening.onsuccess = () => made(opening.result.close());
+	});
+	await make("auth", (db) => {
+		db.createObjectStore("users", {keyPath: "id"}).createIndex("by", ["name", "at"]).objectStore
+			.put({id: 7, name: "é✓", at: new Date(5), key: Uint8Array.of(1, 255), list: [null, NaN]});
+		db.createObjectStore("flags").put(false, ["a", 1]);
+	});
+	await make("cache", (db) => db.createObjectStore("s").put("x".repeat(300_000), 1));
+	await make("opaque", (db) => db.createObjectStore("s").put(new Map(), 1));
+	return 1`
+
+const readSession = `const answer = (request) => new Promise((done) => request.onsuccess = () => done(request.result));
+	const db = await answer(indexedDB.open("auth"));
+	const user = await answer(db.transaction("users").objectStore("users").index("by").get(["é✓", new Date(5)]));
+	const flag = await answer(db.transaction("flags").objectStore("flags").get(["a", 1]));
+	db.close();
+	return [db.version, user.id, user.key instanceof Uint8Array, user.key, user.list.map(String), flag].join(" ")`
+
 // world is a `rig up` and a site.
 type world struct {
 	*stack.Up
@@ -97,6 +119,7 @@ func (w *world) visit(t *testing.T, id, host, path string) string {
 func (w *world) wantSignedIn(t *testing.T, id string) {
 	t.Helper()
 	expect.Text(t, w.visit(t, id, "shop.test", "/"), "sent[sid=open-sesame wide=1] seen[wide=1] é✓ shop.test")
+	expect.Text(t, w.act(t, id, "evaluate", map[string]any{"expression": readSession}).Text, "3 7 true 1,255 null,NaN false")
 	expect.Text(t, w.visit(t, id, "www.shop.test", "/"), "sent[wide=1] seen[wide=1] é✓ www.shop.test")
 }
 
@@ -104,22 +127,24 @@ func (w *world) wantSignedIn(t *testing.T, id string) {
 func (w *world) signIn(t *testing.T, id, name string) {
 	t.Helper()
 	w.visit(t, id, "shop.test", "/signin")
+	w.act(t, id, "evaluate", map[string]any{"expression": keepSession})
 	w.visit(t, id, "www.shop.test", "/store")
 	w.visit(t, id, "other.test", "/")
-	w.save(t, id, name)
+	expect.Text(t, w.save(t, id, name), "left out 2 of the IndexedDB databases")
 }
 
-// save also checks what was saved.
-func (w *world) save(t *testing.T, id, name string) {
+// save also checks what was saved, and gives its note.
+func (w *world) save(t *testing.T, id, name string) string {
 	t.Helper()
 	before := w.requests.Load()
-	_, err := w.Agent.SaveProfile(t.Context(), id, schema.ProfileRequest{Name: name})
+	saved, err := w.Agent.SaveProfile(t.Context(), id, schema.ProfileRequest{Name: name})
 	assert.NilError(t, err)
 	if w.requests.Load() != before {
 		t.Error("saving reached the site")
 	}
 	exported, err := w.Admin.ExportProfile(t.Context(), name)
 	assert.NilError(t, err)
+	expect.Text(t, string(exported), `"name":"auth","version":3`, `{"d":"1970-01-01T00:00:00.005Z"}`, `{"ta":{"k":"ui8","b":"Af8="}}`)
 	state, _, err := profile.Parse(exported)
 	assert.NilError(t, err)
 	got := map[string]string{}
@@ -136,6 +161,7 @@ func (w *world) save(t *testing.T, id, name string) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the profile %s (-want +got):\n%s", name, diff)
 	}
+	return saved.Note
 }
 
 func TestOneSignInLasts(t *testing.T) {
@@ -146,7 +172,7 @@ func TestOneSignInLasts(t *testing.T) {
 	for _, engine := range []rig.Engine{rig.Firefox, rig.WebKit} {
 		t.Run(string(engine), func(t *testing.T) {
 			id := w.open(t, engine, "First")
-			w.save(t, id, "unvisited "+string(engine))
+			expect.Same(t, w.save(t, id, "unvisited "+string(engine)), "")
 			if engine == rig.WebKit {
 				w.visit(t, id, "shop.test", "/") // It sends a Strict cookie only from the same site.
 			}

@@ -21,9 +21,7 @@ test("a profile goes from the console to Playwright and back", async (t) => {
   assert.equal(await shop.evaluate(() => localStorage.token), "é✓ shop.test");
   const sid = (await context.cookies()).find(({ name }) => name === "sid");
   assert.deepEqual([sid.value, sid.httpOnly, sid.expires], ["open-sesame", true, -1]);
-  await shop.evaluate(
-    () => new Promise((opened) => (indexedDB.open("cart").onsuccess = (event) => opened(event.target.result.close()))),
-  );
+  await context.addCookies([{ name: "ad", value: "1", url: "https://other.test", partitionKey: "https://shop.test" }]);
   const path = `${await download.path()}.json`;
   await context.storageState({ path, indexedDB: true });
 
@@ -32,7 +30,7 @@ test("a profile goes from the console to Playwright and back", async (t) => {
   await page.getByLabel("storageState").setInputFiles({ name: "state.json", mimeType: "application/json", buffer });
   await page.getByRole("textbox", { name: "Name" }).fill("playwright");
   await button(page, "Import profile").click();
-  await see(page, "keeps no IndexedDB");
+  await see(page, "keeps no partitioned cookies");
 
   await page.getByRole("link", { name: "Rigs", exact: true }).click();
   await button(page, "Open rig").click();

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/rigs/rigs/shim/profile"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface"
@@ -20,6 +23,8 @@ const (
 	cookieBatch = 100
 	// maxVisited bounds the origins that a save looks into, one by one. Few hold anything.
 	maxVisited = 5000
+	// maxDatabasesBytes keeps sites' caches from filling a profile.
+	maxDatabasesBytes = 2 << 20
 	// maxNamedCookies bounds the list in a note.
 	maxNamedCookies = 20
 )
@@ -45,20 +50,28 @@ func readState(ctx context.Context, keeper engine.Keeper, origins []string) (sta
 	if state.Cookies, err = promptly(ctx, keeper.Cookies); err != nil {
 		return state, discreet(ctx, err, "list its cookies")
 	}
-	size := 0
+	size, room := 0, maxDatabasesBytes
 	for _, origin := range origins {
-		items, err := mergeStorage(ctx, keeper, profile.Origin{Origin: origin})
+		held, err := mergeStorage(ctx, keeper, profile.Origin{Origin: origin}, room)
 		if err != nil {
-			return state, discreet(ctx, err, "read an origin's localStorage")
+			return state, discreet(ctx, err, "read an origin's storage")
 		}
-		for _, item := range items {
+		state.DatabasesLeftOut += held.DatabasesLeftOut
+		if held.Empty() {
+			continue
+		}
+		for _, item := range held.LocalStorage {
 			size += len(`{"name":"","value":""}`) + len(item.Name) + len(item.Value)
+		}
+		for _, database := range held.IndexedDB {
+			taken := len(`{"name":"","version":1,"stores":}`) + len(database.Name) + len(database.Stores)
+			size, room = size+taken, room-taken
 		}
 		if size > profile.MaxBytes {
 			return state, profile.ErrTooLarge
-		} else if len(items) > 0 {
-			state.Origins = append(state.Origins, profile.Origin{Origin: origin, LocalStorage: items})
 		}
+		held.Origin.Origin = origin
+		state.Origins = append(state.Origins, held.Origin)
 	}
 	return state, nil
 }
@@ -74,8 +87,8 @@ func (d *driver) WriteProfile(ctx context.Context, state profile.State) error {
 				len(refused), refused[:min(len(refused), maxNamedCookies)]))
 		}
 		for i, origin := range state.Origins {
-			if _, err := mergeStorage(ctx, keeper, origin); err != nil {
-				return discreet(ctx, err, fmt.Sprintf("take the localStorage of the profile's origins[%d], which may be past its quota", i))
+			if _, err := mergeStorage(ctx, keeper, origin, 0); err != nil {
+				return discreet(ctx, err, fmt.Sprintf("take the storage of the profile's origins[%d], which may be malformed or past its quota", i))
 			}
 			d.journal.visited(origin.Origin)
 		}
@@ -143,8 +156,29 @@ func (d *driver) withKeeper(ctx context.Context, work func(engine.Keeper) error)
 	return work(keeper)
 }
 
-func mergeStorage(ctx context.Context, keeper engine.Keeper, origin profile.Origin) ([]profile.Item, error) {
-	return promptly(ctx, func(ctx context.Context) ([]profile.Item, error) { return keeper.MergeStorage(ctx, origin) })
+// heldStorage is the answer of page/storage.js.
+type heldStorage struct {
+	profile.Origin
+	DatabasesLeftOut int `json:"databasesLeftOut"`
+}
+
+// mergeStorage adds to what an origin keeps, and gives all of that, with the databases that fit in room.
+func mergeStorage(ctx context.Context, keeper engine.Keeper, origin profile.Origin, room int) (held heldStorage, err error) {
+	encoded, err := json.Marshal(origin, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return held, err
+	}
+	// As an object literal, a key named __proto__ would be lost.
+	quoted, err := jsontext.AppendQuote(nil, encoded)
+	if err != nil {
+		return held, err
+	}
+	script := fmt.Sprintf("(() => {%s%s return mergeStorage(JSON.parse(%s), {each: %d, all: %d})})()", valuesJS, storageJS, quoted, profile.MaxDatabaseBytes, room)
+	answer, err := promptly(ctx, func(ctx context.Context) (string, error) { return keeper.RunInOrigin(ctx, origin.Origin, script) })
+	if err == nil {
+		err = engine.Unmarshal([]byte(answer), &held)
+	}
+	return held, err
 }
 
 // discreet drops the browser's own words, which may quote a cookie or a key.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/shim/profile"
@@ -31,8 +32,9 @@ func (j *jar) SetCookies(_ context.Context, cookies []profile.Cookie) error {
 	return nil
 }
 
-func (j *jar) MergeStorage(_ context.Context, origin profile.Origin) ([]profile.Item, error) {
-	return j.storage[origin.Origin], nil
+func (j *jar) RunInOrigin(_ context.Context, origin, _ string) (string, error) {
+	answer, err := json.Marshal(profile.Origin{LocalStorage: j.storage[origin]})
+	return string(answer), err
 }
 
 func TestOriginsThatHoldNothingDoNotFillAProfile(t *testing.T) {

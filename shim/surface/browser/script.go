@@ -32,6 +32,10 @@ var (
 	mainJS string
 	//go:embed page/format.js
 	formatJS string
+	//go:embed page/storage.js
+	storageJS string
+	//go:embed page/values.js
+	valuesJS string
 
 	// pageScript is the one script that every engine runs in its pages.
 	pageScript = `if (!Object.hasOwn(globalThis, "__rig")) (() => {"use strict";` + "\n" +

@@ -42,39 +42,31 @@ func (b *browser) SetCookies(ctx context.Context, cookies []storage.Cookie) erro
 // scratchURL marks a tab that is the connection's own. No page can know it.
 func (b *browser) scratchURL() string { return engine.BlankURL + "#" + b.worldName }
 
-// MergeStorage shows the origin in a scratch tab, whose requests it answers itself.
-func (b *browser) MergeStorage(ctx context.Context, origin storage.Origin) (items []storage.Item, err error) {
-	script, err := engine.MergeScript(origin)
-	if err != nil {
-		return nil, err
-	}
+// RunInOrigin shows the origin in a scratch tab, whose requests it answers itself.
+func (b *browser) RunInOrigin(ctx context.Context, origin, script string) (string, error) {
 	var created targetInfo
 	// Cut short, this would leave a tab that nobody can close.
 	opening, cancel := context.WithTimeout(context.WithoutCancel(ctx), scratchLimit)
 	defer cancel()
-	err = b.call(opening, "", "Target.createTarget", object{"url": b.scratchURL(), "background": true}, &created)
+	err := b.call(opening, "", "Target.createTarget", object{"url": b.scratchURL(), "background": true}, &created)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer b.send("", "Target.closeTarget", object{"targetId": created.ID})
 	var s *session
 	if err := b.await(ctx, func() bool { s = b.targets[created.ID]; return s != nil }); err != nil {
-		return nil, err
+		return "", err
 	}
 	err = errors.Join(
 		b.call(ctx, s.id, "Network.setBypassServiceWorker", object{"bypass": true}, nil),
 		b.call(ctx, s.id, "Fetch.enable", nil, nil))
 	if err == nil {
-		err = s.tab.Navigate(ctx, origin.Origin+"/")
+		err = s.tab.Navigate(ctx, origin+"/")
 	}
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	answer, err := s.tab.Eval(ctx, engine.Top, script)
-	if err == nil {
-		err = engine.Unmarshal([]byte(answer), &items)
-	}
-	return items, err
+	return s.tab.Eval(ctx, engine.Top, script)
 }
 
 // answerEmpty answers a request of a scratch tab, the only kind that pauses them.

@@ -2,9 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/rigs/rigs/shim/profile"
 )
@@ -14,18 +11,7 @@ import (
 type Keeper interface {
 	Cookies(ctx context.Context) ([]profile.Cookie, error)
 	SetCookies(ctx context.Context, cookies []profile.Cookie) error
-	// MergeStorage adds items to an origin's localStorage, and gives all that it then holds.
-	MergeStorage(ctx context.Context, origin profile.Origin) ([]profile.Item, error)
-}
-
-// MergeScript is an expression that does Keeper.MergeStorage in a document of the
-// origin, and gives JSON. HSTS may have made that another origin's, which it leaves alone.
-func MergeScript(origin profile.Origin) (string, error) {
-	encoded, err := json.Marshal(origin, lenient)
-	return fmt.Sprintf(`(({origin, localStorage: items}) => {
-		if (location.origin !== new URL(origin).origin) return "[]";
-		for (const {name, value} of items) localStorage.setItem(name, value);
-		const names = Array.from({length: localStorage.length}, (_, i) => localStorage.key(i));
-		return JSON.stringify(names.map((name) => ({name, value: localStorage.getItem(name)})));
-	})(%s)`, encoded), err
+	// RunInOrigin awaits an expression that gives a string, where it has the origin's
+	// localStorage, indexedDB and location.origin.
+	RunInOrigin(ctx context.Context, origin, script string) (string, error)
 }

@@ -34,11 +34,13 @@ func (b *browser) SetCookies(ctx context.Context, cookies []storage.Cookie) erro
 	return nil
 }
 
-// MergeStorage implements engine.Keeper.
-func (b *browser) MergeStorage(ctx context.Context, origin storage.Origin) ([]storage.Item, error) {
-	var merged storage.Origin
-	err := b.call(ctx, "rigs:browser.mergeStorage", params{"origin": origin.Origin, "items": origin.LocalStorage}, &merged)
-	return merged.LocalStorage, err
+// RunInOrigin implements engine.Keeper.
+func (b *browser) RunInOrigin(ctx context.Context, origin, script string) (string, error) {
+	var reply struct {
+		Answer string `json:"answer"`
+	}
+	err := b.call(ctx, "rigs:browser.runInOrigin", params{"origin": origin, "script": script}, &reply)
+	return reply.Answer, err
 }
 
 func (b *browser) DropWorkers(ctx context.Context) error {

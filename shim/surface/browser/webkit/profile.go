@@ -18,16 +18,9 @@ func (b *browser) SetCookies(ctx context.Context, cookies []profile.Cookie) erro
 	return b.call(ctx, "setCookies", params{"cookies": cookies}, nil)
 }
 
-func (b *browser) MergeStorage(ctx context.Context, origin profile.Origin) (items []profile.Item, err error) {
-	var answer string
-	script, err := engine.MergeScript(origin)
-	if err == nil {
-		err = b.call(ctx, "runInOrigin", params{"origin": origin.Origin, "script": script}, &answer)
-	}
-	if err == nil {
-		err = engine.Unmarshal([]byte(answer), &items)
-	}
-	return items, err
+func (b *browser) RunInOrigin(ctx context.Context, origin, script string) (answer string, err error) {
+	err = b.call(ctx, "runInOrigin", params{"origin": origin, "script": script}, &answer)
+	return answer, err
 }
 
 func (b *browser) DropWorkers(ctx context.Context) error { return b.call(ctx, "dropWorkers", nil, nil) }

@@ -9,6 +9,7 @@ declare const Cc: Gecko;
 declare const ChromeUtils: Gecko;
 declare const Ci: Gecko;
 declare const Cr: Gecko;
+declare const Cu: Gecko;
 declare const IOUtils: Gecko;
 declare const JSProcessActorChild: Gecko;
 declare const JSWindowActorChild: Gecko;

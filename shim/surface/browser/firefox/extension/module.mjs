@@ -5,7 +5,7 @@ import { error } from "chrome://remote/content/shared/webdriver/Errors.sys.mjs";
 import { RootBiDiModule } from "chrome://remote/content/webdriver-bidi/modules/RootBiDiModule.sys.mjs";
 import { ask, Devices } from "./input.mjs";
 import { Loads } from "./loads.mjs";
-import { dropWorkers, listCookies, mergeStorage } from "./profile.mjs";
+import { dropWorkers, listCookies, runInOrigin } from "./profile.mjs";
 import { watch } from "./watch.mjs";
 
 const SEED_BYTES = 64;
@@ -49,9 +49,9 @@ export class BrowserModule extends RootBiDiModule {
     return { cookies: listCookies() };
   }
 
-  /** @param {{origin: string, items: import("./profile.mjs").Item[]}} options */
-  mergeStorage({ origin, items }) {
-    return { localStorage: mergeStorage(origin, items) };
+  /** @param {{origin: string, script: string}} options */
+  async runInOrigin({ origin, script }) {
+    return { answer: await runInOrigin(origin, script) };
   }
 
   async dropWorkers() {

@@ -1,8 +1,6 @@
 // Reads and writes what sites keep, with no page.
 import { ServiceWorkerCleanUp } from "resource://gre/modules/ServiceWorkerCleanUp.sys.mjs";
 
-/** @typedef {{name: string, value: string}} Item */
-
 const SAME_SITE = { [Ci.nsICookie.SAMESITE_NONE]: "None", [Ci.nsICookie.SAMESITE_STRICT]: "Strict" };
 
 /** @returns {object[]} those that are not partitioned */
@@ -21,18 +19,25 @@ export function listCookies() {
 }
 
 /**
+ * Awaits an expression in a sandbox that has the origin's rights and storage.
  * @param {string} origin
- * @param {Item[]} items
- * @returns {Item[]} all that the origin's localStorage then holds
+ * @param {string} script
+ * @returns {Promise<string>}
  */
-export function mergeStorage(origin, items) {
+export async function runInOrigin(origin, script) {
   const principal = Services.scriptSecurityManager.createContentPrincipal(Services.io.newURI(origin), {});
-  // Firefox opens storage only for some window.
+  // Firefox opens localStorage only for some window.
   const window = Services.wm.getMostRecentWindow("navigator:browser");
   const storage = Services.domStorageManager.createStorage(window, principal, principal, "");
-  for (const { name, value } of items) storage.setItem(name, value);
-  const names = Array.from({ length: storage.length }, (_, i) => storage.key(i));
-  return names.map((name) => ({ name, value: storage.getItem(name) }));
+  const localStorage = Object.fromEntries(["key", "getItem", "setItem"].map((name) => [name, storage[name].bind(storage)]));
+  const sandbox = Cu.Sandbox(principal, { wantGlobalProperties: ["indexedDB", "URL", "TextEncoder", "atob", "btoa"] });
+  try {
+    sandbox.localStorage = Cu.cloneInto(localStorage, sandbox, { cloneFunctions: true });
+    sandbox.location = Cu.cloneInto({ origin: principal.originNoSuffix }, sandbox);
+    return await Cu.evalInSandbox(script, sandbox);
+  } finally {
+    Cu.nukeSandbox(sandbox);
+  }
 }
 
 /** Removes every service worker, and the caches that they serve from. */

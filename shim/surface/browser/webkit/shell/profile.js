@@ -57,7 +57,7 @@ export async function setCookies(context, cookies) {
 }
 
 /**
- * Evaluates a script in an empty document of the origin, which is no tab.
+ * Awaits an expression in an empty document of the origin, which is no tab.
  * @param {GObject} context
  * @param {string} origin
  * @param {string} script
@@ -74,7 +74,7 @@ export async function runInOrigin(context, origin, script) {
       );
       view.load_html('<link rel=icon href="data:,">', `${origin}/`);
     });
-    return (await view.evaluate_javascript(script, -1, null, null, null)).to_string();
+    return (await view.call_async_javascript_function(`return ${script}`, -1, null, null, null, null)).to_string();
   } finally {
     views.delete(view);
     view.destroy();
