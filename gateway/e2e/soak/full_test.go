@@ -105,6 +105,7 @@ func TestAFullDisk(t *testing.T) {
 	first := h.Credentials
 	id := h.open(t, schema.OpenRequest{Record: true})
 
+	t.Run("under a new rig", func(t *testing.T) { h.testOpen(t, id) })
 	t.Run("under the archive", func(t *testing.T) { h.testArchive(t, id) })
 	t.Run("under a pull", func(t *testing.T) { h.testPull(t, id) })
 	t.Run("under the command's output", func(t *testing.T) { h.testOutput(t, id) })
@@ -119,6 +120,14 @@ func TestAFullDisk(t *testing.T) {
 	assert.Assert(t, len(h.log(t, id)) >= logged)
 	expect.Eventually(t, "the old rig has ended", func() bool { return expect.OK(h.Agent.Rig(t.Context(), id)).In(t).Phase.Ended() })
 	expect.Same(t, h.run(t, h.open(t, schema.OpenRequest{}), "echo again"), "again")
+}
+
+func (h *host) testOpen(t *testing.T, running string) {
+	h.data.leave(t, 1000<<20)
+	defer h.data.leave(t, plenty)
+	_, err := h.Agent.OpenReady(t.Context(), schema.OpenRequest{Surface: schema.SurfaceTerminal}, nil)
+	expect.Code(t, err, rig.NoCapacity, "of disk left")
+	expect.Same(t, h.run(t, running, "echo on >file; sync; cat file"), "on")
 }
 
 // fillUnderRedis gives how many actions ran before one was refused.

@@ -97,6 +97,7 @@ func (s *soak) live(ctx context.Context, number int) error {
 	request.Egress = &schema.Egress{Allow: []string{s.site}}
 	l := &life{soak: s, number: number, request: request, admin: s.Admin}
 	if err := l.run(ctx, ending); err != nil {
+		_, _ = l.admin.Close(context.WithoutCancel(ctx), l.rig.ID) // It may not be open.
 		return fmt.Errorf("life %d (%s %s on %s, to end as %s): %w", number, request.Surface, request.Engine, request.Backend, ending.reason, err)
 	}
 	return nil

@@ -1,11 +1,13 @@
 package soak
 
 import (
+	"errors"
 	"flag"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +26,8 @@ const (
 	// everyKind is how many lives it takes to meet each kind of rig.
 	everyKind = 30
 	atOnce    = 8
+	// maxFailures ends a run early. One fails the test, but the gauges are still worth reading.
+	maxFailures = 20
 )
 
 var rigs = flag.Int("rigs", 2*len(endings), "how many rigs the soak opens; from 30 on, they are of every kind")
@@ -77,10 +81,19 @@ func startSoak(t *testing.T) *soak {
 func (s *soak) run(t *testing.T, lives int) {
 	t.Helper()
 	s.tally = &tally{bySort: map[string]int{}}
+	var failed atomic.Int64
 	all, ctx := errgroup.WithContext(t.Context())
 	all.SetLimit(atOnce)
 	for number := 0; number < lives && ctx.Err() == nil; number++ {
-		all.Go(func() error { return s.live(ctx, number) })
+		if (number+1)%100 == 0 {
+			t.Logf("life %d of %d begins", number+1, lives)
+		}
+		all.Go(func() error {
+			if err := s.live(ctx, number); !assert.Check(t, err) && failed.Add(1) == maxFailures {
+				return errors.New("too many lives have failed")
+			}
+			return nil
+		})
 	}
 	assert.NilError(t, all.Wait())
 	s.Admin.CloseIdleConnections()
