@@ -18,13 +18,17 @@ import (
 	"github.com/rigs/rigs/shim/tunnel"
 )
 
-const heartbeatInterval = 20 * time.Second
+const (
+	heartbeatInterval = 20 * time.Second
+	// maxMessageBytes is above a tunnel's largest write, which the library's own limit is not.
+	maxMessageBytes = 256 << 10
+)
 
 // Join is tunnel.Join for a socket. It closes conn, and the caller the socket.
 func Join(ctx context.Context, socket *websocket.Conn, conn tunnel.Duplex) error {
 	ctx, cut := context.WithCancelCause(ctx)
 	defer cut(nil)
-	s := &stream{socket: socket, cut: cut}
+	s := newStream(socket, cut)
 	go s.beat(ctx)
 	return tunnel.Join(ctx, s, conn)
 }
@@ -34,7 +38,13 @@ func Join(ctx context.Context, socket *websocket.Conn, conn tunnel.Duplex) error
 type stream struct {
 	socket *websocket.Conn
 	cut    context.CancelCauseFunc
-	unread []byte
+	// message is the one being read, if any.
+	message io.Reader
+}
+
+func newStream(socket *websocket.Conn, cut context.CancelCauseFunc) *stream {
+	socket.SetReadLimit(maxMessageBytes)
+	return &stream{socket: socket, cut: cut}
 }
 
 // beat sends no pings, whose answers a full socket would hold up.
@@ -50,27 +60,37 @@ func (s *stream) beat(ctx context.Context) {
 }
 
 func (s *stream) Read(p []byte) (int, error) {
-	for len(s.unread) == 0 {
-		kind, data, err := s.socket.Read(context.Background())
-		if err != nil {
-			return 0, explain(err)
+	for {
+		if s.message == nil {
+			kind, message, err := s.socket.Reader(context.Background())
+			if err != nil {
+				return 0, explain(err)
+			}
+			if kind == websocket.MessageText {
+				go s.awaitClose(message)
+				return 0, io.EOF
+			}
+			s.message = message
 		}
-		if kind == websocket.MessageText {
-			go s.awaitClose()
-			return 0, io.EOF
+		n, err := s.message.Read(p)
+		if err == io.EOF { //nolint:errorlint // an error that wraps it is a cut
+			s.message = nil
+		} else if err != nil {
+			return 0, explain(err) // What was read may still be masked.
 		}
-		s.unread = data
+		if n > 0 {
+			return n, nil
+		}
 	}
-	n := copy(p, s.unread)
-	s.unread = s.unread[n:]
-	return n, nil
 }
 
 // awaitClose notices a peer that leaves after ending its half.
-func (s *stream) awaitClose() {
+func (s *stream) awaitClose(message io.Reader) {
 	var err error
 	for err == nil {
-		_, _, err = s.socket.Read(context.Background())
+		if _, err = io.Copy(io.Discard, message); err == nil {
+			_, message, err = s.socket.Reader(context.Background())
+		}
 	}
 	if websocket.CloseStatus(err) != websocket.StatusNormalClosure {
 		s.cut(explain(err))
