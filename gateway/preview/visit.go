@@ -21,7 +21,10 @@ const (
 	// stallTimeout bounds each read from a visitor and each write to one.
 	stallTimeout = 5 * time.Minute
 	probeTimeout = time.Millisecond
+	copyBytes    = 64 << 10
 )
+
+var copyBuffers = sync.Pool{New: func() any { return new([copyBytes]byte) }}
 
 // visit is one request, which ends with its link or when its visitor leaves.
 type visit struct {
@@ -147,6 +150,15 @@ func (d download) Read(p []byte) (int, error) {
 	// The server's write timeout would otherwise span the whole answer.
 	_ = d.conn.SetWriteDeadline(time.Now().Add(stallTimeout))
 	return n, err
+}
+
+// SupportsBodyWriteTo has the HTTP server call WriteTo, where it would copy 4 KiB at a time.
+func (download) SupportsBodyWriteTo() bool { return true }
+
+func (d download) WriteTo(w io.Writer) (int64, error) {
+	buffer := copyBuffers.Get().(*[copyBytes]byte)
+	defer copyBuffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{d}, buffer[:])
 }
 
 func (d download) Close() error {
