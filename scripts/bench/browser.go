@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/e2e/stack"
 )
 
@@ -22,14 +23,41 @@ func benchBrowser(ctx context.Context, b *bench) error {
 				if err := quiet(ctx); err != nil {
 					return err
 				}
-				all := field{contestantNames, append([]contestant{browserRig{api: up.Agent, id: id}}, peers...)}
-				if err := b.race(ctx, all, operations, "small page", &orders{site: s, rows: 10}, b.compare); err != nil {
+				ours := browserRig{api: up.Agent, id: id}
+				toll, err := b.timeToll(ctx, ours)
+				if err != nil {
 					return err
 				}
-				return b.race(ctx, all, operations, "large page", &orders{site: s, rows: 500}, b.compare)
+				all := field{contestantNames, append([]contestant{ours}, peers...)}
+				tell := func(what string, times []time.Duration) { b.compare(what, times, toll) }
+				if err := b.race(ctx, all, operations, "small page", &orders{site: s, rows: 10}, tell); err != nil {
+					return err
+				}
+				return b.race(ctx, all, operations, "large page", &orders{site: s, rows: 500}, tell)
 			})
 		})
 	})
+}
+
+// emptyAction crosses the gateway, the log and the link, and asks the guest nothing.
+var emptyAction = client.Action{Verb: "wait", Args: object{"duration": 0}}
+
+// timeToll gives what any action costs after a pause, as the operations have.
+func (b *bench) timeToll(ctx context.Context, r browserRig) (time.Duration, error) {
+	const rounds = 31
+	act := timed(func(int) error {
+		_, err := r.api.Act(ctx, r.id, emptyAction, nil)
+		return err
+	})
+	times, err := medians(rounds, func(round int) (time.Duration, error) {
+		offBeat()
+		return act(round)
+	})
+	if err != nil {
+		return 0, err
+	}
+	b.alone("An empty action: the gateway, the log and the link", millis(times[0]))
+	return times[0], nil
 }
 
 // withPeers runs work on the peers and raw CDP, each with a browser of the rig's version.
@@ -103,8 +131,8 @@ func (b *bench) race(ctx context.Context, all field, ops []operation, size strin
 }
 
 // compare asks for twice the faster peer's speed, or for nearly the floor's
-// where not even that is twice as fast.
-func (b *bench) compare(what string, times []time.Duration) {
+// where not even that is twice as fast. No logged action can beat the floor and the toll.
+func (b *bench) compare(what string, times []time.Duration, toll time.Duration) {
 	ours, floor, faster, slower := times[0], times[3], 1, 2
 	if times[slower] < times[faster] {
 		faster, slower = slower, faster
@@ -116,6 +144,7 @@ func (b *bench) compare(what string, times []time.Duration) {
 	b.faster(what, ours, contestantNames[faster], times[faster], toPeer)
 	b.faster("", ours, contestantNames[slower], times[slower], target{})
 	b.within("", ours, contestantNames[3], floor, toFloor)
+	b.within("", ours, "raw CDP and an empty action", floor+toll, target{})
 }
 
 // offBeat lets a browser finish drawing, and starts the next call anywhere

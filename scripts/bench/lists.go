@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rigs/rigs/gateway/client"
@@ -33,6 +35,9 @@ func benchLists(ctx context.Context, b *bench) error {
 			rigs = append(rigs, times[0])
 		}
 		b.tenfold("List %d rigs", usualRigs, rigs[0], rigs[1])
+		if err := besideDecoding(&b.report, api.Rigs(ctx, client.Filter{}), rigs[1]); err != nil {
+			return err
+		}
 
 		short, long := s.rigs[0], s.rigs[1]
 		var actions errgroup.Group
@@ -46,10 +51,11 @@ func benchLists(ctx context.Context, b *bench) error {
 			return err
 		}
 		logs, err := medians(listRounds, listTrial(api.Log(ctx, short.ref.ID), usualLog), listTrial(api.Log(ctx, long.ref.ID), 10*usualLog))
-		if err == nil {
-			b.tenfold("Read a log of %d rows", usualLog, logs[0], logs[1])
+		if err != nil {
+			return err
 		}
-		return err
+		b.tenfold("Read a log of %d rows", usualLog, logs[0], logs[1])
+		return besideDecoding(&b.report, api.Log(ctx, long.ref.ID), logs[1])
 	})
 }
 
@@ -58,6 +64,20 @@ func listTrial[Item any](list iter.Seq2[Item, error], size int) trial {
 		items, err := client.Collect(list)
 		return expect(strconv.Itoa(len(items)), strconv.Itoa(size), err)
 	})
+}
+
+// besideDecoding adds the floor of a list's time, which is the client's own work.
+func besideDecoding[Item any](r *report, list iter.Seq2[Item, error], ours time.Duration) error {
+	items, listErr := client.Collect(list)
+	encoded, err := json.Marshal(items)
+	if err := errors.Join(listErr, err); err != nil {
+		return err
+	}
+	times, err := medians(listRounds, timed(func(int) error { return json.Unmarshal(encoded, new([]Item)) }))
+	if err == nil {
+		r.within("", ours, "decoding its JSON", times[0], target{})
+	}
+	return err
 }
 
 // tenfold compares a job with one ten times its size. The title has a %d for that size.

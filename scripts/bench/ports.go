@@ -100,12 +100,16 @@ func (b *bench) compareForwards(ctx context.Context, up *stack.Up, id, program, 
 		return err
 	}
 	for _, t := range portTraffic {
-		through := func(address string) trial {
+		through := func(way, address string) trial {
 			return func(int) (time.Duration, error) {
-				return reportedTime(exec.CommandContext(ctx, program, t.args(address)...).CombinedOutput())
+				took, err := reportedTime(exec.CommandContext(ctx, program, t.args(address)...).CombinedOutput())
+				if err != nil {
+					return 0, fmt.Errorf("%s: %w", way, err)
+				}
+				return took, nil
 			}
 		}
-		times, err := medians(portRounds, through(hostPort), through(fmt.Sprintf("127.0.0.1:%d", local)), through(theirs))
+		times, err := medians(portRounds, through("rig up", hostPort), through("rig forward", fmt.Sprintf("127.0.0.1:%d", local)), through("slirp4netns", theirs))
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.name, err)
 		}

@@ -10,6 +10,9 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -54,15 +57,48 @@ func (b *bench) timeTransfers(ctx context.Context, kind string, api *client.Clie
 	if err := errors.Join(err, quiet(ctx)); err != nil {
 		return err
 	}
+	bare := httptest.NewServer(bareLane(filepath.Join(b.scratch, "dropped")))
+	defer bare.Close()
 	times, err := medians(transferRounds,
 		clipboardTrial(ctx, api, id, clipboardKB), clipboardTrial(ctx, api, id, 10*clipboardKB),
-		dropTrial(ctx, link.URL, dropKB), dropTrial(ctx, link.URL, 10*dropKB))
+		dropTrial(ctx, link.URL, dropKB), dropTrial(ctx, link.URL, 10*dropKB), dropTrial(ctx, bare.URL+"?", 10*dropKB))
 	if err != nil {
 		return err
 	}
-	b.within(fmt.Sprintf("%s: write and read %d kB on the clipboard", kind, 10*clipboardKB), times[1], "a tenth of that", times[0], target{})
-	b.within(fmt.Sprintf("%s: drop a file of %d MB", kind, 10*dropKB/1000), times[3], "a tenth of that", times[2], target{})
+	b.tenfold(kind+": write and read %d kB on the clipboard", clipboardKB, times[0], times[1])
+	b.tenfold(kind+": drop a file of %d kB", dropKB, times[2], times[3])
+	b.within("", times[3], "a bare server that saves it", times[4], target{})
 	return nil
+}
+
+// bareLane is the floor of a drop: it saves a form's file at this path, and serves it back.
+type bareLane string
+
+func (path bareLane) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet {
+		http.ServeFile(w, r, string(path))
+	} else if err := path.save(r); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+	} else {
+		_, _ = io.WriteString(w, `{"files": [{}]}`) // The client notices a failure.
+	}
+}
+
+func (path bareLane) save(r *http.Request) error {
+	form, err := r.MultipartReader()
+	if err != nil {
+		return err
+	}
+	part, err := form.NextPart()
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(string(path))
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, part)
+	return errors.Join(err, file.Close())
 }
 
 func clipboardTrial(ctx context.Context, api *client.Client, id string, kB int) trial {
