@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"io"
+	"math"
 	"sync"
 	"time"
 
@@ -25,7 +26,12 @@ const (
 	upgradeLimit = 30 * time.Second
 )
 
-var errLargeCommand = rig.Errorf(rig.TooLarge, "a command is at most %d MiB; put a larger file in the rig, and use the verb upload", cdp.MaxCommandBytes>>20)
+var errLargeCommand = rig.Errorf(rig.TooLarge, "a command is at most %d MiB, in frames of %d KiB; put a larger file in the rig, and use the verb upload",
+	cdp.MaxCommandBytes>>20, maxInboundBytes>>10)
+
+// inflateOnly lets a script compress its commands, and compresses no answer.
+// Playwright's page script fits in a frame only so.
+var inflateOnly = websocket.AcceptOptions{CompressionMode: websocket.CompressionNoContextTakeover, CompressionThreshold: math.MaxInt}
 
 // CDP answers a request for a script's socket.
 func (l *Lanes) CDP(ctx context.Context, request *fasthttp.RequestCtx, pass *Pass) error {
@@ -40,7 +46,8 @@ func (l *Lanes) CDP(ctx context.Context, request *fasthttp.RequestCtx, pass *Pas
 		return err
 	}
 	unserved := time.AfterFunc(upgradeLimit, func() { end(nil) })
-	err = l.upgrade(ctx, request, func(ctx context.Context, s *socket) error {
+	meter := &frameMeter{Conn: request.Conn(), oversized: func() { end(errLargeCommand) }}
+	err = l.upgradeWith(ctx, request, meter, inflateOnly, func(ctx context.Context, s *socket) error {
 		unserved.Stop()
 		return (&scriptSocket{socket: s, script: script}).serve(ctx, end, pass)
 	})
@@ -88,6 +95,8 @@ func (s *scriptSocket) read(ctx context.Context) error {
 			return err
 		} else if len(data) > cdp.MaxCommandBytes {
 			return errLargeCommand
+		} else if ctx.Err() != nil {
+			return context.Cause(ctx) // The command may be what ended it.
 		}
 		command, err := cdp.Parse(data)
 		if err != nil {

@@ -23,7 +23,7 @@ func TestMessageOfAnyLengthArrivesAtOnce(t *testing.T) {
 			return
 		}
 		defer raw.Close()
-		conn, err := websocket.Accept(&handshakeReply{conn: raw, header: http.Header{}}, r, nil)
+		conn, err := websocket.Accept(&handshakeReply{conn: raw, reads: raw, header: http.Header{}}, r, nil)
 		if err == nil {
 			conn.SetReadLimit(-1)
 		}

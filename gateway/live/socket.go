@@ -65,6 +65,8 @@ func (s *socket) close(cause error) {
 		switch {
 		case errors.Is(cause, ErrStopping):
 			status = websocket.StatusGoingAway
+		case failure.Code == rig.TooLarge:
+			status = websocket.StatusMessageTooBig
 		case slices.Contains([]rig.Code{rig.Unauthenticated, rig.Forbidden, rig.Invalid, rig.RateLimited}, failure.Code):
 			status = websocket.StatusPolicyViolation
 		default:

@@ -53,6 +53,13 @@ func (l *Lanes) Wait() {
 // upgrade runs serve on the request's socket after its handler returns, and
 // closes the socket with serve's error. The caller has checked Origin.
 func (l *Lanes) upgrade(ctx context.Context, request *fasthttp.RequestCtx, serve func(context.Context, *socket) error) error {
+	return l.upgradeWith(ctx, request, request.Conn(), websocket.AcceptOptions{}, serve)
+}
+
+// upgradeWith is upgrade for a socket that has options, and reads its connection through reads.
+func (l *Lanes) upgradeWith(ctx context.Context, request *fasthttp.RequestCtx, reads net.Conn, options websocket.AcceptOptions,
+	serve func(context.Context, *socket) error,
+) error {
 	// The server reuses the request's memory, so the handshake needs a copy.
 	handshake, err := http.ReadRequest(bufio.NewReader(strings.NewReader(request.Request.Header.String())))
 	if err != nil {
@@ -60,8 +67,9 @@ func (l *Lanes) upgrade(ctx context.Context, request *fasthttp.RequestCtx, serve
 	}
 	// Closing the connection that Hijack passes does nothing, so use the real one.
 	raw := request.Conn()
-	reply := &handshakeReply{conn: raw, header: http.Header{}}
-	conn, err := websocket.Accept(reply, handshake, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	reply := &handshakeReply{conn: raw, reads: reads, header: http.Header{}}
+	options.InsecureSkipVerify = true
+	conn, err := websocket.Accept(reply, handshake, &options)
 	if err != nil {
 		return rig.Errorf(rig.Invalid, "this route is a WebSocket: %.200s", strings.TrimSpace(reply.refusal.String()))
 	}
@@ -79,6 +87,7 @@ func (l *Lanes) upgrade(ctx context.Context, request *fasthttp.RequestCtx, serve
 // handshakeReply is the http.ResponseWriter that websocket.Accept needs.
 type handshakeReply struct {
 	conn    net.Conn
+	reads   net.Conn
 	header  http.Header
 	refusal bytes.Buffer
 }
@@ -93,5 +102,5 @@ func (r *handshakeReply) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	fmt.Fprint(reply, "HTTP/1.1 101 Switching Protocols\r\n")
 	headerErr := r.header.Write(reply)
 	fmt.Fprint(reply, "\r\n")
-	return r.conn, bufio.NewReadWriter(bufio.NewReader(r.conn), newFrameWriter(r.conn)), errors.Join(headerErr, reply.Flush())
+	return r.reads, bufio.NewReadWriter(bufio.NewReader(r.reads), newFrameWriter(r.conn)), errors.Join(headerErr, reply.Flush())
 }

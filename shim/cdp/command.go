@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// MaxCommandBytes is above the limit of other sockets, since Playwright sends
-	// each page a script of over 300 KB in one piece.
+	// MaxCommandBytes counts a command once it is unpacked. Playwright sends each
+	// page a script of over 300 KB.
 	MaxCommandBytes = 1 << 20
 	// maxID bounds a script's ids, and a relay's own come after it.
 	maxID = 1_000_000_000

@@ -55,8 +55,8 @@ test("Playwright drives the rig, beside verbs and a viewer", async (t) => {
   await page.waitForURL(/hello/);
   assert.match(await heading(), /hello ada-lovelace/);
   assert.deepEqual(pngSize(await page.screenshot()), [1280, 800]);
-  await page.setInputFiles("[type=file]", { name: "a.bin", mimeType: "text/plain", buffer: randomBytes(700_000) });
-  assert.equal(await page.$eval("[type=file]", (input) => input.files[0].size), 700_000);
+  await page.setInputFiles("[type=file]", { name: "a.bin", mimeType: "text/plain", buffer: randomBytes(240_000) });
+  assert.equal(await page.$eval("[type=file]", (input) => input.files[0].size), 240_000);
   assert.equal((await page.evaluate(() => "é".repeat(3e6))).length, 3e6);
 
   const context = await browser.newContext({ viewport: { width: 900, height: 500 } });
@@ -198,6 +198,8 @@ test("what verbs refuse is refused, and logged", async (t) => {
   assert((await log()).some((row) => row.outcome === "unsupported" && row.args.methods[0] === "Browser.crash"));
   assert.match((await inTab("Page.navigate", { url: "http://127.0.0.1:9223/json/version" })).errorText, /ERR_/);
   await assert.rejects(inTab("Runtime.evaluate", { expression: " ".repeat(1 << 20) }), /too_large: a command is at most 1 MiB/);
+  const dense = { padding: randomBytes(300_000).toString("base64") };
+  await assert.rejects((await raw(t)).call("Browser.getVersion", dense), /1009 too_large: .* in frames of 256 KiB/);
   await assert.rejects(dial((await link(agent, { lane: "watch" })).replace("stream", "cdp")), /forbidden/);
   await assert.rejects(dial((await link()).replace("/cdp/", "/stream/")), /forbidden/);
 });
