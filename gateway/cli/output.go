@@ -106,7 +106,11 @@ func fieldValue(value any) string {
 	case nil:
 		return "null"
 	case []any:
-		return fmt.Sprintf("%q", value)
+		items := make([]string, len(value))
+		for i, item := range value {
+			items[i] = fieldValue(item)
+		}
+		return "[" + strings.Join(items, " ") + "]"
 	}
 	return fmt.Sprint(value)
 }

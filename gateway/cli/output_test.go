@@ -17,3 +17,10 @@ a\tb\r\n\u202e  1
 		t.Errorf("table (-want +got):\n%s", diff)
 	}
 }
+
+func TestListsShowTheirItemsAsFieldsAre(t *testing.T) {
+	got := fieldValue([]any{"a b", 12.0, map[string]any{"path": "a.txt", "size": 33.0}})
+	if want := `["a b" 12 {path="a.txt" size=33}]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

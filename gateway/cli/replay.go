@@ -40,15 +40,21 @@ func (c *replayCmd) Run(ctx context.Context, g *Globals) error {
 }
 
 func printAsciicast(ctx context.Context, gateway *client.Client, recorded rig.Rig) error {
+	spans, err := client.Collect(gateway.Recording(ctx, recorded.ID))
+	if err != nil {
+		return err
+	} else if len(spans) == 0 {
+		return fmt.Errorf("the recording of %s is empty, or was deleted", recorded.ID)
+	}
 	export, err := tape.NewAsciicast(os.Stdout, recorded.CreatedAt.UnixMilli())
 	if err != nil {
 		return err
 	}
-	for span, err := range gateway.Recording(ctx, recorded.ID) {
+	for _, span := range spans {
 		var events []tape.Event
-		if err == nil && span.Gap != "" {
+		if span.Gap != "" {
 			err = export.Mark(span)
-		} else if err == nil {
+		} else {
 			events, err = gateway.Segment(ctx, recorded.ID, span.Number)
 		}
 		if err != nil {

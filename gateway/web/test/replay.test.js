@@ -119,6 +119,7 @@ test("a terminal plays back and exports, and still parks", async (t) => {
   await see(page, "The recording is empty, or was deleted");
   assert.deepEqual(await spansOf(rig), []);
   cli("replay", rig.id, "--delete");
+  assert.throws(() => cli("replay", rig.id, "--asciicast"), /is empty, or was deleted/);
   await assert.rejects(agent("GET", `${rig.path}/recording/0`), { code: "not_found" });
 });
 
