@@ -44,7 +44,7 @@ func (s *Service) TakeControl(ctx context.Context, caller auth.Caller, id string
 
 var privateNotes = map[link.Purge]string{
 	link.CodeMayRun:  "Code that an agent started in this rig may still be running, and can record what you type. Type secrets only if you trust it.",
-	link.CodeRemoved: "Code had been run in this browser, so the tabs that it could reach were loaded afresh. Check the address before you type.",
+	link.CodeRemoved: "Code had been run in this browser, so its tabs were loaded afresh. Check the address before you type.",
 }
 
 // ReleaseControl hands control back, and may be repeated. An admin's token,

@@ -69,6 +69,10 @@ type driver struct {
 	decoding sync.Mutex
 	// privateClipboard is set from the end of a private takeover until the clipboard is empty.
 	privateClipboard atomic.Bool
+	// ranCode is set if a caller's code has run since the last purge.
+	ranCode atomic.Bool
+	// forked is set if the machine, or one that it continues, is a copy of a used one.
+	forked bool
 
 	// turn is held by the one action that may change the page. It guards these.
 	turn    lock

@@ -25,7 +25,7 @@ func (a *action) evaluate(ctx context.Context, expression string) (rig.Result, e
 	if trimmed := strings.TrimSpace(expression); strings.HasPrefix(trimmed, "{") && strings.HasSuffix(trimmed, "}") && !strings.Contains(trimmed, ";") {
 		expression = "(" + trimmed + ")" // an object, not a block
 	}
-	a.journal.noteCode(a.tabID)
+	a.ranCode.Store(true)
 	value, err := a.runScript(ctx, expression)
 	thrown, threw := errors.AsType[*engine.ScriptError](err)
 	if threw && strings.Contains(thrown.Message, notWeb) {

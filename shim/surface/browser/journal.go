@@ -34,15 +34,12 @@ type journal struct {
 	watchers   map[*watcher]struct{}
 	// origins are those that may have localStorage.
 	origins map[string]struct{}
-	code    reach
 }
 
 type tabRecord struct {
 	number int
 	// used orders the tabs by when they were last current.
 	used int
-	// own is set if no page opened it, and ranCode if a caller's code has run in it.
-	own, ranCode bool
 	// fault is errCrashed or errHung.
 	fault    error
 	console  []engine.Message

@@ -99,10 +99,7 @@ func (d *driver) awaitBrowser(ctx context.Context, process string, connect func(
 
 // connect takes control of the running browser and its first tab.
 func (d *driver) connect(ctx context.Context) error {
-	return d.connectThen(ctx, func(tabs []engine.TabInfo) error {
-		d.journal.markOwn(tabs[0].ID)
-		return d.show(ctx, tabs[0].ID)
-	})
+	return d.connectThen(ctx, func(tabs []engine.TabInfo) error { return d.show(ctx, tabs[0].ID) })
 }
 
 // connectThen leaves it to choose to make a tab the current one.

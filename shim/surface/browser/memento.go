@@ -37,15 +37,14 @@ type memento struct {
 	PrivateClipboard bool     `json:"private_clipboard"`
 	// Origins are those that a profile of it must cover.
 	Origins []string `json:"origins"`
-	Code    reach    `json:"code"`
+	RanCode bool     `json:"ran_code"`
+	Forked  bool     `json:"forked"`
 }
 
 type tabMemento struct {
-	ID      string `json:"id"`
-	Number  int    `json:"number"`
-	Used    int    `json:"used"`
-	Own     bool   `json:"own"`
-	RanCode bool   `json:"ran_code"`
+	ID     string `json:"id"`
+	Number int    `json:"number"`
+	Used   int    `json:"used"`
 }
 
 func (d *driver) rootsDigest() []byte { return new(sha256.Sum256(d.roots))[:] }
@@ -53,7 +52,7 @@ func (d *driver) rootsDigest() []byte { return new(sha256.Sum256(d.roots))[:] }
 // Remember implements surface.Rememberer.
 func (d *driver) Remember() ([]byte, error) {
 	m := memento{Viewport: d.display(), Passwords: d.secrets.all(), PrivateClipboard: d.privateClipboard.Load()}
-	m.Origins = d.journal.visitedOrigins()
+	m.Origins, m.RanCode, m.Forked = d.journal.visitedOrigins(), d.ranCode.Load(), d.forked
 	if err := d.journal.remember(&m); err != nil {
 		return nil, err
 	}
@@ -83,10 +82,12 @@ func (s Surface) Reattach(ctx context.Context, machine surface.Machine, stored [
 	d := newDriver(s.Engine, machine)
 	d.roots, d.viewport, d.seeded, d.refs.last = s.Roots, m.Viewport, !m.Unused, m.LastRef
 	d.privateClipboard.Store(m.PrivateClipboard)
+	d.ranCode.Store(m.RanCode)
+	d.forked = forked || m.Forked
 	for _, password := range m.Passwords {
 		d.secrets.add(string(password))
 	}
-	d.journal.recall(m)
+	d.journal.recall(m.Tabs, m.LastNumber)
 	d.journal.visited(m.Origins...)
 
 	err := d.rejoin(ctx)
@@ -96,7 +97,7 @@ func (s Surface) Reattach(ctx context.Context, machine surface.Machine, stored [
 		err = d.restart(ctx)
 		d.journal.report("The browser had crashed or stopped answering, and was restarted on its home page. Its tabs are gone.")
 	case err == nil && d.seeded:
-		err = d.renew(ctx, !slices.Equal(m.Roots, d.rootsDigest()), forked)
+		err = d.renew(ctx, !slices.Equal(m.Roots, d.rootsDigest()))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("attach to the browser: %w", err)
@@ -129,12 +130,13 @@ func (d *driver) rejoin(ctx context.Context) error {
 }
 
 // renew does for a used browser what begin does for a new one, and spares its pages.
-func (d *driver) renew(ctx context.Context, otherRoots, forked bool) (err error) {
+func (d *driver) renew(ctx context.Context, otherRoots bool) (err error) {
 	if otherRoots {
 		err = d.trustRoots(ctx)
 	}
-	if stirrer, ok := d.browser.(engine.Stirrer); ok && forked && err == nil {
-		err = promptlyDo(ctx, stirrer.Stir)
+	// What stirs later documents can end with the connection, so a fork that wakes needs it again.
+	if d.forked && err == nil {
+		err = promptlyDo(ctx, d.stir)
 	}
 	return err
 }
@@ -147,18 +149,18 @@ func (j *journal) remember(m *memento) error {
 		return rig.Errorf(rig.ActionFailed, "a dialog is open, which a copy of the browser could not answer; answer it first")
 	}
 	for id, record := range j.tabs {
-		m.Tabs = append(m.Tabs, tabMemento{ID: id, Number: record.number, Used: record.used, Own: record.own, RanCode: record.ranCode})
+		m.Tabs = append(m.Tabs, tabMemento{ID: id, Number: record.number, Used: record.used})
 	}
-	m.LastNumber, m.Code = j.lastNumber, j.code
+	m.LastNumber = j.lastNumber
 	return nil
 }
 
-func (j *journal) recall(m memento) {
+func (j *journal) recall(tabs []tabMemento, lastNumber int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.lastNumber, j.code = m.LastNumber, m.Code
-	for _, tab := range m.Tabs {
-		j.tabs[tab.ID] = &tabRecord{number: tab.Number, used: max(0, tab.Used), own: tab.Own, ranCode: tab.RanCode}
+	j.lastNumber = lastNumber
+	for _, tab := range tabs {
+		j.tabs[tab.ID] = &tabRecord{number: tab.Number, used: max(0, tab.Used)}
 		j.uses = max(j.uses, tab.Used)
 	}
 }

@@ -68,7 +68,7 @@ func (d *driver) dialScript(ctx context.Context) (*cdp.Relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.journal.noteCode("")
+	d.ranCode.Store(true)
 	relay := cdp.NewRelay(conn, d.followScript)
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -142,7 +142,7 @@ func (d *driver) forgetForScripts(ctx context.Context, empty func() error) error
 	}
 	err := errors.Join(browser.ForgetConsole(ctx), empty())
 	for _, relay := range d.connectedScripts() {
-		if d.journal.noteCode(""); err != nil || relay.Rearm(ctx) != nil {
+		if d.ranCode.Store(true); err != nil || relay.Rearm(ctx) != nil {
 			relay.Close()
 		}
 	}

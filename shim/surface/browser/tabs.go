@@ -33,7 +33,6 @@ func (d *driver) openTab(ctx context.Context) error {
 		return err
 	}
 	d.journal.adopt([]engine.TabInfo{{ID: id}})
-	d.journal.markOwn(id)
 	if d.journal.number(id) == 0 {
 		return errors.Join(rig.Errorf(rig.ActionFailed, "%d tabs are open; close one first", maxTabs), d.browser.CloseTab(ctx, id))
 	}

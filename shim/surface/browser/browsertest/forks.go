@@ -48,17 +48,18 @@ func testForks(c *client) {
 	c.do("set_viewport", "width", 900, "height", 700)
 	c.do("fill", "selector", "[name=item]", "text", "kettle")
 	const random = "crypto.getRandomValues(new Uint32Array(4)).join()"
-	c.eval(random)
+	c.eval(random + " + Math.random()")
 	ref, tabs, capture := c.ref(c.extract("a11y"), `button "Order"`), c.do("tabs").Text, c.capture()
 
 	seen := map[string]bool{}
 	draw := func(c *client) {
 		c.holds(c.do("tabs").Text, tabs)
-		drawn, open := c.eval(random), c.tabs()
+		drawn, plain, open := c.eval(random), c.eval("Math.random()"), c.tabs()
 		c.do("tab", "id", open[0].ID)
 		values := c.firstHandshake()
 		c.do("tab", "id", open[1].ID)
-		values["crypto.getRandomValues"] = drawn
+		values["crypto.getRandomValues"], values["Math.random"] = drawn, plain
+		values["Math.random of a new document"] = c.eval(`document.body.appendChild(document.createElement("iframe")).contentWindow.Math.random()`)
 		for name, value := range values {
 			if seen[value] {
 				c.Errorf("two forks have the %s %.80s", name, value)

@@ -38,6 +38,8 @@ type browser struct {
 	mu pace.Monitor // guards the rest, and the state of tabs and sessions
 	// sessions are by their own id, and targets are the same by their frame's.
 	sessions, targets map[string]*session
+	// stirScript, once set, begins every document.
+	stirScript string
 }
 
 // session is the connection to one process's part of a tab.

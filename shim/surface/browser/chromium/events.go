@@ -85,6 +85,7 @@ func (b *browser) attached(parent *session, p attachment) {
 		b.send(s.id, "Input.setInterceptDrags", object{"enabled": true})
 	}
 	b.send(s.id, "Page.enable", nil)
+	b.stirLocked(s)
 	b.send(s.id, "Page.setInterceptFileChooserDialog", object{"enabled": true})
 	b.send(s.id, "Runtime.enable", nil)
 	b.send(s.id, "Runtime.setMaxCallStackSizeToCapture", object{"size": 0})
