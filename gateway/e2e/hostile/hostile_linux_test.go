@@ -36,8 +36,8 @@ type terminal struct {
 	id  string
 }
 
-func open(t *testing.T, api *client.Client, backend string) terminal {
-	request := schema.OpenRequest{Surface: schema.SurfaceTerminal, Backend: backend}
+func open(t *testing.T, api *client.Client, request schema.OpenRequest) terminal {
+	request.Surface = schema.SurfaceTerminal
 	return terminal{api, expect.OK(api.OpenReady(t.Context(), request, func(string) {})).In(t).ID}
 }
 
@@ -97,17 +97,20 @@ func peakMemory(t *testing.T, daemon *stack.Daemon) int {
 }
 
 func TestAHostileRootHarmsOnlyItsOwnRig(t *testing.T) {
-	flags := stacktest.ContainerHost(append(stacktest.Loopback(t), "--allow-backend", "qemu-tcg", "--metrics-listen", "127.0.0.1:0")...)
+	bomb, authorityFile := serveBomb(t)
+	flags := stacktest.ContainerHost(append(stacktest.Loopback(t, bombName), "--egress-ca", authorityFile, "--allow-backend", "qemu-tcg", "--metrics-listen", "127.0.0.1:0")...)
 	fleet := stacktest.Fleet(t, stacktest.Build(t), stacktest.ShortDir(t), flags...)
+	expect.OK(fleet.Admin.PutSecret(t.Context(), schema.SecretRequest{Name: "bomb", Value: "a-value-to-be-masked", Hosts: []string{bomb}, Env: "BOMB"})).In(t)
 	// Root in a container can neither send frames nor reach the agent's sockets.
-	hostile, neighbour := open(t, fleet.Admin, "qemu-tcg"), open(t, fleet.Admin, "runc")
+	hostile := open(t, fleet.Admin, schema.OpenRequest{Backend: "qemu-tcg", Secrets: []string{"bomb"}, Egress: &schema.Egress{Allow: []string{bomb}}})
+	neighbour := open(t, fleet.Admin, schema.OpenRequest{Backend: "runc"})
 	hostile.installImpostor(t)
 	ctx, before := t.Context(), peakMemory(t, fleet.Shim)
 	wantContained := func(attack string) {
 		t.Helper()
 		neighbour.wantWorking(t)
 		grown := peakMemory(t, fleet.Shim) - before
-		t.Logf("after %s, the shim has grown by %d MiB", attack, grown>>20)
+		t.Logf("after %s, the shim has grown by %d MiB from %d", attack, grown>>20, before>>20)
 		assert.Assert(t, grown < maxGrowth)
 	}
 
@@ -127,12 +130,21 @@ func TestAHostileRootHarmsOnlyItsOwnRig(t *testing.T) {
 	assert.Assert(t, len(expect.OK(fleet.Admin.Egress(ctx, hostile.id)).In(t).Denied) > 100, "the gate saw no flood")
 	wantContained("a flood of frames")
 
+	// It reads a megabyte that the shim has unpacked, and leaves the rest waiting.
+	expect.OK(fleet.Admin.Exec(ctx, hostile.id, rig.ExecArgs{Background: true,
+		Command: "curl -sS --compressed https://" + bomb + " 2>failed | { head -c 1M >part; mv part unpacked; sleep infinity; }"})).In(t)
+	hostile.run(t, "until [ -e unpacked ]; do sleep 0.05; done; cat failed >&2; head -c 1M /dev/zero | cmp - unpacked >&2")
+	wantContained("a decompression bomb")
+
 	// The agent may be gone before it has answered.
 	_, _ = fleet.Admin.Exec(ctx, hostile.id, rig.ExecArgs{Command: "sudo ./impostor answer", Background: true})
 	awaitStalled := func(want int) {
-		expect.Eventually(t, fmt.Sprint("the impostor has stalled ", want, " calls"), func() bool {
+		expect.Success(t, fmt.Sprint("the impostor has stalled ", want, " calls"), func() error {
 			result, err := hostile.exec(ctx, "count")
-			return err == nil && result.ExitCode == want
+			if err == nil && result.ExitCode != want {
+				err = fmt.Errorf("it has stalled %d", result.ExitCode)
+			}
+			return err
 		})
 	}
 	awaitStalled(0)

@@ -82,6 +82,8 @@ func answer(call io.ReadWriter) {
 		}
 	case string(method) == string(guest.ListenersMethod):
 		send(call, resultFrame, 5, []byte{0x9a, 0xff, 0xff, 0xff, 0xff}) // an array of four billion
+	case string(method) == string(guest.WorkingMethod):
+		send(call, resultFrame, 1, []byte{0xf5}) // true, or the shim would take the machine for hung
 	default:
 		send(call, resultFrame, 1, []byte{0xa0})
 	}

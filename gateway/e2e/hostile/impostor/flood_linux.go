@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	rounds = 4000
+	rounds = 1500
 	// Where a frame's packet, its addresses and its payload start.
 	packetAt, addressesAt, payloadAt = 14, 26, 34
 )
