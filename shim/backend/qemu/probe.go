@@ -19,9 +19,15 @@ var (
 	probeDeadlines = map[Accelerator]time.Duration{KVM: 15 * time.Second, HVF: 15 * time.Second, TCG: 2 * time.Minute}
 )
 
+const (
+	verdictName = "failure"
+	// hangMemory is short, since a guest also misses its deadline on a host that is busy.
+	hangMemory = 10 * time.Minute
+)
+
 // Check implements backend.Backend. A device that opens may still hang every
-// guest, as under some nested hypervisors, so it boots one. The verdict stands
-// until the host reboots or its entry is removed from the pack store.
+// guest, as under some nested hypervisors, so it boots one. A pass stands
+// until the host reboots.
 func (b *Backend) Check(ctx context.Context, progress pack.Progress) error {
 	h, err := b.host()
 	if err != nil {
@@ -36,9 +42,9 @@ func (b *Backend) Check(ctx context.Context, progress pack.Progress) error {
 	if err != nil {
 		return err
 	}
-	const verdictName = "failure"
 	label := "probe-" + b.Name()
 	key := pack.Key(label, boot, h.version)
+	forgetOldHang(b.config.Packs, key)
 	_, err = b.config.Packs.Ensure(ctx, key, progress, func(dir string, progress pack.Progress) error {
 		failure, err := b.probe(ctx, probeDeadlines[b.config.Accelerator], progress)
 		if err != nil {
@@ -51,9 +57,15 @@ func (b *Backend) Check(ctx context.Context, progress pack.Progress) error {
 	}
 	failure, err := os.ReadFile(b.config.Packs.Path(key, verdictName))
 	if len(failure) > 0 {
-		return fmt.Errorf("%s; to try again, run `rig image rm %s`", failure, key)
+		return fmt.Errorf("%s; to try again before %v have passed, run `rig image rm %s`", failure, hangMemory, key)
 	}
 	return err
+}
+
+func forgetOldHang(packs *pack.Store, key string) {
+	if verdict, err := os.Stat(packs.Path(key, verdictName)); err == nil && verdict.Size() > 0 && time.Since(verdict.ModTime()) > hangMemory {
+		_ = packs.Remove(key) // Another shim may have been first.
+	}
 }
 
 // probe boots a guest with no disk, and says why if it did not come up in time.
