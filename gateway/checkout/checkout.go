@@ -128,8 +128,11 @@ func (f *folder) list(ctx context.Context) error {
 		return err
 	})
 	encrypted, err := f.listEncrypted(ctx)
-	err = errors.Join(err, lists.Wait())
-	f.withhold(encrypted)
+	if err := errors.Join(err, lists.Wait()); err != nil {
+		return err
+	}
+	filled, err := f.listFilledIn(ctx)
+	f.withhold(append(encrypted, filled...))
 	return err
 }
 

@@ -107,6 +107,7 @@ func TestWorktrees(t *testing.T) {
 		"every kind of change": pushEveryChange, "secrets stay": keepSecrets, "submodules": pushSubmodules,
 		"conflicts": refuseConflicts, "the loop": pullAndPushAgain, "plain tar": pushPlainTar, "control and grants": guardPush,
 		"secrets in a plain tar": siftPlainTar, "encrypted files": keepEncrypted, "killed while applied": killPush, "a fresh index": trustIndex,
+		"tracked secrets": keepFilledIn,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -306,6 +307,17 @@ func siftPlainTar(p *pair) {
 	p.wantSame("cksum holes")
 	p.here("tar -c .env" + put + "?unfiltered=true")
 	p.want(p.there("cat .env"), "SECRET")
+}
+
+func keepFilledIn(p *pair) {
+	p.here(`for name in .env src/.npmrc test.pem; do echo shape >$name; done; git add -A; git commit -qm shapes`)
+	p.push()
+	p.here(`git update-index --assume-unchanged src/.npmrc; for name in .env src/.npmrc new.key; do echo SECRET >$name; done; git add -N .`)
+	expect.Text(p.T, p.push(), "secrets: ", ".env", "src/.npmrc", "new.key")
+	p.want(p.there("grep -rl SECRET ~ || true; git status --porcelain; cat test.pem"), "shape")
+	p.here("git add .env")
+	p.push()
+	p.want(p.there("cat .env; git status --porcelain"), "SECRET\nM  .env")
 }
 
 func keepEncrypted(p *pair) {

@@ -14,11 +14,13 @@ const StartBytes = 256 << 10
 
 var (
 	secretFolders = []string{".ssh", ".aws", ".azure", ".gnupg", ".kube"}
-	secretFiles   = regexp.MustCompile(`^(` + strings.Join([]string{
-		`\.env([._~-].*)?`, `.*\.env`, `\.envrc`, `\.dev\.vars`,
-		`id_(rsa|dsa|ecdsa|ed25519)(_sk)?`, `.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx)`,
+	// secretEndings are apart from the pattern, which then fails at once on most names.
+	secretEndings = strings.Fields(`.env .pem .key .p8 .p12 .pfx .ppk .jks .keystore .kdbx
+		.tfvars .tfvars.json .tfvars.backup .tfstate .tfstate.json .tfstate.backup`)
+	secretFiles = regexp.MustCompile(`^(` + strings.Join([]string{
+		`\.env([._~-].*)?`, `\.envrc`, `\.dev\.vars`, `id_(rsa|dsa|ecdsa|ed25519)(_sk)?`,
 		`[._]netrc`, `\.npmrc`, `\.pypirc`, `\.pgpass`, `\.htpasswd`, `\.git-credentials`, `\.dockercfg`, `\.vault-token`, `kubeconfig`,
-		`\.?(credentials|secrets?)(\.(json|ya?ml|toml))?`, `.*\.(tfvars|tfstate)(\.json|\.backup)?`,
+		`\.?(credentials|secrets?)(\.(json|ya?ml|toml))?`,
 	}, "|") + `)$`)
 	// templates are what projects keep to show the shape of a secret.
 	templates = []string{".example", ".sample", ".template", ".dist"}
@@ -26,13 +28,16 @@ var (
 	privateKey = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----(\s|\\r|\\n)*([A-Za-z0-9+/]{20}|Proc-Type:|Version:|Comment:)`)
 )
 
-// SecretName reports whether an untracked path is one that usually holds a secret.
+// SecretName reports whether a path is one that usually holds a secret.
 func SecretName(name string) bool {
 	folders, base := path.Split(strings.ToLower(name))
 	for folder := range strings.SplitSeq(folders, "/") {
 		if slices.Contains(secretFolders, folder) {
 			return true
 		}
+	}
+	if slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(base, ending) }) {
+		return true
 	}
 	return strings.HasSuffix("/"+folders+base, "/.docker/config.json") || secretFiles.MatchString(base) && !slices.Contains(templates, path.Ext(base))
 }
