@@ -30,9 +30,8 @@ func (a *action) shell(ctx context.Context, line string, args ...string) (string
 }
 
 func (a *action) downloads(ctx context.Context, args *rig.DownloadsArgs) (rig.Result, error) {
-	waiting, cancel := context.WithTimeout(ctx, time.Duration(args.TimeoutMS)*time.Millisecond)
-	defer cancel()
-	data := rig.DownloadsData{Files: []rig.Download{}, InProgress: a.journal.awaitDownloads(waiting)}
+	patience := time.Duration(args.TimeoutMS) * time.Millisecond
+	data := rig.DownloadsData{Files: []rig.Download{}, InProgress: a.journal.awaitDownloads(ctx, patience)}
 	listing, err := a.shell(ctx, listDownloads, engine.DownloadDir, strconv.Itoa(maxDownloads+1))
 	if err != nil {
 		return rig.Result{}, err

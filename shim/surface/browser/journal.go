@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
@@ -29,9 +30,11 @@ type journal struct {
 	downloading map[string]string
 	// downloaded is closed, and replaced, when a download ends.
 	downloaded chan struct{}
-	pending    []report
-	dropped    int
-	watchers   map[*watcher]struct{}
+	// clicked is when the last click was, unless a download has started since.
+	clicked  time.Time
+	pending  []report
+	dropped  int
+	watchers map[*watcher]struct{}
 	// origins are those that may have localStorage.
 	origins map[string]struct{}
 }
@@ -228,7 +231,7 @@ func (j *journal) DownloadStarted(id, name string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if _, known := j.downloading[id]; !known && len(j.downloading) < maxDownloads && len(id) <= maxLineBytes {
-		j.downloading[id] = clip(name, maxLineBytes)
+		j.downloading[id], j.clicked = clip(name, maxLineBytes), time.Time{}
 		j.reportLocked(report{text: "A download started; downloads gives its path.", quoted: name})
 	}
 }
@@ -246,17 +249,30 @@ func (j *journal) DownloadEnded(id, failure string) {
 	}
 }
 
-// awaitDownloads waits until none is under way or ctx ends, and gives how many are.
-func (j *journal) awaitDownloads(ctx context.Context) int {
+func (j *journal) noteClick() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.clicked = time.Now()
+}
+
+// awaitDownloads waits up to patience until none is under way, and gives how many are.
+// One starts only when its server answers, so a click has that long to bring one.
+func (j *journal) awaitDownloads(ctx context.Context, patience time.Duration) int {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	for {
 		j.mu.Lock()
-		count, ended := len(j.downloading), j.downloaded
+		count, ended, due := len(j.downloading), j.downloaded, time.Until(j.clicked.Add(patience))
 		j.mu.Unlock()
-		if count == 0 {
+		var overdue <-chan time.Time
+		if due > 0 {
+			overdue = time.After(due)
+		} else if count == 0 {
 			return 0
 		}
 		select {
 		case <-ended:
+		case <-overdue:
 		case <-ctx.Done():
 			return count
 		}

@@ -91,6 +91,7 @@ func (a *action) click(ctx context.Context, args *rig.ClickArgs) (rig.Result, er
 			events = append(events, engine.Input{Kind: kind, X: at.X, Y: at.Y, Button: buttons[args.Button], Count: count})
 		}
 	}
+	a.journal.noteClick()
 	if err := a.send(ctx, holding(args.Modifiers, events)...); err != nil {
 		return rig.Result{}, err
 	}

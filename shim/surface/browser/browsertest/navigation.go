@@ -158,4 +158,8 @@ func testFiles(c *client) {
 	c.refused("paths[0] is not a file", "upload", "selector", "input", "paths", []string{"absent"})
 	c.refused("must be a file in", "upload", "selector", "input", "paths", []string{"../../etc/passwd"})
 	c.refused("not a file input", "upload", "selector", "a", "paths", []string{"note.txt"})
+
+	c.show(`<a href=/report.csv download></a><button onclick="setTimeout(() => previousSibling.click(), 700)">Export</button>`)
+	c.do("click", "selector", "button")
+	c.holds(c.do("downloads", "timeout_ms", 30000).Text, "3 downloaded")
 }
