@@ -117,6 +117,7 @@ func TestABrowsersClipboardAndDrops(t *testing.T) {
 				}
 			}
 
+			expect.OK(ann.drop(filePart("unwanted", "content"), fieldPart("x", "1"), fieldPart("y", "1"))).In(t)
 			evaluate(takeDrops)
 			expect.Same(t, expect.OK(ann.drop(fieldPart("x", "120"), filePart("a.txt", "content"), fieldPart("y", "80"))).In(t).Delivery, delivery)
 			if delivery == rig.ByDropEvent {
@@ -138,6 +139,9 @@ func TestABrowsersClipboardAndDrops(t *testing.T) {
 			content, _, err := ann.fetch(downloads.Files[0].Path)
 			assert.NilError(t, err)
 			expect.Same(t, string(content), "report")
+			if tabs := expect.OK(browser.act(t, "tabs", nil)).In(t).Text; strings.Contains(tabs, "unwanted") {
+				t.Errorf("a drop that the page left has a tab:\n%s", tabs)
+			}
 		})
 	}
 }
