@@ -35,7 +35,7 @@ const keepSession = `const make = (name, fill) => new Promise((made) => {
 	await make("auth", (db) => {
 		db.createObjectStore("users", {keyPath: "id"}).createIndex("by", ["name", "at"]).objectStore
 			.put({id: 7, name: "é✓", at: new Date(5), key: Uint8Array.of(1, 255), list: [null, NaN]});
-		db.createObjectStore("flags").put(false, ["a", 1]);
+		db.createObjectStore("flags").put("on", ["a", 1]);
 	});
 	await make("cache", (db) => db.createObjectStore("s").put("x".repeat(300_000), 1));
 	await make("opaque", (db) => db.createObjectStore("s").put(new Map(), 1));
@@ -119,7 +119,7 @@ func (w *world) visit(t *testing.T, id, host, path string) string {
 func (w *world) wantSignedIn(t *testing.T, id string) {
 	t.Helper()
 	expect.Text(t, w.visit(t, id, "shop.test", "/"), "sent[sid=open-sesame wide=1] seen[wide=1] é✓ shop.test")
-	expect.Text(t, w.act(t, id, "evaluate", map[string]any{"expression": readSession}).Text, "3 7 true 1,255 null,NaN false")
+	expect.Text(t, w.act(t, id, "evaluate", map[string]any{"expression": readSession}).Text, "3 7 true 1,255 null,NaN on")
 	expect.Text(t, w.visit(t, id, "www.shop.test", "/"), "sent[wide=1] seen[wide=1] é✓ www.shop.test")
 }
 
