@@ -147,10 +147,14 @@ func (s *soak) profile(t *testing.T, name string) string {
 	return string(expect.OK(io.ReadAll(response.Body)).In(t))
 }
 
+// redisClientBytes is a connection's two buffers. Connections have their own gauge.
+const redisClientBytes = 64 << 10
+
 // readRuntime counts goroutines by the function in which each began.
 func (s *soak) readRuntime(t *testing.T, r reading) {
 	t.Helper()
 	r["heap bytes"] = expect.OK(strconv.ParseInt(heapBytes.FindStringSubmatch(s.profile(t, "heap"))[1], 10, 64)).In(t)
+	r["heap bytes"] -= r["Redis: clients"] * redisClientBytes
 	for _, group := range goroutineGroup.FindAllStringSubmatch(s.profile(t, "goroutine"), -1) {
 		frames := frameFunction.FindAllStringSubmatch(group[2], -1)
 		// The HTTP server keeps its idle workers for some seconds.
