@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -38,6 +39,8 @@ type peer struct {
 	onOpen  openFunc
 	onAct   actFunc
 	secrets link.Secrets
+	// padding lengthens the text of every result.
+	padding int
 	// onInput sees terminal input before it is echoed.
 	onInput func()
 	opened  []link.OpenRequest
@@ -161,7 +164,8 @@ func (p *peer) act(ctx context.Context, request link.ActRequest, stream *wire.St
 			return link.ActReply{}, err
 		}
 	}
-	return link.ActReply{Result: fmt.Appendf(nil, `{"seq":%d,"action":%q,"text":"done","data":{"big":9007199254740993}}`, request.Seq, request.Verb)}, nil
+	text := "done" + strings.Repeat(".", locked(p, func() int { return p.padding }))
+	return link.ActReply{Result: fmt.Appendf(nil, `{"seq":%d,"action":%q,"text":"%s","data":{"big":9007199254740993}}`, request.Seq, request.Verb, text)}, nil
 }
 
 func (p *peer) setEgress(_ context.Context, request link.SetEgressRequest, _ *wire.Stream) (wire.None, error) {

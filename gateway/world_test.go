@@ -185,7 +185,7 @@ type reply struct {
 }
 
 // standInResult is what the peer gives for every verb. gateway/client checks real ones.
-var standInResult = regexp.MustCompile(`"action":"\w+","text":"done","data":\{"big":\d+\}`)
+var standInResult = regexp.MustCompile(`"action":"\w+","text":"done\.*","data":\{"big":\d+\}`)
 
 // read also holds every whole answer to the OpenAPI document.
 func read(t *testing.T, response *http.Response) reply {

@@ -41,7 +41,7 @@ func (s *Server) act(c *fiber.Ctx) error {
 }
 
 func (s *Server) actNow(c *fiber.Ctx, plan *rigs.Plan, first *rigs.Step) error {
-	results, failure := plan.RunFrom(s.work, first)
+	results, failure := plan.RunFrom(held(c), first)
 	answer, err := encodeAnswer(plan, results, failure)
 	return sendResult(c, answer, err)
 }
@@ -53,10 +53,15 @@ func (s *Server) actor(c *fiber.Ctx) (auth.Caller, error) {
 	if err != nil {
 		return auth.Caller{}, err
 	}
+	identify := s.Auth.Authenticate
 	if size := c.Request().Header.ContentLength(); size >= 0 && size <= smallBodyBytes {
-		return s.Auth.Recall(s.work, token)
+		identify = s.Auth.Recall
 	}
-	return s.Auth.Authenticate(s.work, token)
+	caller, err := identify(s.work, token)
+	if err == nil {
+		s.enter(c, caller)
+	}
+	return caller, err
 }
 
 func encodeAnswer(plan *rigs.Plan, results [][]byte, failure *rigs.Failure) ([]byte, error) {

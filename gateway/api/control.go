@@ -39,6 +39,7 @@ func (s *Server) linked(lane schema.Lane, handle func(*fiber.Ctx, auth.Caller) e
 		if err := s.checkOrigin(c, caller); err != nil {
 			return err
 		}
+		s.enter(c, caller)
 		c.Vary(fiber.HeaderOrigin)
 		if origin := c.Get(fiber.HeaderOrigin); slices.Contains(caller.Settings.EmbedOrigins, origin) {
 			c.Set(fiber.HeaderAccessControlAllowOrigin, origin)

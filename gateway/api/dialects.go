@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 
@@ -33,7 +34,7 @@ func (s *Server) speak(answerIn dialect.Dialect) fiber.Handler {
 			return err
 		}
 		var answer dialect.Answer
-		runner := planRunner{server: s, caller: caller, id: c.Params("id"), attempt: attempt}
+		runner := planRunner{server: s, work: held(c), caller: caller, id: c.Params("id"), attempt: attempt}
 		kind, err := s.Rigs.Kind(s.work, caller, runner.id)
 		if err == nil {
 			answer, err = answerIn(kind, body, &runner)
@@ -68,6 +69,7 @@ func sendAnswer(c *fiber.Ctx, answer dialect.Answer) error {
 // planRunner implements dialect.Runner.
 type planRunner struct {
 	server  *Server
+	work    context.Context
 	caller  auth.Caller
 	id      string
 	attempt auth.Attempt
@@ -80,12 +82,12 @@ func (r *planRunner) Look(batch []byte) ([][]byte, *rig.Error) { return r.run(ba
 
 func (r *planRunner) run(batch []byte, attempt auth.Attempt) ([][]byte, *rig.Error) {
 	r.planned = true
-	plan, err := r.server.Rigs.Plan(r.server.work, r.caller, r.id, batch, attempt)
+	plan, err := r.server.Rigs.Plan(r.work, r.caller, r.id, batch, attempt)
 	if err != nil {
 		refusal, _ := classify(err)
 		return nil, refusal
 	}
-	results, failure := plan.Run(r.server.work)
+	results, failure := plan.Run(r.work)
 	if failure != nil {
 		return results, failure.Error
 	}

@@ -142,7 +142,7 @@ type mcpCall struct {
 func (s *Server) callOverMCP(c *fiber.Ctx, message *mcp.Message, request tools.Request) error {
 	call := &mcpCall{message: message, request: request, done: make(chan struct{})}
 	call.request.Progress = func(step string) { call.starting.Store(step) }
-	ctx, cancel := context.WithCancelCause(s.work)
+	ctx, cancel := context.WithCancelCause(held(c))
 	go func() {
 		defer close(call.done)
 		call.answer, call.err = s.runTool(ctx, call.request)

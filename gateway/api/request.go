@@ -12,6 +12,7 @@ import (
 	"github.com/gofiber/fiber/v2"
 
 	"github.com/rigs/rigs/gateway/auth"
+	"github.com/rigs/rigs/gateway/hold"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -41,6 +42,7 @@ func (s *Server) member(handle func(*fiber.Ctx, auth.Caller) error) fiber.Handle
 		if err != nil {
 			return err
 		}
+		s.enter(c, caller)
 		return handle(c, caller)
 	}
 }
@@ -71,6 +73,13 @@ func readBody(c *fiber.Ctx, limit int) ([]byte, error) {
 	}
 	if stream == nil {
 		return nil, nil
+	}
+	room := declared
+	if declared == chunkedLength {
+		room = limit
+	}
+	if !hold.Take(held(c), room) {
+		return nil, hold.ErrFull
 	}
 	// A connection that has closed fails the read that follows.
 	_ = c.Context().Conn().SetReadDeadline(time.Now().Add(transferTimeout))

@@ -19,6 +19,7 @@ import (
 
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/fleet"
+	"github.com/rigs/rigs/gateway/hold"
 	"github.com/rigs/rigs/gateway/live"
 	"github.com/rigs/rigs/gateway/preview"
 	"github.com/rigs/rigs/gateway/rigs"
@@ -57,6 +58,7 @@ type Server struct {
 	PublicURL url.URL
 
 	loopback bool
+	rooms    hold.Rooms
 	stopping atomic.Bool
 	// attended are the requests that go on after their 202.
 	attended sync.WaitGroup
@@ -132,7 +134,10 @@ func (s *Server) guard(c *fiber.Ctx) (err error) {
 	if s.loopback && !s.ownHost(host(c)) {
 		return rig.Errorf(rig.Forbidden, "the Host header does not name this gateway; use localhost, or start it with --public-url")
 	}
-	return c.Next()
+	if err := c.Next(); err != nil {
+		return err
+	}
+	return holdReading(c)
 }
 
 func healthy(c *fiber.Ctx) error { return c.JSON(fiber.Map{"status": "ok"}) }

@@ -24,14 +24,14 @@ func (s *Server) stream(c *fiber.Ctx, plan *rigs.Plan) error {
 	if err != nil {
 		return err
 	}
-	conn := c.Context().Conn()
+	conn, work := c.Context().Conn(), held(c)
 	c.Response().Header.SetContentType(schema.NDJSON)
 	c.Set("X-Accel-Buffering", "no")
 	c.Response().ImmediateHeaderFlush = true
 	c.Response().SetBodyStreamWriter(func(w *bufio.Writer) {
 		out := &lineWriter{w: w, conn: conn, partial: map[wire.Channel][]byte{}}
 		var beating sync.WaitGroup
-		ctx, cancel := context.WithCancel(s.work)
+		ctx, cancel := context.WithCancel(work)
 		beating.Go(func() {
 			defer cancel()
 			out.beat(ctx)

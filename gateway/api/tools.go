@@ -35,7 +35,7 @@ func (s *Server) callTool(c *fiber.Ctx) error {
 	if request.Arguments, request.Attempt, err = s.readAttempt(c, caller.ID, maxActionBytes); err != nil {
 		return err
 	}
-	answer, err := s.Tools.Call(s.work, request)
+	answer, err := s.Tools.Call(held(c), request)
 	if err != nil {
 		return err
 	}

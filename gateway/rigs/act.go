@@ -7,6 +7,7 @@ import (
 
 	"github.com/rigs/rigs/gateway/auth"
 	"github.com/rigs/rigs/gateway/fleet"
+	"github.com/rigs/rigs/gateway/hold"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/gateway/store"
 	"github.com/rigs/rigs/shim/link"
@@ -138,7 +139,10 @@ func (s *Step) Run(ctx context.Context, sink wire.Sink) ([]byte, error) {
 		}
 		return err
 	})
-	return reply.Result, s.conclude(ctx, err)
+	if err = s.conclude(ctx, err); err == nil && !hold.Take(ctx, len(reply.Result)) {
+		return nil, hold.ErrDropped
+	}
+	return reply.Result, err
 }
 
 // pursue calls send again, on a new session, for as long as the rig is moving.
