@@ -74,17 +74,24 @@ func readBody(c *fiber.Ctx, limit int) ([]byte, error) {
 	if stream == nil {
 		return nil, nil
 	}
-	room := declared
-	if declared == chunkedLength {
-		room = limit
-	}
-	if !hold.Take(held(c), room) {
+	if !hold.Take(held(c), declared) {
 		return nil, hold.ErrFull
 	}
 	// A connection that has closed fails the read that follows.
 	_ = c.Context().Conn().SetReadDeadline(time.Now().Add(transferTimeout))
 	body := bytes.NewBuffer(make([]byte, 0, max(declared, 0)+bytes.MinRead))
-	_, err := body.ReadFrom(io.LimitReader(stream, int64(limit)+1))
+	// Many clients send even a small body in chunks, so one takes room only once it proves large.
+	first := limit
+	if declared == chunkedLength {
+		first = min(limit, smallBodyBytes)
+	}
+	_, err := body.ReadFrom(io.LimitReader(stream, int64(first)+1))
+	if err == nil && first < limit && body.Len() > first {
+		if !hold.Take(held(c), limit) {
+			return nil, hold.ErrFull
+		}
+		_, err = body.ReadFrom(io.LimitReader(stream, int64(limit-first)))
+	}
 	switch {
 	case body.Len() > limit:
 		return nil, bodyTooLarge(c, limit)
