@@ -1,6 +1,7 @@
 package rigs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -54,10 +55,16 @@ func (s *Service) ReplaceEgress(ctx context.Context, caller auth.Caller, id stri
 		was = current
 		return grant.Replace(caller, current, asked)
 	})
-	if err == nil && caller.Kind == schema.Human {
-		err = s.withdrawFromForks(ctx, caller, row, was, next)
+	// A list can be saved though its delivery fails, and a repeat would then find nothing withdrawn.
+	if caller.Kind == schema.Human && (err == nil || s.hasEgress(ctx, row, next)) {
+		err = cmp.Or(err, s.withdrawFromForks(ctx, caller, row, was, next))
 	}
 	return schema.EgressState{Allow: next.Allow, Deny: next.Link().Deny}, err
+}
+
+func (s *Service) hasEgress(ctx context.Context, row store.Rig, egress store.Egress) bool {
+	stored, err := s.store.Egress(ctx, row.Ref())
+	return err == nil && stored.Revision == egress.Revision && grant.Same(stored, egress)
 }
 
 var errUnchanged = errors.New("the allowlist has these entries already")
