@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	forkRounds = 5
-	manyForks  = 10
+	forkRounds  = 5
+	floorRounds = 3
+	manyForks   = 10
 	// forkUse leaves work in a machine's memory and on its disk, and forkCheck finds it there.
 	forkUse   = fixedBuild + `; cd; head -c 32M /dev/urandom >/dev/shm/data; ` + noteData
 	forkCheck = `build/main && ` + checkData
@@ -41,13 +42,17 @@ func benchFork(ctx context.Context, b *bench) error {
 			return err
 		}
 		defer peer.close()
-		times, err := medians(forkRounds, f.trial(ctx, 1), peer.saveAndRestore(ctx, 1), f.trial(ctx, manyForks), peer.saveAndRestore(ctx, manyForks))
+		times, err := medians(forkRounds, f.trial(ctx, 1), peer.saveAndRestore(ctx, 1), f.trial(ctx, manyForks))
+		if err != nil {
+			return err
+		}
+		floor, err := medians(floorRounds, peer.saveAndRestore(ctx, manyForks))
 		if err != nil {
 			return err
 		}
 		b.within("Fork a used terminal", times[0], "QEMU's own save and restore", times[1], target{atMost: 0.5})
 		b.within("Fork it into ten", times[2], "into one", times[0], target{atMost: 3})
-		b.within("Fork it into ten", times[2], "QEMU's own save and ten restores", times[3], target{})
+		b.within("Fork it into ten", times[2], "QEMU's own save and ten restores", floor[0], target{})
 		return f.weigh(ctx, b)
 	})
 }

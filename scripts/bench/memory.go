@@ -10,6 +10,8 @@ import (
 
 const (
 	idleRigs = 20
+	// builders are those that go on to build. All the growth from then on counts against them.
+	builders = 10
 	// freePageDelay lets the guests' kernels report the pages that they have freed.
 	freePageDelay = 15 * time.Second
 )
@@ -39,25 +41,27 @@ func benchMemory(ctx context.Context, b *bench) error {
 			}
 			ids[i] = opened.ID
 		}
+		each, configured := 0.0, terminalModel.Defaults().Size.MemoryMB
 		for _, stage := range []struct {
 			name, command, output string
+			rigs                  int
 			target                target
 		}{
-			{"after one command", firstCommand, firstOutput, target{atLeast: 6}},
-			{"after a C build", fixedBuild, "built\n", target{}},
+			{"after one command", firstCommand, firstOutput, idleRigs, target{atLeast: 6}},
+			{"after a C build", fixedBuild, "built\n", builders, target{}},
 		} {
-			for _, id := range ids {
-				if err := shell(ctx, up.Agent, id, stage.command, stage.output); err != nil {
-					return err
-				}
+			if err := onEveryCore(ctx, stage.rigs, func(ctx context.Context, i int) error {
+				return shell(ctx, up.Agent, ids[i], stage.command, stage.output)
+			}); err != nil {
+				return err
 			}
 			time.Sleep(freePageDelay)
 			after, err := proportionalSet(up.Daemon)
 			if err != nil {
 				return err
 			}
-			each, configured := float64(after-before)/idleRigs/(1<<20), terminalModel.Defaults().Size.MemoryMB
-			b.row(fmt.Sprintf("Idle terminal, %d open, %s", idleRigs, stage.name), fmt.Sprintf("%.0f MB", each),
+			each, before = each+float64(after-before)/float64(stage.rigs)/(1<<20), after
+			b.row(fmt.Sprintf("Idle terminal, mean of %d, %s", stage.rigs, stage.name), fmt.Sprintf("%.0f MB", each),
 				fmt.Sprintf("configured: %d MB", configured), float64(configured)/each, "smaller", stage.target)
 		}
 		return nil

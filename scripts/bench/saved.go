@@ -27,11 +27,14 @@ type holder struct {
 }
 
 func openHolder(ctx context.Context, api *client.Client, megabytes int) (holder, error) {
-	opened, err := api.Open(ctx, terminalRequest, openWaitS)
+	request := terminalRequest
+	// /dev/shm takes under half of a machine's memory.
+	request.MemoryMB = max(terminalModel.Defaults().Size.MemoryMB, 3*megabytes)
+	opened, err := api.Open(ctx, request, openWaitS)
 	if err != nil {
 		return holder{}, err
 	}
-	fill := fmt.Sprintf("set -e; sudo mount -o remount,size=90%% /dev/shm; head -c %dM /dev/urandom >/dev/shm/data; %s", megabytes, noteData)
+	fill := fmt.Sprintf("set -e; head -c %dM /dev/urandom >/dev/shm/data; %s", megabytes, noteData)
 	return holder{api, opened.ID, megabytes}, shell(ctx, api, opened.ID, fill, "")
 }
 

@@ -39,16 +39,17 @@ func benchTerminal(ctx context.Context, b *bench) error {
 				return err
 			}
 			defer hangUp()
+			overCLI := func(command, want string) error {
+				output, err := b.binaries.Command(ctx, "exec", "--data-dir", up.DataDir, opened.ID, "--", command).Output()
+				return expect(string(output), want, err)
+			}
 			tasks := []task{
 				{"exec, HTTP", 101, func(int) error { return runFirstCommand(ctx, up.Agent, opened.ID) }},
-				{"exec, CLI", 31, func(int) error {
-					output, err := b.binaries.Command(ctx, "exec", "--data-dir", up.DataDir, opened.ID, "--", firstCommand).Output()
-					return expect(string(output), firstOutput, err)
-				}},
+				{"exec, CLI", 31, func(int) error { return overCLI(firstCommand, firstOutput) }},
 				keystroke,
 			}
 			for _, kibibytes := range []int{1, 1 << 10, 10 << 10} {
-				tasks = append(tasks, transferTasks(ctx, up.Agent, opened.ID, kibibytes)...)
+				tasks = append(tasks, transferTasks(ctx, up.Agent, opened.ID, kibibytes, overCLI)...)
 			}
 			for _, t := range tasks {
 				times, err := medians(t.rounds, timed(t.run))
@@ -107,7 +108,7 @@ func (b *bench) timeBatches(ctx context.Context, c *client.Client, id string) er
 }
 
 // transferTasks write a file of text, read it back, and stream it as output.
-func transferTasks(ctx context.Context, c *client.Client, id string, kibibytes int) []task {
+func transferTasks(ctx context.Context, c *client.Client, id string, kibibytes int, overCLI func(command, want string) error) []task {
 	const rounds, path = 7, "sample.txt"
 	var lines strings.Builder
 	for lines.Len() < kibibytes<<10 {
@@ -129,6 +130,7 @@ func transferTasks(ctx context.Context, c *client.Client, id string, kibibytes i
 			_, err := c.ExecStream(ctx, id, rig.ExecArgs{Argv: []string{"cat", path}}, &output, io.Discard)
 			return expect(output.String(), text, err)
 		}},
+		{"streamed output" + size + ", CLI", rounds, func(int) error { return overCLI("cat "+path, text) }},
 	}
 }
 

@@ -23,6 +23,8 @@ const (
 	pushRounds     = 5
 	// fingerprint covers every file of a working tree, and its last commit.
 	fingerprint = "git rev-parse HEAD && find . -name .git -prune -o -type f -print0 | LC_ALL=C sort -z | xargs -0 cat | cksum"
+	// status reads every file again after tar, but not after a push, which writes the index.
+	status = "git status --porcelain"
 )
 
 // project is a repository on this machine.
@@ -42,10 +44,16 @@ func benchWorktree(ctx context.Context, b *bench) error {
 	return b.withUp(ctx, []string{"--allow-backend=runc", "--pool-size=0"}, func(up *stack.Up) error {
 		w := &pusher{bench: b, project: p, up: up}
 		err := b.withContainer(ctx, func(inside runcExec) error {
-			times, err := medians(pushRounds, w.firstPush(ctx), p.tarInto(ctx, inside, "/tmp"), p.tarInto(ctx, inside, layered))
+			times, err := medians(pushRounds, w.firstPush(ctx), p.tarInto(ctx, inside, "/tmp"), p.tarInto(ctx, inside, layered),
+				timed(func(int) error { return shell(ctx, up.Agent, w.id, status, "") }),
+				timed(func(round int) error {
+					output, err := inside("sh", "-c", "cd "+copyIn(layered, round)+" && "+status).CombinedOutput()
+					return expect(string(output), "", err)
+				}))
 			if err == nil {
 				b.faster("First push, 20,000 files", times[0], "`tar` into `runc exec`, host's disk", times[1], target{atLeast: 1})
 				b.faster("First push, 20,000 files", times[0], "`tar` into `runc exec`, overlay", times[2], target{atLeast: 1})
+				b.faster("The same, and then `git status`", times[0]+times[3], "`tar` into `runc exec`, overlay", times[2]+times[4], target{})
 			}
 			return err
 		})
@@ -81,10 +89,12 @@ func newProject(ctx context.Context, dir string) (project, error) {
 	return project{worktree.Git{Dir: dir}, string(want)}, err
 }
 
+// copyIn gives each round a new folder, as a file system is slow to reuse what was just freed.
+func copyIn(parent string, round int) string { return parent + "/" + strconv.Itoa(round) }
+
 func (p project) tarInto(ctx context.Context, inside runcExec, parent string) trial {
 	return func(round int) (time.Duration, error) {
-		// A file system is slow to reuse what was just freed, so each round has a new folder.
-		dir := parent + "/" + strconv.Itoa(round)
+		dir := copyIn(parent, round)
 		if err := inside("mkdir", dir).Run(); err != nil {
 			return 0, err
 		}
@@ -129,7 +139,7 @@ func (w *pusher) firstPush(ctx context.Context) trial {
 		}
 		w.id = opened.ID
 		took, err := w.time(ctx, "push")
-		return took, errors.Join(err, shell(ctx, w.up.Agent, w.id, fingerprint+" && git status --porcelain", w.want))
+		return took, errors.Join(err, shell(ctx, w.up.Agent, w.id, fingerprint, w.want))
 	}
 }
 
