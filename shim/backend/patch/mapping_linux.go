@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/rigs/rigs/shim/backend/sparse"
@@ -22,6 +23,9 @@ const (
 
 	entriesPerRead = 1 << 14
 )
+
+// copiers lets one read while another writes. A file takes one write at a time.
+const copiers = 2
 
 // Find gives the place of m's base in a process that has no patch over it yet.
 func Find(pid int, m Memory) (Mapping, error) {
@@ -50,10 +54,17 @@ func (p Mapping) CopyChanges(to *os.File) ([]sparse.Extent, error) {
 	if err != nil {
 		return nil, fmt.Errorf("list changed pages: %w", err)
 	}
-	for _, run := range runs {
-		if err := sparse.Copy(to.WriteAt, p, run); err != nil {
-			return nil, fmt.Errorf("copy changed pages: %w", explain(err))
-		}
+	var copying errgroup.Group
+	for first := range copiers {
+		copying.Go(func() (err error) {
+			for i := first; i < len(runs) && err == nil; i += copiers {
+				err = sparse.Copy(to.WriteAt, p, runs[i])
+			}
+			return err
+		})
+	}
+	if err := copying.Wait(); err != nil {
+		return nil, fmt.Errorf("copy changed pages: %w", explain(err))
 	}
 	return runs, nil
 }
