@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,7 +35,7 @@ func (f *folder) listEncrypted(ctx context.Context) ([]string, error) {
 func (f *folder) listFilledIn(ctx context.Context) (filled []string, err error) {
 	var names []string
 	for name, entry := range f.index {
-		if !sift.SecretName(name) || strings.Contains(entry, "\n") {
+		if !sift.SecretName(name) {
 			continue
 		}
 		if entry[0] == worktree.TagIntent {
@@ -50,7 +51,12 @@ func (f *folder) listFilledIn(ctx context.Context) (filled []string, err error) 
 			return nil, err
 		}
 		for i, id := range strings.Fields(ids) {
-			if !strings.Contains(f.index[some[i]], id) {
+			switch entry := f.index[some[i]]; {
+			case strings.Contains(entry, id):
+			case strings.Contains(entry, "\n"):
+				// Git cannot be told to overlook a file that is in conflict.
+				return nil, fmt.Errorf("%s may hold secrets, and is in a merge conflict; resolve that first", some[i])
+			default:
 				filled = append(filled, some[i])
 			}
 		}
