@@ -11,8 +11,8 @@ import (
 	"github.com/rigs/rigs/shim/wire"
 )
 
-// purgeTimeout and handOverTimeout together are within what a gateway allows a takeover.
-const purgeTimeout = 20 * time.Second
+// purgeTimeout and handOverTimeout, with one more load of the pages, are within what a gateway allows a takeover.
+const purgeTimeout = 18 * time.Second
 
 // purge leaves none of the callers' code to record private control, where a driver can.
 func (in *instance) purge(m *machine.Machine) {

@@ -17,6 +17,8 @@ const (
 	maxLineBytes = 1000
 	maxReports   = 10
 	maxDownloads = 100
+
+	downloadStartLimit = 5 * time.Second
 )
 
 // journal keeps what the browser does by itself. It implements engine.Events.
@@ -256,13 +258,13 @@ func (j *journal) noteClick() {
 }
 
 // awaitDownloads waits up to patience until none is under way, and gives how many are.
-// One starts only when its server answers, so a click has that long to bring one.
+// One starts only when its server answers, so a click has a while to bring one.
 func (j *journal) awaitDownloads(ctx context.Context, patience time.Duration) int {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
 		j.mu.Lock()
-		count, ended, due := len(j.downloading), j.downloaded, time.Until(j.clicked.Add(patience))
+		count, ended, due := len(j.downloading), j.downloaded, time.Until(j.clicked.Add(min(patience, downloadStartLimit)))
 		j.mu.Unlock()
 		var overdue <-chan time.Time
 		if due > 0 {

@@ -52,7 +52,8 @@ func (d *driver) Purge(ctx context.Context) (found bool, err error) {
 	d.ranCode.Store(err != nil)
 	// Reloading could send a form again. A page that fails or is slow shows that itself.
 	tabs = slices.DeleteFunc(tabs, func(was engine.TabInfo) bool { return !originPattern.MatchString(was.URL) })
-	a.sendTabs(ctx, tabs, func(was engine.TabInfo) string { return was.URL })
+	// The person gets their pages back even if the time has run out.
+	a.sendTabs(context.WithoutCancel(ctx), tabs, func(was engine.TabInfo) string { return was.URL })
 	return true, err
 }
 
