@@ -77,7 +77,7 @@ $(GOLANGCI):
 	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
 bench: SETUP_FLAGS := --bench
-bench: setup build $(PEERS)
+bench: setup build seaweedfs $(PEERS)
 	scripts/as-root.sh go run ./scripts/bench $(SUITES)
 
 # Looks for leaks over many rigs' lives, and fills the disk under every write. `make test` does a little of each.
