@@ -64,6 +64,8 @@ func newTheatre(t *testing.T) *theatre {
 		fmt.Fprintf(w, livePage, strings.Trim(r.URL.Path, "/"))
 	}), nil)
 	fleet, second := containerFleet(t, "--egress-resolver", dns.Addr(), "--egress-allow-cidr", granted.String()+"/32")
+	// By default it lets more garbage gather than the leak that a test looks for.
+	assert.NilError(t, fleet.Reconfigure(t.Context(), map[string]string{"GOGC": "100"}, nil))
 	th := &theatre{Fleet: fleet, host: at("live.test", site), personToken: newToken(t, fleet.Admin, "ada", schema.Human)}
 	th.agent, th.person = second.WithToken(newToken(t, fleet.Admin, "bot", schema.Agent)), fleet.Admin.WithToken(th.personToken)
 	return th

@@ -93,6 +93,7 @@ func TestSound(t *testing.T) {
 			other.hears(t, 500)
 
 			person.take(t, true)
+			person.startTone(t) // Private control began with a fresh page.
 			person.evaluate(t, "tone.frequency.value=900")
 			holder.hears(t, 900)
 			person.evaluate(t, "tone.frequency.value=1300")

@@ -43,7 +43,7 @@ func TestTakeoverInTheMiddleOfTyping(t *testing.T) {
 	queued := agent.begin(t, "key", map[string]any{"key": "b"})
 	expect.Eventually(t, "typing begins", func() bool { return !strings.Contains(counts(), "keys=0 ") })
 
-	person.take(t, true)
+	person.take(t, false)
 	then := counts()
 	expect.Text(t, then, "down=0 buttons=0")
 	expect.Code(t, (<-typing).Err, rig.ControlHeld)
@@ -53,6 +53,8 @@ func TestTakeoverInTheMiddleOfTyping(t *testing.T) {
 		t.Errorf("after the takeover the page went from %s to %s", then, now)
 	}
 
+	person.take(t, true)
+	do(person, "evaluate", map[string]any{"expression": countInput + "; document.querySelector('textarea').focus()"})
 	do(person, "type", map[string]any{"text": "§"})
 	expect.Text(t, do(person, "extract", map[string]any{"kind": "console"}).Text, "typed §")
 	if waited := do(agent, "wait_for_control", map[string]any{"timeout_s": 0, "screenshot": true}); waited.Image != nil {
