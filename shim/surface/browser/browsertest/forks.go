@@ -48,7 +48,8 @@ func testForks(c *client) {
 	c.do("set_viewport", "width", 900, "height", 700)
 	c.do("fill", "selector", "[name=item]", "text", "kettle")
 	const random = "crypto.getRandomValues(new Uint32Array(4)).join()"
-	c.eval(random + " + Math.random()")
+	// The odd sizes leave a generator that works in blocks with most of one unused.
+	c.eval("[31, 31, 2].map((size) => crypto.getRandomValues(new Uint8Array(size))) + Math.random()")
 	ref, tabs, capture := c.ref(c.extract("a11y"), `button "Order"`), c.do("tabs").Text, c.capture()
 
 	seen := map[string]bool{}
