@@ -51,8 +51,9 @@ func TestTheLargestDropIsStreamed(t *testing.T) {
 	})
 	gatewayMB, shimMB = peakMB(t, fleet.Gateway)-gatewayMB, peakMB(t, fleet.Shim)-shimMB
 	t.Logf("the gateway grew by %d MB and the shim by %d MB", gatewayMB, shimMB)
-	if max(gatewayMB, shimMB) >= 32 {
-		t.Error("each must grow by less than 32 MB")
+	// A daemon lets 32 MB of garbage gather, which the race detector multiplies.
+	if max(gatewayMB, shimMB) >= 128 {
+		t.Error("each must grow by less than half of one file")
 	}
 
 	expect.OK(io.WriteString(feed, "x")).In(t)
