@@ -318,7 +318,7 @@ func keepFilledIn(p *pair) {
 	p.here("git add .env")
 	p.push()
 	p.want(p.there("cat .env; git status --porcelain"), "SECRET\nM  .env")
-	p.here(`git commit -qm ours; git checkout -qb side HEAD~; echo theirs >.env; git commit -qm theirs .env; ! git merge -q main; echo FILLED >>.env`)
+	p.here(`git rm -q --cached new.key; git commit -qm ours; git checkout -qb side HEAD~; echo theirs >.env; git commit -qm theirs .env; ! git merge -q main; echo FILLED >>.env`)
 	expect.Text(p.T, p.exit(1, "rig push $ID 2>&1"), ".env may hold secrets, and is in a merge conflict")
 }
 
