@@ -26,7 +26,12 @@ func TestMain(m *testing.M) {
 	var breaches breaches
 	err := stacktest.Main(stacktest.ContainerHost(), func(_ stack.Binaries, up *stack.Up) int {
 		target, _ := url.Parse(up.Credentials.URL) // Up has called it.
-		proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, ModifyResponse: breaches.watch})
+		forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, ModifyResponse: breaches.watch}
+		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// Otherwise a stream's early headers close the body that is still being forwarded.
+			_ = http.NewResponseController(w).EnableFullDuplex() // Every HTTP/1 server can.
+			forward.ServeHTTP(w, r)
+		}))
 		defer proxy.Close()
 		served = up.Credentials
 		served.URL = proxy.URL

@@ -73,13 +73,15 @@ func (l Listener) Port() uint16 {
 // until Close. It turns away peers that the listener is not for.
 func (l Listener) Accept(serve func(*net.TCPConn)) {
 	for _, listener := range l {
+		users := openUsers()
 		go func() {
+			defer users.close()
 			for {
 				conn, err := pace.Accept(listener.AcceptTCP)
 				switch {
 				case err != nil:
 					return
-				case admits(listener, conn):
+				case admits(listener, users, conn):
 					go serve(conn)
 				default:
 					Refuse(conn)
@@ -90,9 +92,9 @@ func (l Listener) Accept(serve func(*net.TCPConn)) {
 }
 
 // admits keeps a loopback port to this user, and any other to the local network.
-func admits(listener *net.TCPListener, conn *net.TCPConn) bool {
+func admits(listener *net.TCPListener, users users, conn *net.TCPConn) bool {
 	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		return fromThisUser(conn)
+		return users.isOwn(conn)
 	}
 	peer := conn.RemoteAddr().(*net.TCPAddr).IP
 	return peer.IsLoopback() || peer.IsPrivate() || peer.IsLinkLocalUnicast()

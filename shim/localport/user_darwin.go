@@ -2,5 +2,11 @@ package localport
 
 import "net"
 
-// fromThisUser admits all, since macOS has no public call that names a TCP peer's user.
-func fromThisUser(*net.TCPConn) bool { return true }
+type users struct{}
+
+func openUsers() users { return users{} }
+
+func (users) close() {}
+
+// isOwn admits all, since macOS has no public call that names a TCP peer's user.
+func (users) isOwn(*net.TCPConn) bool { return true }

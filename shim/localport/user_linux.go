@@ -16,9 +16,25 @@ import (
 
 var refusals = rate.Sometimes{Interval: time.Minute}
 
-// fromThisUser also admits root, and whoever ran this program through sudo.
-func fromThisUser(conn *net.TCPConn) bool {
-	user, err := peerUser(conn)
+// users asks the kernel whose a socket is, in the network namespace that it was opened in.
+type users struct {
+	kernel *os.File
+	err    error
+}
+
+func openUsers() users {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
+	if err != nil {
+		return users{err: err}
+	}
+	return users{kernel: os.NewFile(uintptr(fd), "sock_diag")}
+}
+
+func (u users) close() { _ = u.kernel.Close() }
+
+// isOwn also admits root, and whoever ran this program through sudo.
+func (u users) isOwn(conn *net.TCPConn) bool {
+	user, err := u.peerUser(conn)
 	if err == nil && user != 0 && user != os.Getuid() && strconv.Itoa(user) != os.Getenv("SUDO_UID") {
 		err = fmt.Errorf("it is from user %d, who can use `rig forward` with a token", user)
 	}
@@ -52,7 +68,7 @@ type (
 )
 
 // peerUser asks for exactly one socket. A listing is slow, and matches only ports.
-func peerUser(conn *net.TCPConn) (int, error) {
+func (u users) peerUser(conn *net.TCPConn) (int, error) {
 	peer, own := conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort()
 	query := socketQuery{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP, ID: socketID{Cookie: ^uint64(0)}}
 	query.NlMsghdr = unix.NlMsghdr{Len: uint32(binary.Size(query)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
@@ -63,7 +79,7 @@ func peerUser(conn *net.TCPConn) (int, error) {
 	copy(query.ID.Destination[:], own.Addr().Unmap().AsSlice())
 	binary.BigEndian.PutUint16(query.ID.SourcePort[:], peer.Port())
 	binary.BigEndian.PutUint16(query.ID.DestinationPort[:], own.Port())
-	answer, err := askKernel(query)
+	answer, err := u.ask(query)
 	// A socket that has closed is said to be root's, or gives way to a listener on its port.
 	if err == nil && (answer.Type != query.Type || answer.Inode == 0 || answer.ID.DestinationPort != query.ID.DestinationPort) {
 		err = errors.New("the kernel knows no such open socket")
@@ -74,17 +90,14 @@ func peerUser(conn *net.TCPConn) (int, error) {
 	return int(answer.User), nil
 }
 
-func askKernel(query socketQuery) (answer socketAnswer, err error) {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
-	if err != nil {
-		return answer, err
+func (u users) ask(query socketQuery) (answer socketAnswer, err error) {
+	if u.err != nil {
+		return answer, u.err
 	}
-	kernel := os.NewFile(uintptr(fd), "sock_diag")
-	defer kernel.Close()
-	if err := binary.Write(kernel, binary.NativeEndian, query); err != nil {
+	if err := binary.Write(u.kernel, binary.NativeEndian, query); err != nil {
 		return answer, err
 	}
 	// An error's message is longer than this, since it quotes the query.
-	err = binary.Read(kernel, binary.NativeEndian, &answer)
+	err = binary.Read(u.kernel, binary.NativeEndian, &answer)
 	return answer, err
 }

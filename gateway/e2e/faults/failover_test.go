@@ -28,6 +28,8 @@ func (x *trial) lag(t *testing.T) *redisServer {
 	assert.NilError(t, x.redis.client.Set(t.Context(), "caught-up", 1, 0).Err())
 	expect.Success(t, "the replica catches up", func() error { return replica.client.Get(t.Context(), "caught-up").Err() })
 	feed.cut()
+	// Redis would go on counting it for a minute, and a withdrawal waits for every replica.
+	assert.NilError(t, x.redis.client.ClientKillByFilter(t.Context(), "TYPE", "replica").Err())
 	return replica
 }
 

@@ -90,8 +90,11 @@ func TestChildOutlivesItsCommand(t *testing.T) {
 
 func TestOrphansAndCgroupsAreCleanedUp(t *testing.T) {
 	u := alone(t)
-	u.sh("for i in 1 2 3; do setsid sleep 0.2 & done")
-	u.await(`[ "$(ls -d /sys/fs/cgroup/workload/*/ | wc -l)" = 1 ] && ! pgrep -x sleep`)
+	for range 4 {
+		u.sh("for i in 1 2 3; do setsid sleep 0.5 & done")
+	}
+	// One is this command's, and one may be kept for the next.
+	u.await(`[ "$(ls -d /sys/fs/cgroup/workload/*/ | wc -l)" -le 2 ] && ! pgrep -x sleep`)
 }
 
 func TestOutputPastTheCap(t *testing.T) {
