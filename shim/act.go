@@ -65,7 +65,7 @@ func (in *instance) perform(ctx context.Context, request link.ActRequest, stream
 	// The result takes room until the call that carries it has ended too.
 	carrying := ctx
 	ctx, leave := in.room.Enter(ctx)
-	defer context.AfterFunc(carrying, leave)
+	defer func() { context.AfterFunc(carrying, leave) }()
 	if !request.Stream && !request.Attended || request.Key != "" {
 		ctx = context.WithoutCancel(ctx)
 	}

@@ -91,11 +91,12 @@ func (s *scriptSocket) read(ctx context.Context) error {
 			return err
 		}
 		data, err := io.ReadAll(io.LimitReader(reader, cdp.MaxCommandBytes+1))
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if len(data) > cdp.MaxCommandBytes {
+		case len(data) > cdp.MaxCommandBytes:
 			return errLargeCommand
-		} else if ctx.Err() != nil {
+		case ctx.Err() != nil:
 			return context.Cause(ctx) // The command may be what ended it.
 		}
 		command, err := cdp.Parse(data)

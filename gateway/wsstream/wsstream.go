@@ -73,7 +73,7 @@ func (s *stream) Read(p []byte) (int, error) {
 			s.message = message
 		}
 		n, err := s.message.Read(p)
-		if err == io.EOF { //nolint:errorlint // an error that wraps it is a cut
+		if err == io.EOF { // An error that wraps it is a cut.
 			s.message = nil
 		} else if err != nil {
 			return 0, explain(err) // What was read may still be masked.

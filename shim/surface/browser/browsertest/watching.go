@@ -59,7 +59,7 @@ func testRecordersPace(c *client) {
 	c.eval(`cancelAnimationFrame(frame); document.body.style.background = "#00f"`)
 	c.eventually("blue: true", seen.String)
 	stop()
-	<-ended
+	c.Log("the watch ended with", <-ended)
 	if took := time.Since(began); seen.frames > opening+int(took/interval) {
 		c.Errorf("%d frames came in %v", seen.frames, took)
 	}
