@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"regexp"
+	"strings"
 
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/shim/rig"
@@ -75,7 +76,10 @@ func (r browserRig) extract(ctx context.Context, kind string) (text string, err 
 	for offset := 0; ; {
 		var data rig.ExtractData
 		result, err := r.act(ctx, "extract", object{"kind": kind, "offset": offset}, &data)
-		if text, offset = text+result.Text, data.NextOffset; err != nil || offset == 0 {
+		// A piece can end in the middle of a word.
+		_, piece, _ := strings.Cut(result.Text, rig.FenceStart+"\n")
+		piece, _, _ = strings.Cut(piece, "\n"+rig.FenceEnd)
+		if text, offset = text+piece, data.NextOffset; err != nil || offset == 0 {
 			return text, err
 		}
 	}
