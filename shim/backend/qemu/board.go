@@ -29,7 +29,8 @@ var architectures = map[string]architecture{
 	amd64: {
 		program: "qemu-system-x86_64",
 		// The guest never uses the interval timer, which would wake QEMU 36 times a second.
-		machine: "microvm,memory-backend=ram,x-option-roms=off,rtc=on,pit=off",
+		// The default firmware is qboot on Debian 12, but elsewhere SeaBIOS, which hangs without option ROMs.
+		machine: "microvm,memory-backend=ram,firmware=qboot.rom,x-option-roms=off,rtc=on,pit=off",
 		// These are quick in silicon and slow to emulate: deeper page tables,
 		// copying a byte at a time, and switches of protection.
 		emulatedCPU:   "max,la57=off,erms=off,fsrm=off,smap=off,pku=off,mpx=off",

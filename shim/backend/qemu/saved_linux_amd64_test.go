@@ -33,7 +33,7 @@ func TestTheHardwareOfSavedMachinesStaysAsItIs(t *testing.T) {
 		i.spec.Pack.Recipe.InputDevices = true
 		got := slices.Concat(i.backend.board(rig.Size{MemoryMB: 512, VCPUs: 2}), i.devices(), i.agentBoot().Argv())
 		want := strings.Fields(`-nodefaults -no-user-config -display none -no-reboot ` + strings.Join(sandboxArgs, " ") + `
-			-machine microvm,memory-backend=ram,x-option-roms=off,rtc=on,pit=off,mem-merge=off,dump-guest-core=off ` + processor + `
+			-machine microvm,memory-backend=ram,firmware=qboot.rom,x-option-roms=off,rtc=on,pit=off,mem-merge=off,dump-guest-core=off ` + processor + `
 			-smp 2 -m 512 -global virtio-mmio.force-legacy=off -serial stdio
 			-device virtio-blk-device,drive=disk,werror=report,rerror=report
 			-device virtio-net-device,netdev=link,mac=52:54:00:00:02:0f,host_mtu=65000,guest_announce=off

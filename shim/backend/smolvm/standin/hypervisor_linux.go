@@ -82,7 +82,7 @@ func qemuArgs(c createCmd, kernel string) ([]string, error) {
 	}
 	options := fmt.Sprintf("console=ttyS0 quiet panic=-1 reboot=t pci=off i8042.noaux cryptomgr.notests mitigations=off norandmaps nowatchdog "+
 		"tsc=reliable no_timer_check tsc_early_khz=%.0f page_reporting.page_reporting_order=3 transparent_hugepage=never -- %s", described[0].BogoMips*500, c.ExposeSocket)
-	args := strings.Fields(fmt.Sprintf(`-nodefaults -no-user-config -display none -no-reboot -machine microvm,x-option-roms=off,rtc=on
+	args := strings.Fields(fmt.Sprintf(`-nodefaults -no-user-config -display none -no-reboot -machine microvm,firmware=qboot.rom,x-option-roms=off,rtc=on
 		-accel tcg,tb-size=64 -cpu max,la57=off,erms=off,fsrm=off,smap=off -smp %d -m %d -global virtio-mmio.force-legacy=off
 		-netdev socket,id=link,fd=3 -device virtio-net-device,netdev=link,mac=%s,host_mtu=%d
 		-device virtio-balloon-device,free-page-reporting=on`, c.CPUs, c.Mem, egressdns.GuestMAC, egressdns.MTU))
