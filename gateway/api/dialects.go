@@ -62,8 +62,7 @@ func sendAnswer(c *fiber.Ctx, answer dialect.Answer) error {
 			"code": {string(failure.Code)}, "field": {failure.Field}, "detail": {fmt.Sprintf("%.*s", maxFailureRunes, failure.Detail)},
 		}.Encode())
 	}
-	c.Response().Header.SetContentType(fiber.MIMEApplicationJSON)
-	return c.Send(body)
+	return sendResult(c, body, nil)
 }
 
 // planRunner implements dialect.Runner.

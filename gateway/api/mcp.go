@@ -54,8 +54,7 @@ func (s *Server) postMCP(c *fiber.Ctx) error {
 		return malformed
 	}
 	if message.Discovers() && request.Unnamed() {
-		c.Response().Header.SetContentType(fiber.MIMEApplicationJSON)
-		return c.Send(message.DemandSession())
+		return sendResult(c, message.DemandSession(), nil)
 	}
 	// Without a session, ids are not one client's own.
 	if id := message.Cancels(); id != "" && request.Session != "" {
