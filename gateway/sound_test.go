@@ -126,11 +126,11 @@ func TestPrivateSoundReachesOnlyTheHolder(t *testing.T) {
 	b.recording(t, 1)
 	holder.say(`{"type":"take","private":true}`)
 	private := b.recording(t, 2)
-	private("secret")
-	same(t, holder.hearUntil("secret"), []string{"secret"})
+	private("whisper")
+	same(t, holder.hearUntil("whisper"), []string{"whisper"})
 
 	same(t, w.admin.release(r).status, 200)
-	private("late secret")
+	private("late whisper")
 	b.recording(t, 3)("public")
 	for _, s := range others {
 		same(t, s.hearUntil("public"), []string{"public"})
