@@ -207,7 +207,6 @@ func enter(t *testing.T, m *machine.Machine, line, want string) {
 func (u *used) testShell(t *testing.T) {
 	enter(t, u.Machine, "mine=$((6*7)); echo set $mine", "set 42")
 	child := u.start(t, capture(t, u.Machine).Fork)
-	sh(t, child, "true") // The agent frees the shell just after it is claimed.
 	enter(t, child, "echo still $mine", "still 42")
 }
 

@@ -154,6 +154,9 @@ func (s *Stream) offer(next frame) bool {
 // Broken reports whether the whole connection has ended, and not just the call.
 func (s *Stream) Broken() bool { return s.stream.Session().IsClosed() }
 
+// Beside reports whether another call came by the same connection.
+func (s *Stream) Beside(other *Stream) bool { return s.stream.Session() == other.stream.Session() }
+
 // Recv gives the caller's next data frame, or io.EOF after its CloseSend.
 func (s *Stream) Recv() (Channel, []byte, error) {
 	if s.ended {

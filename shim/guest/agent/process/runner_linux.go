@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/wire"
 )
 
 // Runner starts processes. A machine has one, since it waits for all children.
@@ -29,6 +30,8 @@ type Runner struct {
 	spare string
 	// orphans are the terminals whose connection broke, oldest first.
 	orphans []*terminal
+	// viewers are the calls of Shell, each with a channel that closes as it returns.
+	viewers map[*wire.Stream]chan struct{}
 }
 
 // child is a command's first process.
@@ -50,7 +53,7 @@ func NewRunner() (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{workload: workload, null: null, waiting: map[int]*child{}}
+	r := &Runner{workload: workload, null: null, waiting: map[int]*child{}, viewers: map[*wire.Stream]chan struct{}{}}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {

@@ -31,6 +31,7 @@ const (
 // it does in a copy of the machine, the next call takes that shell over instead.
 func (r *Runner) Shell(ctx context.Context, request guest.ShellRequest, stream *wire.Stream) (code int, err error) {
 	cols, rows := cmp.Or(request.Cols, 80), cmp.Or(request.Rows, 24)
+	defer r.succeed(ctx, stream)()
 	t := r.adopt()
 	if t != nil {
 		t.resume(stream, cols, rows)

@@ -1,6 +1,8 @@
 package process
 
 import (
+	"context"
+	"maps"
 	"os"
 	"sync"
 
@@ -56,6 +58,30 @@ func (r *Runner) orphan(t *terminal) bool {
 	}
 	r.orphans = append(r.orphans, t)
 	return true
+}
+
+// succeed waits until the viewers on earlier connections have left their orphans.
+// The agent has closed those connections, but their calls may not have heard yet.
+func (r *Runner) succeed(ctx context.Context, viewer *wire.Stream) (leave func()) {
+	left := make(chan struct{})
+	r.mu.Lock()
+	earlier := maps.Clone(r.viewers)
+	r.viewers[viewer] = left
+	r.mu.Unlock()
+	for other, gone := range earlier {
+		if !other.Beside(viewer) {
+			select {
+			case <-gone:
+			case <-ctx.Done():
+			}
+		}
+	}
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.viewers, viewer)
+		close(left)
+	}
 }
 
 // adopt takes the oldest orphan that still runs, if there is one.
