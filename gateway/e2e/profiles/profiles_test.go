@@ -200,6 +200,18 @@ func TestOneSignInLasts(t *testing.T) {
 		expect.Text(t, w.visit(t, id, "shop.test", "/"), "sent[a=1 b=2]")
 	})
 
+	t.Run("an imported database of any size is saved again", func(t *testing.T) {
+		large := strings.Repeat("x", 3<<20)
+		_, err := w.Admin.ImportProfile(t.Context(), schema.ProfileRequest{Name: "large"}, []byte(`{"origins":[{"origin":"http://shop.test","indexedDB":[
+			{"name":"mail","version":1,"stores":[{"name":"s","autoIncrement":false,"indexes":[],"records":[{"key":1,"value":"`+large+`"}]}]}]}]}`))
+		assert.NilError(t, err)
+		saved, err := w.Admin.SaveProfile(t.Context(), w.open(t, rig.Chromium, "large"), schema.ProfileRequest{Name: "large", Replace: true})
+		assert.NilError(t, err)
+		expect.Same(t, saved.Note, "")
+		exported := expect.OK(w.Admin.ExportProfile(t.Context(), "large")).In(t)
+		expect.Same(t, strings.Contains(string(exported), large), true)
+	})
+
 	t.Run("what an agent cannot do", func(t *testing.T) {
 		save := func(as *client.Client, name string, replace bool) error {
 			_, err := as.SaveProfile(t.Context(), first, schema.ProfileRequest{Name: name, Replace: replace})

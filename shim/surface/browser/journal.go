@@ -39,6 +39,8 @@ type journal struct {
 	watchers map[*watcher]struct{}
 	// origins are those that may have localStorage.
 	origins map[string]struct{}
+	// ample are those whose databases came from a profile that is past a save's usual limits.
+	ample []string
 }
 
 type tabRecord struct {

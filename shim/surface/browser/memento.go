@@ -37,8 +37,10 @@ type memento struct {
 	PrivateClipboard bool     `json:"private_clipboard"`
 	// Origins are those that a profile of it must cover.
 	Origins []string `json:"origins"`
-	RanCode bool     `json:"ran_code"`
-	Forked  bool     `json:"forked"`
+	// AmpleOrigins are those of them whose databases a save keeps at any size.
+	AmpleOrigins []string `json:"ample_origins"`
+	RanCode      bool     `json:"ran_code"`
+	Forked       bool     `json:"forked"`
 }
 
 type tabMemento struct {
@@ -89,6 +91,7 @@ func (s Surface) Reattach(ctx context.Context, machine surface.Machine, stored [
 	}
 	d.journal.recall(m.Tabs, m.LastNumber)
 	d.journal.visited(m.Origins...)
+	d.journal.setAmple(m.AmpleOrigins)
 
 	err := d.rejoin(ctx)
 	switch {
@@ -151,7 +154,7 @@ func (j *journal) remember(m *memento) error {
 	for id, record := range j.tabs {
 		m.Tabs = append(m.Tabs, tabMemento{ID: id, Number: record.number, Used: record.used})
 	}
-	m.LastNumber = j.lastNumber
+	m.LastNumber, m.AmpleOrigins = j.lastNumber, j.ample
 	return nil
 }
 

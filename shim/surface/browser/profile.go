@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,21 +26,18 @@ const (
 	maxNamedCookies = 20
 )
 
-// originPattern spares parsing a path, in which browsers allow more than Go does.
-var originPattern = regexp.MustCompile(`^https?://[^/?#]+`)
-
 var _ surface.Profiler = (*driver)(nil)
 
 // ReadProfile implements surface.Profiler.
 func (d *driver) ReadProfile(ctx context.Context) (state profile.State, err error) {
 	err = d.withKeeper(ctx, func(keeper engine.Keeper) (err error) {
-		state, err = readState(ctx, keeper, d.journal.visitedOrigins())
+		state, err = readState(ctx, keeper, d.journal.visitedOrigins(), d.journal.ampleOrigins())
 		return err
 	})
 	return state, err
 }
 
-func readState(ctx context.Context, keeper engine.Keeper, origins []string) (state profile.State, err error) {
+func readState(ctx context.Context, keeper engine.Keeper, origins, ample []string) (state profile.State, err error) {
 	if len(origins) > maxVisited {
 		return state, rig.Errorf(rig.TooLarge, "the browser has shown more than %d origins, the most that a save looks into; sign in on a new rig", maxVisited)
 	}
@@ -52,7 +46,11 @@ func readState(ctx context.Context, keeper engine.Keeper, origins []string) (sta
 	}
 	size, room := 0, maxDatabasesBytes
 	for _, origin := range origins {
-		held, err := mergeStorage(ctx, keeper, profile.Origin{Origin: origin}, room)
+		limits, counted := databaseRoom{each: profile.MaxDatabaseBytes, all: room}, !slices.Contains(ample, origin)
+		if !counted {
+			limits = databaseRoom{each: profile.MaxBytes, all: profile.MaxBytes - size}
+		}
+		held, err := mergeStorage(ctx, keeper, profile.Origin{Origin: origin}, limits)
 		if err != nil {
 			return state, discreet(ctx, err, "read an origin's storage")
 		}
@@ -64,8 +62,9 @@ func readState(ctx context.Context, keeper engine.Keeper, origins []string) (sta
 			size += len(`{"name":"","value":""}`) + len(item.Name) + len(item.Value)
 		}
 		for _, database := range held.IndexedDB {
-			taken := len(`{"name":"","version":1,"stores":}`) + len(database.Name) + len(database.Stores)
-			size, room = size+taken, room-taken
+			if size += sizeOf(database); counted {
+				room -= sizeOf(database)
+			}
 		}
 		if size > profile.MaxBytes {
 			return state, profile.ErrTooLarge
@@ -74,6 +73,28 @@ func readState(ctx context.Context, keeper engine.Keeper, origins []string) (sta
 		state.Origins = append(state.Origins, held.Origin)
 	}
 	return state, nil
+}
+
+func sizeOf(database profile.Database) int {
+	return len(`{"name":"","version":1,"stores":}`) + len(database.Name) + len(database.Stores)
+}
+
+// findAmple gives the origins whose databases a save might otherwise leave out. It
+// allows for a save's longer spelling of the same values.
+func findAmple(origins []profile.Origin) (ample []string) {
+	room := maxDatabasesBytes / 2
+	for _, origin := range origins {
+		size := 0
+		for _, database := range origin.IndexedDB {
+			size += sizeOf(database)
+		}
+		if size > min(room, profile.MaxDatabaseBytes/2) {
+			ample = append(ample, origin.Origin)
+		} else {
+			room -= size
+		}
+	}
+	return ample
 }
 
 // WriteProfile implements surface.Profiler.
@@ -87,11 +108,12 @@ func (d *driver) WriteProfile(ctx context.Context, state profile.State) error {
 				len(refused), refused[:min(len(refused), maxNamedCookies)]))
 		}
 		for i, origin := range state.Origins {
-			if _, err := mergeStorage(ctx, keeper, origin, 0); err != nil {
+			if _, err := mergeStorage(ctx, keeper, origin, databaseRoom{}); err != nil {
 				return discreet(ctx, err, fmt.Sprintf("take the storage of the profile's origins[%d], which may be malformed or past its quota", i))
 			}
 			d.journal.visited(origin.Origin)
 		}
+		d.journal.setAmple(findAmple(state.Origins))
 		return nil
 	})
 }
@@ -162,8 +184,11 @@ type heldStorage struct {
 	DatabasesLeftOut int `json:"databasesLeftOut"`
 }
 
+// databaseRoom is the most JSON of one database, and of all of an origin's.
+type databaseRoom struct{ each, all int }
+
 // mergeStorage adds to what an origin keeps, and gives all of that, with the databases that fit in room.
-func mergeStorage(ctx context.Context, keeper engine.Keeper, origin profile.Origin, room int) (held heldStorage, err error) {
+func mergeStorage(ctx context.Context, keeper engine.Keeper, origin profile.Origin, room databaseRoom) (held heldStorage, err error) {
 	encoded, err := json.Marshal(origin, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return held, err
@@ -173,7 +198,7 @@ func mergeStorage(ctx context.Context, keeper engine.Keeper, origin profile.Orig
 	if err != nil {
 		return held, err
 	}
-	script := fmt.Sprintf("(() => {%s%s return mergeStorage(JSON.parse(%s), {each: %d, all: %d})})()", valuesJS, storageJS, quoted, profile.MaxDatabaseBytes, room)
+	script := fmt.Sprintf("(() => {%s%s return mergeStorage(JSON.parse(%s), {each: %d, all: %d})})()", valuesJS, storageJS, quoted, room.each, room.all)
 	answer, err := promptly(ctx, func(ctx context.Context) (string, error) { return keeper.RunInOrigin(ctx, origin.Origin, script) })
 	if err == nil {
 		err = engine.Unmarshal([]byte(answer), &held)
@@ -190,28 +215,4 @@ func discreet(ctx context.Context, err error, what string) error {
 		return rig.Errorf(rig.ActionFailed, "the browser took more than %v to %s", hangLimit, what)
 	}
 	return rig.Errorf(rig.ActionFailed, "the browser could not %s", what)
-}
-
-// noteDocument keeps the origin of a request that may have brought a page or a frame.
-func (j *journal) noteDocument(r engine.Request) {
-	if r.Status != 0 && slices.Contains([]string{"document", "iframe", "frame", ""}, strings.ToLower(r.Kind)) {
-		j.visited(profile.OriginOf(originPattern.FindString(r.URL)))
-	}
-}
-
-// visited keeps one origin more than a save looks into, to show that there were too many.
-func (j *journal) visited(origins ...string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, origin := range origins {
-		if origin != "" && len(origin) <= maxLineBytes && len(j.origins) <= maxVisited {
-			j.origins[origin] = struct{}{}
-		}
-	}
-}
-
-func (j *journal) visitedOrigins() []string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return slices.Sorted(maps.Keys(j.origins))
 }
