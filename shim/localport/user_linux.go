@@ -82,7 +82,7 @@ func (u users) peerUser(conn *net.TCPConn) (int, error) {
 	answer, err := u.ask(query)
 	// A socket that has closed is said to be root's, or gives way to a listener on its port.
 	if err == nil && (answer.Type != query.Type || answer.Inode == 0 || answer.ID.DestinationPort != query.ID.DestinationPort) {
-		err = errors.New("the kernel knows no such open socket")
+		err = errors.New("the kernel knows no such open socket, or lacks the module tcp_diag")
 	}
 	if err != nil {
 		return 0, fmt.Errorf("find its user: %w", err)
