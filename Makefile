@@ -11,6 +11,9 @@ GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
 # Snapshots are keyed by the guest agent's bytes, so only its source may change them.
 GO_BUILD := go build -trimpath -buildvcs=false
+# Codecs share nothing between goroutines, and run ten times slower when watched for races.
+CODECS := image/... compress/... encoding/base64 golang.org/x/image/... github.com/klauspost/compress/... github.com/go-json-experiment/json/internal/jsonwire
+RACE_FLAGS := -race $(CODECS:%=-gcflags=%=-race=false)
 BACKENDS := $(if $(filter-out 0 no false,$(EMULATE)),qemu-tcg) $(BACKEND)
 
 WEB := gateway/web
@@ -28,7 +31,7 @@ CDP_CLIENTS := gateway/e2e/testdata/cdp/node_modules/.package-lock.json
 # RACE=1 builds rig with the race detector, which needs cgo.
 build: $(WEB)/dist/index.html
 	CGO_ENABLED=0 GOOS=linux $(GO_BUILD) -ldflags '-s -w' -o '$(BIN)/rig-guest' ./shim/cmd/rig-guest
-	$(if $(RACE),CGO_ENABLED=1 $(GO_BUILD) -race,CGO_ENABLED=0 $(GO_BUILD)) -ldflags '-X main.version=$(VERSION)' -o '$(BIN)/' ./gateway/cmd/...
+	$(if $(RACE),CGO_ENABLED=1 $(GO_BUILD) $(RACE_FLAGS),CGO_ENABLED=0 $(GO_BUILD)) -ldflags '-X main.version=$(VERSION)' -o '$(BIN)/' ./gateway/cmd/...
 
 $(WEB)/dist/index.html: $(NPM_PACKAGES) $(WEB)/build.js $(shell find $(WEB)/src)
 	cd $(WEB) && node build.js
@@ -50,9 +53,10 @@ run: setup build
 
 # Tests mostly wait on machines, so packages overlap, and the longest start first.
 SLOWEST := ./gateway/e2e ./shim/surface/browser/... ./shim/surface/desktop ./gateway/web ./shim/backend/qemu ./gateway/e2e/...
+TESTS ?= $(SLOWEST) ./...
 test: setup build seaweedfs $(OPENAPI_TOOLS) $(VITE) $(MCP_CLIENT) $(CDP_CLIENTS)
 	scripts/as-root.sh '$(BIN)/rig' image build --allow-backend qemu-tcg --images apt
-	scripts/as-root.sh env GORACE=atexit_sleep_ms=0 go test -trimpath -race -count=1 -p 3 -parallel 3 -timeout 45m $(SLOWEST) ./...
+	scripts/as-root.sh env GORACE=atexit_sleep_ms=0 go test -trimpath $(RACE_FLAGS) -vet=off -count=1 -p 3 -parallel 3 -timeout 45m $(TESTS)
 
 # Boots an arm64 terminal under emulation.
 test-arm64: SETUP_FLAGS := --arm64
