@@ -11,6 +11,7 @@ import (
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/e2e/stack"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -25,7 +26,7 @@ func peakMB(t *testing.T, daemon *stack.Daemon) int {
 
 func TestCopyFileBetweenATerminalAndABrowser(t *testing.T) {
 	t.Parallel()
-	fleet, _ := containerFleet(t)
+	fleet := stacktest.Fleet(t, plain(t), stacktest.ShortDir(t), stacktest.ContainerHost()...)
 	shell := open(t, fleet.Admin, schema.OpenRequest{ConversationID: "c"})
 	browser := openBrowser(t, shell)
 	copyFile := func(key string, from, to machine, path string) (data rig.CopyFileData, err error) {
@@ -78,7 +79,7 @@ func TestCopyFileBetweenATerminalAndABrowser(t *testing.T) {
 	if size := expect.OK(copyFile("", shell, browser, "largest")).In(t).Size; size != rig.MaxCopyBytes {
 		t.Errorf("copied %d bytes", size)
 	}
-	if gatewayMB, shimMB = peakMB(t, fleet.Gateway)-gatewayMB, peakMB(t, fleet.Shim)-shimMB; max(gatewayMB, shimMB) > 200 {
+	if gatewayMB, shimMB = peakMB(t, fleet.Gateway)-gatewayMB, peakMB(t, fleet.Shim)-shimMB; max(gatewayMB, shimMB) >= 128 {
 		t.Errorf("a copy grew the gateway by %d MB and the shim by %d MB", gatewayMB, shimMB)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/machine/machinetest"
 	"github.com/rigs/rigs/shim/pack"
 	"github.com/rigs/rigs/shim/pack/oci/ocitest"
 	"github.com/rigs/rigs/shim/rig"
@@ -32,7 +33,9 @@ func checksumOf(t *testing.T, path string) string {
 func TestDesktopImages(t *testing.T) {
 	t.Parallel()
 	dir, dataDir := t.TempDir(), t.TempDir()
-	up := startUp(t, dataDir, "--egress-allow-cidr", "127.0.0.1/32")
+	machinetest.AwaitTurn(t)
+	binaries := plain(t)
+	up := startUpWith(t, binaries, dataDir, "--egress-allow-cidr", "127.0.0.1/32")
 	removeCustomPacks(t, up, "desktop")
 	stored := func() []string {
 		return expect.OK(filepath.Glob(filepath.Join(dataDir, "rigs", "images", "*", "*"))).In(t)

@@ -6,14 +6,16 @@ import (
 
 	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/machine/machinetest"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 func TestTextTypedInADesktopsEditorComesBackByTheFileLane(t *testing.T) {
 	t.Parallel()
 	const text = "测试 Tiếng Việt 😀 ÉéÑß Привет مرحبا हिन्दी €\n\tend\n"
-	desktop := machine{expect.OK(shared.Admin.OpenReady(t.Context(), schema.OpenRequest{Surface: rig.SurfaceComputer}, func(string) {})).In(t), shared.Admin}
-	closeLater(t, desktop.ID)
+	machinetest.AwaitTurn(t)
+	admin := startUp(t, t.TempDir()).Admin
+	desktop := machine{expect.OK(admin.OpenReady(t.Context(), schema.OpenRequest{Surface: rig.SurfaceComputer}, func(string) {})).In(t), admin}
 	expect.Text(t, desktop.Backend, "qemu")
 	// Each still waits for the input's effect.
 	do := func(verb, text string) {

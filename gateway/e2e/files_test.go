@@ -11,6 +11,7 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/rigs/rigs/gateway/e2e/expect"
+	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -32,7 +33,7 @@ func TestFileLane(t *testing.T) {
 
 func TestTheLargestDropIsStreamed(t *testing.T) {
 	t.Parallel()
-	fleet, _ := containerFleet(t)
+	fleet := stacktest.Fleet(t, plain(t), stacktest.ShortDir(t), stacktest.ContainerHost()...)
 	shell := openContainer(t, fleet.Admin)
 	ann := shell.lanesOf(t, "ann")
 	gatewayMB, shimMB := peakMB(t, fleet.Gateway), peakMB(t, fleet.Shim)
@@ -51,7 +52,7 @@ func TestTheLargestDropIsStreamed(t *testing.T) {
 	})
 	gatewayMB, shimMB = peakMB(t, fleet.Gateway)-gatewayMB, peakMB(t, fleet.Shim)-shimMB
 	t.Logf("the gateway grew by %d MB and the shim by %d MB", gatewayMB, shimMB)
-	// A daemon lets 32 MB of garbage gather, which the race detector multiplies.
+	// A daemon lets 32 MB of garbage gather.
 	if max(gatewayMB, shimMB) >= 128 {
 		t.Error("each must grow by less than half of one file")
 	}

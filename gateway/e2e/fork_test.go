@@ -19,11 +19,13 @@ import (
 	"github.com/rigs/rigs/gateway/e2e/stack"
 	"github.com/rigs/rigs/gateway/e2e/stack/stacktest"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/machine/machinetest"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 // The counter keeps its count and its name in memory alone, so neither outlasts a restart of it.
-const counterJob = `name=$RANDOM$RANDOM; for ((n = 1; ; n++)); do echo $name $n >/tmp/next; mv /tmp/next /tmp/count; sleep 0.2; done`
+// It starts no program as it counts, which would keep an emulator busy.
+const counterJob = `name=$RANDOM$RANDOM; exec 3<> <(:); for ((n = 1; ; n++)); do echo $name $n >>/tmp/count; read -t 0.2 -u 3; done`
 
 // lentHost has a secret, and no address.
 const lentHost = "lent.test"
@@ -56,7 +58,7 @@ func TestCopies(t *testing.T) {
 	n.machine = open(t, agent, schema.OpenRequest{Env: rig.Env{"FLAVOUR": "mint"}, Labels: map[string]string{"job": "a"}, Secrets: []string{"key"}})
 	expect.OK(n.up.Admin.SetEgress(t.Context(), n.ID, schema.Egress{Allow: []string{n.shop, lentHost}, Deny: []string{"barred.test"}})).In(t)
 	n.startJob(t, counterJob)
-	n.run(t, "echo parent >note; sync; until [ -e /tmp/count ]; do sleep 0.1; done")
+	n.run(t, "echo parent >note; sync; until [ -s /tmp/count ]; do sleep 0.1; done")
 
 	t.Run("forks go on where their parent was", n.testForks)
 	t.Run("a person's withdrawal of a host reaches forks", n.testForkWithdrawal)
@@ -116,7 +118,7 @@ type tally struct {
 
 func (m machine) tally(t *testing.T) tally {
 	t.Helper()
-	name, count, _ := strings.Cut(m.run(t, "cat /tmp/count"), " ")
+	name, count, _ := strings.Cut(m.run(t, "tail -1 /tmp/count"), " ")
 	return tally{name, expect.OK(strconv.Atoi(count)).In(t)}
 }
 
@@ -279,9 +281,10 @@ func (n *nursery) shopSite() http.Handler {
 
 func TestASignedInBrowserForksIntoFour(t *testing.T) {
 	t.Parallel()
+	machinetest.AwaitTurn(t)
 	n := new(nursery)
 	n.shop = at("shop.test", serve(t, "127.0.0.1:0", n.shopSite(), nil))
-	n.up = startUp(t, t.TempDir(), stacktest.Loopback(t, "shop.test")...)
+	n.up = startUpWith(t, plain(t), t.TempDir(), stacktest.Loopback(t, "shop.test")...)
 	request := schema.OpenRequest{Surface: rig.SurfaceBrowser, Backend: "qemu-tcg", Egress: &schema.Egress{Allow: []string{n.shop}}}
 	parent := machine{expect.OK(n.up.Admin.OpenReady(t.Context(), request, func(string) {})).In(t), n.up.Admin}.closing(t)
 	parent.visit(t, "http://"+n.shop+"/signin")

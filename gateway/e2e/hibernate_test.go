@@ -25,7 +25,7 @@ func setHibernate(t *testing.T, admin *client.Client, idleS int) {
 // count starts a counter that does not pin the rig.
 func (m machine) count(t *testing.T) tally {
 	t.Helper()
-	m.run(t, "("+counterJob+") >/dev/null 2>&1 & until [ -e /tmp/count ]; do sleep 0.1; done")
+	m.run(t, "("+counterJob+") >/dev/null 2>&1 & until [ -s /tmp/count ]; do sleep 0.1; done")
 	return m.tally(t)
 }
 
@@ -48,7 +48,7 @@ func hibernatedFiles(t *testing.T, up *stack.Up) int {
 
 func TestHibernation(t *testing.T) {
 	t.Parallel()
-	up := startUp(t, t.TempDir(), "--allow-backend", "runc", "--memory-budget", "700MiB", "--memory-overcommit", "8", "--hibernation-disk", "150MiB")
+	up := startUpWith(t, plain(t), t.TempDir(), "--allow-backend", "runc", "--memory-budget", "700MiB", "--memory-overcommit", "8", "--hibernation-disk", "150MiB")
 	setHibernate(t, up.Admin, 2)
 
 	t.Run("an idle rig holds no process, and wakes as it was", func(t *testing.T) {

@@ -42,8 +42,20 @@ func TestMain(m *testing.M) {
 	}
 }
 
+// plain gives binaries with no race detector, for a test of sheer size. Smaller
+// tests run the same code under it.
+func plain(t *testing.T) stack.Binaries {
+	t.Helper()
+	return expect.OK(stack.Plain.Build(t.Context(), t.TempDir())).In(t)
+}
+
 // startUp runs a `rig up` for one test, which may stop or kill it.
 func startUp(t *testing.T, dataDir string, flags ...string) *stack.Up {
+	t.Helper()
+	return startUpWith(t, binaries, dataDir, flags...)
+}
+
+func startUpWith(t *testing.T, binaries stack.Binaries, dataDir string, flags ...string) *stack.Up {
 	t.Helper()
 	up := expect.OK(binaries.Up(t.Context(), dataDir, hostFlags(flags...)...)).In(t)
 	t.Cleanup(func() {
@@ -57,7 +69,7 @@ func startUp(t *testing.T, dataDir string, flags ...string) *stack.Up {
 }
 
 // archivingFleet has one shim, and an archive in S3 that its daemons reach at endpoint.
-func archivingFleet(t *testing.T, s3 *buckettest.Server, endpoint string) *stack.Fleet {
+func archivingFleet(t *testing.T, binaries stack.Binaries, s3 *buckettest.Server, endpoint string) *stack.Fleet {
 	t.Helper()
 	fleet := expect.OK(binaries.Hostless(t.Context(), stacktest.ShortDir(t))).In(t)
 	t.Cleanup(func() { assert.NilError(t, fleet.Stop()) })

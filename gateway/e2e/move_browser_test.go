@@ -8,13 +8,15 @@ import (
 	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
 	"github.com/rigs/rigs/shim/bucket/buckettest"
+	"github.com/rigs/rigs/shim/machine/machinetest"
 	"github.com/rigs/rigs/shim/rig"
 )
 
 func TestABrowserHibernatesAndMoves(t *testing.T) {
 	t.Parallel()
+	machinetest.AwaitTurn(t)
 	s3 := buckettest.Start(t)
-	fleet := archivingFleet(t, s3, s3.URL.String())
+	fleet := archivingFleet(t, plain(t), s3, s3.URL.String())
 	expect.OK(fleet.Admin.ChangeSettings(t.Context(), schema.SettingsChange{Hibernate: new(true), IdleS: map[rig.Kind]int{rig.Browser: 10}})).In(t)
 	terminal := open(t, fleet.Admin, schema.OpenRequest{})
 	terminal.serveTitle(t, 8000, "served")

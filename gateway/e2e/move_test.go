@@ -63,7 +63,7 @@ type removal struct {
 func TestDrainingMovesRigs(t *testing.T) {
 	t.Parallel()
 	s3 := buckettest.Start(t)
-	r := &removal{trap: &trap{s3: httputil.NewSingleHostReverseProxy(s3.URL)}, fleet: archivingFleet(t, s3, s3.URL.String())}
+	r := &removal{trap: &trap{s3: httputil.NewSingleHostReverseProxy(s3.URL)}, fleet: archivingFleet(t, binaries, s3, s3.URL.String())}
 	front := httptest.NewServer(r.trap)
 	t.Cleanup(front.Close)
 	r.fleet.Env = append(r.fleet.Env, "AWS_ENDPOINT_URL_S3="+front.URL)

@@ -36,10 +36,10 @@ func TestAGatewayCrashesDuringASnapshot(t *testing.T) {
 	}
 	front := httptest.NewServer(s3)
 	t.Cleanup(front.Close)
-	archive, fleet := server.Open("fleet"), archivingFleet(t, server, front.URL)
+	archive, fleet := server.Open("fleet"), archivingFleet(t, plain(t), server, front.URL)
 	m := open(t, fleet.Admin, schema.OpenRequest{})
 	m.startJob(t, counterJob)
-	m.run(t, "until [ -e /tmp/count ]; do sleep 0.1; done")
+	m.run(t, "until [ -s /tmp/count ]; do sleep 0.1; done")
 	before, request := m.tally(t), schema.SnapshotRequest{Name: "nightly"}
 
 	failed := make(chan error, 1)

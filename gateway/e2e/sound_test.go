@@ -14,6 +14,7 @@ import (
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/e2e/expect"
 	"github.com/rigs/rigs/gateway/schema"
+	"github.com/rigs/rigs/shim/machine/machinetest"
 	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/sound"
 )
@@ -122,7 +123,8 @@ func TestSound(t *testing.T) {
 
 func TestSoundAfterRestoringAndParking(t *testing.T) {
 	t.Parallel()
-	admin := newWorkspace(t)
+	machinetest.AwaitTurn(t)
+	admin := startUp(t, t.TempDir()).Admin
 	expect.OK(admin.ChangeSettings(t.Context(), schema.SettingsChange{IdleS: map[rig.Kind]int{rig.Browser: 8}})).In(t)
 	m := openBrowser(t, machine{api: admin})
 	expect.Text(t, m.Backend, "qemu")

@@ -38,7 +38,7 @@ func runAll(m *testing.M) error {
 			return err
 		}
 		defer os.RemoveAll(dir)
-		if binaries, err = stack.BuildWithRace(context.Background(), dir); err != nil {
+		if binaries, err = stack.WithRace.Build(context.Background(), dir); err != nil {
 			return err
 		}
 	}

@@ -27,15 +27,25 @@ func Root(ctx context.Context) (string, error) {
 	return filepath.Dir(strings.TrimSpace(string(module))), nil
 }
 
-// BuildWithRace builds into dir, an absolute path, with the race detector in
-// rig. It goes through make so that rig-guest matches the cached snapshots.
-func BuildWithRace(ctx context.Context, dir string) (Binaries, error) {
+// Flavour is a way to build, as a variable of make.
+type Flavour string
+
+const (
+	// WithRace has the race detector in rig and rigd.
+	WithRace Flavour = "RACE=1"
+	// Plain suits a test that moves gigabytes, each of which the detector would check.
+	Plain Flavour = "RACE="
+)
+
+// Build builds into dir, an absolute path. It goes through make so that
+// rig-guest matches the cached snapshots.
+func (f Flavour) Build(ctx context.Context, dir string) (Binaries, error) {
 	root, err := Root(ctx)
 	if err != nil {
 		return "", err
 	}
 	// Go links nothing when its output is up to date, so every caller builds in one folder.
-	kept := pack.NewStore(pack.DefaultDir()).Path(".test", "race")
+	kept := pack.NewStore(pack.DefaultDir()).Path(".test", "bin", string(f))
 	if err := os.MkdirAll(kept, 0o700); err != nil {
 		return "", err
 	}
@@ -44,7 +54,7 @@ func BuildWithRace(ctx context.Context, dir string) (Binaries, error) {
 		return "", err
 	}
 	defer lock.Close()
-	for _, argv := range [][]string{{"make", "-C", root, "build", "RACE=1", "VERSION=test", "BIN=" + kept}, {"cp", "-R", kept + "/.", dir}} {
+	for _, argv := range [][]string{{"make", "-C", root, "build", string(f), "VERSION=test", "BIN=" + kept}, {"cp", "-R", kept + "/.", dir}} {
 		if output, err := exec.CommandContext(ctx, argv[0], argv[1:]...).CombinedOutput(); err != nil {
 			return "", fmt.Errorf("%s: %w\n%s", strings.Join(argv, " "), err, output)
 		}

@@ -61,6 +61,7 @@ func runCases(t *testing.T, newBackend func() (backend.Backend, error), first ..
 
 func TestQEMU(t *testing.T) {
 	t.Parallel()
+	machinetest.AwaitTurn(t)
 	runCases(t, machinetest.QEMU, testCase{"hypervisor", testHypervisor}, testCase{"fork", testFork})
 }
 

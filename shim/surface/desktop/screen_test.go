@@ -203,7 +203,7 @@ func testRecovery(u user) {
 		u.Errorf("a click on a dead desktop gives %v", err)
 	}
 	u.record().expect("left_click", nil, "+1 500,400 0x0; -1 500,400 0x100")
-	if panels := u.shell("pgrep -cx xfce4-panel"); u.readFile("kept.txt") != "kept\n" || panels != "1\n" {
-		u.Errorf("the file is gone, or there are %s panels", panels)
-	}
+	assert.Equal(u.T, u.readFile("kept.txt"), "kept\n")
+	// A panel that is starting a plug-in counts twice.
+	u.eventually("one panel to be left", func() bool { return u.shell("pgrep -cx xfce4-panel") == "1\n" })
 }

@@ -28,7 +28,7 @@ func ContainerHost(more ...string) []string {
 // Build gives binaries that last as long as the test.
 func Build(t *testing.T) stack.Binaries {
 	t.Helper()
-	return expect.OK(stack.BuildWithRace(t.Context(), t.TempDir())).In(t)
+	return expect.OK(stack.WithRace.Build(t.Context(), t.TempDir())).In(t)
 }
 
 // ShortDir is a temporary folder whose path leaves room for a socket's name.
@@ -79,7 +79,7 @@ func Main(flags []string, run func(stack.Binaries, *stack.Up) int) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	binaries, err := stack.BuildWithRace(ctx, filepath.Join(dir, "bin"))
+	binaries, err := stack.WithRace.Build(ctx, filepath.Join(dir, "bin"))
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,10 @@ func Run(t *testing.T, e engine.Engine, renderer string) {
 			}
 		})
 	})
-	t.Run("qemu", func(t *testing.T) { testClones(t, newFleet(t, e, site, machinetest.QEMU)) })
+	t.Run("qemu", func(t *testing.T) {
+		machinetest.AwaitTurn(t)
+		testClones(t, newFleet(t, e, site, machinetest.QEMU))
+	})
 }
 
 type testCase struct {
