@@ -32,13 +32,16 @@ const (
 func (r *Runner) Shell(ctx context.Context, request guest.ShellRequest, stream *wire.Stream) (code int, err error) {
 	cols, rows := cmp.Or(request.Cols, 80), cmp.Or(request.Rows, 24)
 	defer r.succeed(ctx, stream)()
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
 	t := r.adopt()
 	if t != nil {
 		t.resume(stream, cols, rows)
 	} else if t, err = r.startShell(cols, rows, request.Env, stream); err != nil {
 		return 0, err
 	}
-	go typeInto(t.master, stream)
+	go t.typeInto(stream)
 	select {
 	case <-t.shell.exited:
 		t.screen.finish()
@@ -46,7 +49,7 @@ func (r *Runner) Shell(ctx context.Context, request guest.ShellRequest, stream *
 		return t.shell.code, nil
 	case <-ctx.Done():
 	}
-	if stream.Broken() && r.orphan(t) {
+	if stream.Broken() && !t.inputEnded.Load() && r.orphan(t) {
 		return 0, context.Cause(ctx)
 	}
 	_ = t.master.Close()
@@ -114,11 +117,12 @@ func resize(master *os.File, cols, rows uint16) error {
 }
 
 // typeInto passes on keys and resizes until the terminal closes.
-func typeInto(master *os.File, stream *wire.Stream) {
-	midLine := false
+func (t *terminal) typeInto(stream *wire.Stream) {
+	master, midLine := t.master, false
 	for {
 		channel, data, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
+			t.inputEnded.Store(true)
 			endInput(master, midLine)
 		}
 		if err != nil {

@@ -28,6 +28,11 @@ func SlackenTimers() error {
 // keepPunctual gives the usual slack to what the caller forks, until it calls release.
 func keepPunctual() (release func()) {
 	runtime.LockOSThread()
-	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(usualSlack), 0, 0, 0) // cannot fail
-	return runtime.UnlockOSThread
+	// None of these calls can fail.
+	before, _ := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0)
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(usualSlack), 0, 0, 0)
+	return func() {
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(before), 0, 0, 0)
+		runtime.UnlockOSThread()
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -20,6 +21,8 @@ type terminal struct {
 	master *os.File
 	shell  *child
 	screen *outlet
+	// inputEnded is set once Ctrl-D is being typed, which would log a later viewer out.
+	inputEnded atomic.Bool
 
 	mu sync.Mutex // guards the rest
 	// viewer is nil while the terminal is an orphan, and missed takes its place.

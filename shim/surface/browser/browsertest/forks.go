@@ -38,15 +38,24 @@ func (c *client) fork(t *testing.T, capture *machine.Capture) *client {
 	return child
 }
 
+// handshakeAside is firstHandshake in the first of two tabs, and ends in the second.
+func (c *client) handshakeAside() map[string]string {
+	open := c.tabs()
+	c.do("tab", "id", open[0].ID)
+	defer c.do("tab", "id", open[1].ID)
+	return c.firstHandshake()
+}
+
 // testForks has a browser that is signed in and its copy finish one form, each in its
 // own way. No two copies draw the same random numbers.
 func testForks(c *client) {
-	// Using the generators first gives them a state to inherit.
-	c.firstHandshake()
 	testSignIn(c)
 	c.do("tab", "url", c.site.url(siteHost, c.site.publish(orderPage)))
 	c.do("set_viewport", "width", 900, "height", 700)
 	c.do("fill", "selector", "[name=item]", "text", "kettle")
+	// Using the generators first gives them a state to inherit. WebKit's for TLS
+	// lasts only as long as an idle thread, so little else comes before the capture.
+	c.handshakeAside()
 	const random = "crypto.getRandomValues(new Uint32Array(4)).join()"
 	// The odd sizes leave a generator that works in blocks with most of one unused.
 	c.eval("[31, 31, 2].map((size) => crypto.getRandomValues(new Uint8Array(size))) + Math.random()")
@@ -55,10 +64,8 @@ func testForks(c *client) {
 	seen := map[string]bool{}
 	draw := func(c *client) {
 		c.holds(c.do("tabs").Text, tabs)
-		drawn, plain, open := c.eval(random), c.eval("Math.random()"), c.tabs()
-		c.do("tab", "id", open[0].ID)
-		values := c.firstHandshake()
-		c.do("tab", "id", open[1].ID)
+		drawn, plain := c.eval(random), c.eval("Math.random()")
+		values := c.handshakeAside()
 		values["crypto.getRandomValues"], values["Math.random"] = drawn, plain
 		values["Math.random of a new document"] = c.eval(`document.body.appendChild(document.createElement("iframe")).contentWindow.Math.random()`)
 		for name, value := range values {
