@@ -200,10 +200,11 @@ func TestOneSignInLasts(t *testing.T) {
 		expect.Text(t, w.visit(t, id, "shop.test", "/"), "sent[a=1 b=2]")
 	})
 
-	t.Run("an imported database of any size is saved again", func(t *testing.T) {
-		large := strings.Repeat("x", 3<<20)
+	t.Run("an imported database past the usual limit is saved again", func(t *testing.T) {
+		large := strings.Repeat("AQID", 600_000)
 		_, err := w.Admin.ImportProfile(t.Context(), schema.ProfileRequest{Name: "large"}, []byte(`{"origins":[{"origin":"http://shop.test","indexedDB":[
-			{"name":"mail","version":1,"stores":[{"name":"s","autoIncrement":false,"indexes":[],"records":[{"key":1,"value":"`+large+`"}]}]}]}]}`))
+			{"name":"mail","version":1,"stores":[{"name":"s","autoIncrement":false,"indexes":[],"records":[
+				{"key":1,"valueEncoded":{"ab":{"b":"`+large+`"}}}]}]}]}]}`))
 		assert.NilError(t, err)
 		saved, err := w.Admin.SaveProfile(t.Context(), w.open(t, rig.Chromium, "large"), schema.ProfileRequest{Name: "large", Replace: true})
 		assert.NilError(t, err)

@@ -39,8 +39,8 @@ type journal struct {
 	watchers map[*watcher]struct{}
 	// origins are those that may have localStorage.
 	origins map[string]struct{}
-	// ample are those whose databases came from a profile that is past a save's usual limits.
-	ample []string
+	// brought names the databases that each of them has from a profile.
+	brought map[string][]string
 }
 
 type tabRecord struct {
@@ -75,7 +75,8 @@ type watcher struct {
 func newJournal() *journal {
 	return &journal{
 		tabs: map[string]*tabRecord{}, downloading: map[string]string{},
-		downloaded: make(chan struct{}), watchers: map[*watcher]struct{}{}, origins: map[string]struct{}{},
+		downloaded: make(chan struct{}), watchers: map[*watcher]struct{}{},
+		origins: map[string]struct{}{}, brought: map[string][]string{},
 	}
 }
 

@@ -37,14 +37,15 @@ func (j *journal) visitedOrigins() []string {
 	return slices.Sorted(maps.Keys(j.origins))
 }
 
-func (j *journal) setAmple(origins []string) {
+// bring notes databases that a profile put into an origin.
+func (j *journal) bring(origin string, databases ...string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.ample = origins
+	j.brought[origin] = append(j.brought[origin], databases...)
 }
 
-func (j *journal) ampleOrigins() []string {
+func (j *journal) broughtDatabases() map[string][]string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.ample
+	return maps.Clone(j.brought)
 }

@@ -37,10 +37,10 @@ type memento struct {
 	PrivateClipboard bool     `json:"private_clipboard"`
 	// Origins are those that a profile of it must cover.
 	Origins []string `json:"origins"`
-	// AmpleOrigins are those of them whose databases a save keeps at any size.
-	AmpleOrigins []string `json:"ample_origins"`
-	RanCode      bool     `json:"ran_code"`
-	Forked       bool     `json:"forked"`
+	// Brought names the databases that each has from a profile.
+	Brought map[string][]string `json:"brought"`
+	RanCode bool                `json:"ran_code"`
+	Forked  bool                `json:"forked"`
 }
 
 type tabMemento struct {
@@ -54,7 +54,8 @@ func (d *driver) rootsDigest() []byte { return new(sha256.Sum256(d.roots))[:] }
 // Remember implements surface.Rememberer.
 func (d *driver) Remember() ([]byte, error) {
 	m := memento{Viewport: d.display(), Passwords: d.secrets.all(), PrivateClipboard: d.privateClipboard.Load()}
-	m.Origins, m.RanCode, m.Forked = d.journal.visitedOrigins(), d.ranCode.Load(), d.forked
+	m.Origins, m.Brought = d.journal.visitedOrigins(), d.journal.broughtDatabases()
+	m.RanCode, m.Forked = d.ranCode.Load(), d.forked
 	if err := d.journal.remember(&m); err != nil {
 		return nil, err
 	}
@@ -91,7 +92,9 @@ func (s Surface) Reattach(ctx context.Context, machine surface.Machine, stored [
 	}
 	d.journal.recall(m.Tabs, m.LastNumber)
 	d.journal.visited(m.Origins...)
-	d.journal.setAmple(m.AmpleOrigins)
+	for origin, databases := range m.Brought {
+		d.journal.bring(origin, databases...)
+	}
 
 	err := d.rejoin(ctx)
 	switch {
@@ -154,7 +157,7 @@ func (j *journal) remember(m *memento) error {
 	for id, record := range j.tabs {
 		m.Tabs = append(m.Tabs, tabMemento{ID: id, Number: record.number, Used: record.used})
 	}
-	m.LastNumber, m.AmpleOrigins = j.lastNumber, j.ample
+	m.LastNumber = j.lastNumber
 	return nil
 }
 

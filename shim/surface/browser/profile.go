@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -31,13 +32,15 @@ var _ surface.Profiler = (*driver)(nil)
 // ReadProfile implements surface.Profiler.
 func (d *driver) ReadProfile(ctx context.Context) (state profile.State, err error) {
 	err = d.withKeeper(ctx, func(keeper engine.Keeper) (err error) {
-		state, err = readState(ctx, keeper, d.journal.visitedOrigins(), d.journal.ampleOrigins())
+		if state, err = readState(ctx, keeper, d.journal.visitedOrigins()); err == nil {
+			err = addBrought(ctx, keeper, &state, d.journal.broughtDatabases())
+		}
 		return err
 	})
 	return state, err
 }
 
-func readState(ctx context.Context, keeper engine.Keeper, origins, ample []string) (state profile.State, err error) {
+func readState(ctx context.Context, keeper engine.Keeper, origins []string) (state profile.State, err error) {
 	if len(origins) > maxVisited {
 		return state, rig.Errorf(rig.TooLarge, "the browser has shown more than %d origins, the most that a save looks into; sign in on a new rig", maxVisited)
 	}
@@ -46,11 +49,7 @@ func readState(ctx context.Context, keeper engine.Keeper, origins, ample []strin
 	}
 	size, room := 0, maxDatabasesBytes
 	for _, origin := range origins {
-		limits, counted := databaseRoom{each: profile.MaxDatabaseBytes, all: room}, !slices.Contains(ample, origin)
-		if !counted {
-			limits = databaseRoom{each: profile.MaxBytes, all: profile.MaxBytes - size}
-		}
-		held, err := mergeStorage(ctx, keeper, profile.Origin{Origin: origin}, limits)
+		held, err := mergeStorage(ctx, keeper, profile.Origin{Origin: origin}, databaseRoom{Each: profile.MaxDatabaseBytes, All: room})
 		if err != nil {
 			return state, discreet(ctx, err, "read an origin's storage")
 		}
@@ -62,9 +61,7 @@ func readState(ctx context.Context, keeper engine.Keeper, origins, ample []strin
 			size += len(`{"name":"","value":""}`) + len(item.Name) + len(item.Value)
 		}
 		for _, database := range held.IndexedDB {
-			if size += sizeOf(database); counted {
-				room -= sizeOf(database)
-			}
+			size, room = size+sizeOf(database), room-sizeOf(database)
 		}
 		if size > profile.MaxBytes {
 			return state, profile.ErrTooLarge
@@ -79,22 +76,40 @@ func sizeOf(database profile.Database) int {
 	return len(`{"name":"","version":1,"stores":}`) + len(database.Name) + len(database.Stores)
 }
 
-// findAmple gives the origins whose databases a save might otherwise leave out. It
-// allows for a save's longer spelling of the same values.
-func findAmple(origins []profile.Origin) (ample []string) {
-	room := maxDatabasesBytes / 2
-	for _, origin := range origins {
-		size := 0
-		for _, database := range origin.IndexedDB {
-			size += sizeOf(database)
+// addBrought adds the databases that the browser was opened with and that a save's
+// usual limits left out, while they fit. Saving over their profile would lose them.
+func addBrought(ctx context.Context, keeper engine.Keeper, state *profile.State, brought map[string][]string) error {
+	if state.DatabasesLeftOut == 0 || len(brought) == 0 {
+		return nil
+	}
+	encoded, err := state.Encode()
+	if err != nil {
+		return err
+	}
+	room := profile.MaxBytes - len(encoded)
+	for _, origin := range slices.Sorted(maps.Keys(brought)) {
+		at := slices.IndexFunc(state.Origins, func(kept profile.Origin) bool { return kept.Origin == origin })
+		missing := slices.DeleteFunc(slices.Clone(brought[origin]), func(name string) bool {
+			return at >= 0 && slices.ContainsFunc(state.Origins[at].IndexedDB, func(kept profile.Database) bool { return kept.Name == name })
+		})
+		if len(missing) == 0 {
+			continue
 		}
-		if size > min(room, profile.MaxDatabaseBytes/2) {
-			ample = append(ample, origin.Origin)
-		} else {
-			room -= size
+		room -= len(`{"origin":"","localStorage":[],"indexedDB":[]},`) + len(origin) + len(missing)
+		held, err := mergeStorage(ctx, keeper, profile.Origin{Origin: origin}, databaseRoom{Each: room, All: room, Only: missing})
+		if err != nil {
+			return discreet(ctx, err, "read an origin's storage")
+		}
+		for _, database := range held.IndexedDB {
+			if at < 0 {
+				at, state.Origins = len(state.Origins), append(state.Origins, profile.Origin{Origin: origin})
+			}
+			state.Origins[at].IndexedDB = append(state.Origins[at].IndexedDB, database)
+			state.DatabasesLeftOut--
+			room -= sizeOf(database)
 		}
 	}
-	return ample
+	return nil
 }
 
 // WriteProfile implements surface.Profiler.
@@ -112,8 +127,10 @@ func (d *driver) WriteProfile(ctx context.Context, state profile.State) error {
 				return discreet(ctx, err, fmt.Sprintf("take the storage of the profile's origins[%d], which may be malformed or past its quota", i))
 			}
 			d.journal.visited(origin.Origin)
+			for _, database := range origin.IndexedDB {
+				d.journal.bring(origin.Origin, database.Name)
+			}
 		}
-		d.journal.setAmple(findAmple(state.Origins))
 		return nil
 	})
 }
@@ -185,11 +202,16 @@ type heldStorage struct {
 }
 
 // databaseRoom is the most JSON of one database, and of all of an origin's.
-type databaseRoom struct{ each, all int }
+type databaseRoom struct {
+	Each int `json:"each"`
+	All  int `json:"all"`
+	// Only, if set, names the databases to read.
+	Only []string `json:"only,omitempty"`
+}
 
 // mergeStorage adds to what an origin keeps, and gives all of that, with the databases that fit in room.
 func mergeStorage(ctx context.Context, keeper engine.Keeper, origin profile.Origin, room databaseRoom) (held heldStorage, err error) {
-	encoded, err := json.Marshal(origin, jsontext.AllowInvalidUTF8(true))
+	encoded, err := json.Marshal([]any{origin, room}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return held, err
 	}
@@ -198,7 +220,7 @@ func mergeStorage(ctx context.Context, keeper engine.Keeper, origin profile.Orig
 	if err != nil {
 		return held, err
 	}
-	script := fmt.Sprintf("(() => {%s%s return mergeStorage(JSON.parse(%s), {each: %d, all: %d})})()", valuesJS, storageJS, quoted, room.each, room.all)
+	script := fmt.Sprintf("(() => {%s%s return mergeStorage(...JSON.parse(%s))})()", valuesJS, storageJS, quoted)
 	answer, err := promptly(ctx, func(ctx context.Context) (string, error) { return keeper.RunInOrigin(ctx, origin.Origin, script) })
 	if err == nil {
 		err = engine.Unmarshal([]byte(answer), &held)

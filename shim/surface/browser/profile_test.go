@@ -45,12 +45,12 @@ func TestOriginsThatHoldNothingDoNotFillAProfile(t *testing.T) {
 	shop := profile.Origin{Origin: "https://shop.test", LocalStorage: []profile.Item{{Name: "token", Value: "1"}}}
 	seen.visited(shop.Origin)
 	keeper := &jar{storage: map[string][]profile.Item{shop.Origin: shop.LocalStorage}}
-	state, err := readState(t.Context(), keeper, seen.visitedOrigins(), nil)
+	state, err := readState(t.Context(), keeper, seen.visitedOrigins())
 	assert.NilError(t, err)
 	assert.DeepEqual(t, state.Origins, []profile.Origin{shop})
 
 	seen.visited("https://more.test")
-	_, err = readState(t.Context(), keeper, seen.visitedOrigins(), nil)
+	_, err = readState(t.Context(), keeper, seen.visitedOrigins())
 	assert.Assert(t, rig.HasCode(err, rig.TooLarge), err)
 }
 
@@ -70,6 +70,6 @@ func TestOnlyRefusedCookiesAreLeftOut(t *testing.T) {
 func TestEmptyItemsFillAProfile(t *testing.T) {
 	const origin = "https://shop.test"
 	keeper := &jar{storage: map[string][]profile.Item{origin: make([]profile.Item, 100_000)}}
-	_, err := readState(t.Context(), keeper, slices.Repeat([]string{origin}, 4), nil)
+	_, err := readState(t.Context(), keeper, slices.Repeat([]string{origin}, 4))
 	assert.ErrorIs(t, err, profile.ErrTooLarge)
 }

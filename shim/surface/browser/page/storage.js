@@ -8,13 +8,13 @@
  * Adds an origin of a profile to what the browser keeps, and gives all that it
  * then keeps, as JSON. It runs alone, with storedValues, in a document of the origin.
  * @param {{origin: string, localStorage: {name: string, value: string}[], indexedDB?: StoredDatabase[]}} given
- * @param {{each: number, all: number}} room the most JSON of one database, and of them all
+ * @param {{each: number, all: number, only?: string[]}} room the most JSON of one database and of them all, and which to read
  * @returns {Promise<string>}
  */
 async function mergeStorage(given, room) {
   // HSTS may have made this another origin's document.
   if (location.origin !== new URL(given.origin).origin) return "{}";
-  const { encode, decode } = storedValues();
+  const { encode, decode } = storedValues(room.each);
 
   /** @template T @param {IDBRequest<T>} request @returns {Promise<T>} */
   const answer = (request) =>
@@ -68,6 +68,7 @@ async function mergeStorage(given, room) {
   const listed = await indexedDB.databases();
   const databases = [];
   for (const { name = "" } of listed) {
+    if (room.only && !room.only.includes(name)) continue;
     // Part of a database could break its site, so one is kept whole or only counted.
     const database = await answer(indexedDB.open(name)).catch(() => null);
     const whole = database && (await read(database).catch(() => null));

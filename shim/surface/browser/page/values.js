@@ -1,5 +1,8 @@
-/** Turns IndexedDB's values into the tagged JSON of Playwright's storageState, and back. */
-function storedValues() {
+/**
+ * Turns IndexedDB's values into the tagged JSON of Playwright's storageState, and back.
+ * @param {number} maxBytes the most that one database may take
+ */
+function storedValues(maxBytes) {
   /** @type {Record<string, any>} */
   const arrays = {
     i8: Int8Array,
@@ -15,8 +18,6 @@ function storedValues() {
     bui64: BigUint64Array,
   };
   const words = Object.entries({ undefined, null: null, NaN, Infinity, "-Infinity": -Infinity, "-0": -0 });
-  /** Past this, no database would fit. */
-  const maxBytes = 1 << 20;
 
   /** @param {Uint8Array} bytes */
   function toBase64(bytes) {
