@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/rigs/rigs/shim/adb"
@@ -117,21 +114,7 @@ func (e *emulator) Resume(ctx context.Context) error {
 	return nil
 }
 
-func (e *emulator) Disk() (taken uint64, err error) {
-	err = filepath.WalkDir(e.dir, func(_ string, entry fs.DirEntry, err error) error {
-		var info fs.FileInfo
-		if err == nil {
-			info, err = entry.Info()
-		}
-		if err == nil {
-			taken += uint64(info.Sys().(*syscall.Stat_t).Blocks) * 512
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("measure disk: %w", err)
-		}
-		return nil
-	})
-	return taken, err
-}
+func (e *emulator) Disk() (uint64, error) { return backend.AllocatedUnder(e.dir), nil }
 
 func (e *emulator) Destroy() error {
 	e.kill()

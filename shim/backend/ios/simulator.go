@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/rigs/rigs/shim/backend"
 	"github.com/rigs/rigs/shim/backend/ios/simctl"
 	"github.com/rigs/rigs/shim/device"
 	"github.com/rigs/rigs/shim/rig"
@@ -123,18 +123,8 @@ func (s *simulator) Memory() (uint64, error) { return uint64(s.spec.Size.MemoryM
 func (s *simulator) Disk() (uint64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if time.Since(s.measured) < diskEvery {
-		return s.disk, nil
+	if time.Since(s.measured) >= diskEvery {
+		s.disk, s.measured = backend.AllocatedUnder(filepath.Join(string(s.backend.set), s.device.UDID)), time.Now()
 	}
-	s.disk, s.measured = 0, time.Now()
-	err := filepath.WalkDir(filepath.Join(string(s.backend.set), s.device.UDID), func(_ string, entry fs.DirEntry, err error) error {
-		// Files come and go during the walk.
-		if err == nil {
-			if info, err := entry.Info(); err == nil {
-				s.disk += uint64(info.Size())
-			}
-		}
-		return nil
-	})
-	return s.disk, err
+	return s.disk, nil
 }

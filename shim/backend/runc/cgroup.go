@@ -21,6 +21,7 @@ import (
 
 	"github.com/rigs/rigs/shim/dirlock"
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/pace"
 )
 
 const (
@@ -138,10 +139,8 @@ func (c *cgroup) freeze(ctx context.Context) error {
 		if err != nil || bytes.Contains(events, []byte("frozen 1")) {
 			return err
 		}
-		select {
-		case <-time.After(freezePoll):
-		case <-ctx.Done():
-			return errors.Join(context.Cause(ctx), c.thaw())
+		if err := pace.Sleep(ctx, freezePoll); err != nil {
+			return errors.Join(err, c.thaw())
 		}
 	}
 }

@@ -3,6 +3,7 @@
 package runc
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/rigs/rigs/shim/backend/sparse"
 	"github.com/rigs/rigs/shim/guest/loop"
 	"github.com/rigs/rigs/shim/pack"
 )
@@ -41,22 +43,10 @@ func format(ctx context.Context, size int64) (blankDisk, error) {
 		return blankDisk{}, err
 	}
 	disk := blankDisk{size: size, extents: map[int64][]byte{}}
-	for end := int64(0); ; {
-		start, err := file.Seek(end, unix.SEEK_DATA)
-		if errors.Is(err, unix.ENXIO) {
-			return disk, nil
-		}
-		if err == nil {
-			end, err = file.Seek(start, unix.SEEK_HOLE)
-		}
-		if err == nil {
-			disk.extents[start] = make([]byte, end-start)
-			_, err = file.ReadAt(disk.extents[start], start)
-		}
-		if err != nil {
-			return blankDisk{}, err
-		}
-	}
+	return disk, sparse.CopyFile(func(data []byte, offset int64) (int, error) {
+		disk.extents[offset] = bytes.Clone(data)
+		return len(data), nil
+	}, file, sparse.Extent{End: size})
 }
 
 // copyTo gives a copy of the disk, in a nameless file on dir's file system.

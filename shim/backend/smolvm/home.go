@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -131,15 +130,4 @@ func (i *image) sweep() error {
 		err = errors.Join(err, h.remove())
 	}
 	return err
-}
-
-func (h *home) diskBytes() (total uint64, err error) {
-	err = filepath.WalkDir(h.dir, func(path string, _ fs.DirEntry, err error) error {
-		var stat unix.Stat_t
-		if unix.Lstat(path, &stat) == nil {
-			total += uint64(stat.Blocks) * 512
-		}
-		return err
-	})
-	return total, err
 }

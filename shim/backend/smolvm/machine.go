@@ -196,7 +196,7 @@ func (m *machine) HypervisorPID() int { return m.pid }
 
 func (m *machine) Memory() (uint64, error) { return backend.Resident(m.pid) }
 
-func (m *machine) Disk() (uint64, error) { return m.home.diskBytes() }
+func (m *machine) Disk() (uint64, error) { return backend.AllocatedUnder(m.home.dir), nil }
 
 func (m *machine) Done() <-chan struct{} { return m.done }
 

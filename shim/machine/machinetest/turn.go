@@ -10,6 +10,7 @@ import (
 
 // AwaitTurn lets one test at a time, of any package, emulate a browser or a desktop.
 // One fills two cores, and when starved it does twice the work and meets its timeouts.
+// The test must have no parallel subtests, since those that wait here hold every place.
 func AwaitTurn(t testing.TB) {
 	t.Helper()
 	assert.NilError(t, os.MkdirAll(Packs.Path(".test"), 0o700))
