@@ -40,7 +40,7 @@ func TestInChromium(t *testing.T) {
 func leaveFailedRig(t *testing.T, up *stack.Up) {
 	t.Helper()
 	defer up.Kill()
-	request := schema.OpenRequest{Surface: schema.SurfaceTerminal, ConversationID: "crashed", Egress: &schema.Egress{Allow: []string{"shop.test"}}}
+	request := schema.OpenRequest{Surface: schema.SurfaceTerminal, ConversationID: "crashed", Record: true, Egress: &schema.Egress{Allow: []string{"shop.test"}}}
 	if _, err := up.Admin.OpenReady(t.Context(), request, func(string) {}); err != nil {
 		t.Fatal(err)
 	}

@@ -100,7 +100,8 @@ test("a failed rig is retried with its hosts", async (t) => {
   await button(page, "Open new rig").click();
   await see(page, "Watching");
   const path = `/v1${new URL(page.url()).pathname}`;
-  assert.equal((await admin("GET", path)).conversation_id, "crashed");
+  const { conversation_id, recorded } = await admin("GET", path);
+  assert.deepEqual([conversation_id, recorded], ["crashed", true]);
   assert((await admin("GET", `${path}/egress`)).allow.includes("shop.test"));
 });
 

@@ -24,6 +24,8 @@ export interface Rig {
   image?: string;
   image_note?: string;
   parent?: string;
+  snapshot?: string;
+  profile?: string;
   recorded: boolean;
   disk_mb: number;
   created_at: string;

@@ -5,6 +5,11 @@ import { Failure, Modal } from "./parts";
 
 interface AskingProps {
   label: string;
+  /** What the button acts on, for screen readers. */
+  subject?: string;
+  quiet?: boolean;
+  /** Set if it cannot be undone. */
+  danger?: boolean;
   title: string;
   confirm: string;
   submit: (form: FormData) => Promise<unknown>;
@@ -12,7 +17,7 @@ interface AskingProps {
 }
 
 /** A button that opens a form. */
-export function Asking({ label, title, confirm, submit, children }: AskingProps): VNode {
+export function Asking({ label, subject, quiet, danger, title, confirm, submit, children }: AskingProps): VNode {
   const [asking, setAsking] = useState(false);
   const task = useTask();
 
@@ -24,7 +29,9 @@ export function Asking({ label, title, confirm, submit, children }: AskingProps)
 
   return (
     <>
-      <button onClick={() => setAsking(true)}>{label}</button>
+      <button class={quiet ? "quiet" : ""} aria-label={subject && `${label} ${subject}`} onClick={() => setAsking(true)}>
+        {label}
+      </button>
       {asking && (
         <Modal title={title} dismiss={() => setAsking(false)}>
           <form onSubmit={send}>
@@ -34,7 +41,7 @@ export function Asking({ label, title, confirm, submit, children }: AskingProps)
               <button type="button" onClick={() => setAsking(false)}>
                 Cancel
               </button>
-              <button class="primary" aria-busy={task.busy}>
+              <button class={danger ? "primary danger" : "primary"} aria-busy={task.busy}>
                 {confirm}
               </button>
             </div>

@@ -1,9 +1,10 @@
 // The operator's page. It stands apart, since the operator belongs to no workspace.
-import type { TargetedSubmitEvent, VNode } from "preact";
+import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { messageOf, requestAs } from "./api";
+import { Asking } from "./asking";
 import { useLoaded, useTask } from "./load";
-import { Empty, Failure, Modal, Pending, Table, textOf, When } from "./parts";
+import { Empty, Failure, Pending, Table, textOf, When } from "./parts";
 
 export const hostsPath = "/hosts";
 const pollMS = 2000;
@@ -151,39 +152,19 @@ function Row({ host, token }: { host: Host; token: string }): VNode {
 }
 
 function DrainButton({ host, token }: { host: Host; token: string }): VNode {
-  const [asking, setAsking] = useState(false);
-  const task = useTask();
-  function submit(event: TargetedSubmitEvent<HTMLFormElement>): void {
-    event.preventDefault();
-    const timeout_s = 60 * Number(textOf(new FormData(event.currentTarget), "minutes"));
-    const path = `/v1/hosts/${encodeURIComponent(host.id)}/drain`;
-    task.run(() => requestAs(token, "POST", path, { timeout_s }).then(() => setAsking(false)));
-  }
+  const drain = (form: FormData): Promise<unknown> =>
+    requestAs(token, "POST", `/v1/hosts/${encodeURIComponent(host.id)}/drain`, {
+      timeout_s: 60 * Number(textOf(form, "minutes")),
+    });
   return (
-    <>
-      <button class="quiet" aria-label={`Drain ${host.id}`} onClick={() => setAsking(true)}>
-        Drain
-      </button>
-      {asking && (
-        <Modal title={`Drain ${host.id}?`} dismiss={() => setAsking(false)}>
-          <form onSubmit={submit}>
-            <p class="muted">It takes no new rigs, and its shim exits once the last has ended. This cannot be called off.</p>
-            <label class="field">
-              Minutes until the remaining rigs are closed
-              <input name="minutes" type="number" min={1} defaultValue={60} required />
-            </label>
-            <Failure message={task.message} />
-            <div class="row end">
-              <button type="button" onClick={() => setAsking(false)}>
-                Cancel
-              </button>
-              <button class="primary danger" aria-busy={task.busy}>
-                Drain host
-              </button>
-            </div>
-          </form>
-        </Modal>
-      )}
-    </>
+    <Asking danger quiet label="Drain" subject={host.id} title={`Drain ${host.id}?`} confirm="Drain host" submit={drain}>
+      <p class="muted">
+        It takes no new rigs, moves those that it can, and exits once the last has gone. This cannot be called off.
+      </p>
+      <label class="field">
+        Minutes until the remaining rigs are closed
+        <input name="minutes" type="number" min={1} defaultValue={60} required />
+      </label>
+    </Asking>
   );
 }

@@ -8,7 +8,13 @@ import { ProfileField } from "./profiles";
 import { engineNames, isPhone } from "./rig-parts";
 import { go } from "./router";
 
-const surfaces: Record<string, string> = { terminal: "Terminal", browser: "Browser", mobile: "Android", ios: "iOS" };
+const surfaces: Record<string, string> = {
+  terminal: "Terminal",
+  browser: "Browser",
+  computer: "Desktop",
+  mobile: "Android",
+  ios: "iOS",
+};
 
 /** The button that opens a rig. Given a conversation, it adds to it and stays on the page. */
 export function OpenRig({ conversation }: { conversation?: string }): VNode {

@@ -2,8 +2,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { Icon, type IconName } from "../common/icon";
-import { messageOf, request } from "./api";
-import { refresh, useTask } from "./load";
+import { messageOf } from "./api";
+import { refresh } from "./load";
 
 interface Titled {
   title: string;
@@ -87,32 +87,6 @@ export function Modal({ title, dismiss, children }: Titled & { dismiss: () => vo
       <h2 id={heading}>{title}</h2>
       {children}
     </dialog>
-  );
-}
-
-interface DeletionProps {
-  noun: string;
-  path: string;
-  dismiss: () => void;
-  deleted?: () => void;
-  children: ComponentChildren;
-}
-
-/** Asks before it deletes what is at a path. */
-export function Deletion({ noun, path, dismiss, deleted = dismiss, children }: DeletionProps): VNode {
-  const removal = useTask();
-  const remove = (): void => removal.run(() => request("DELETE", path).then(deleted));
-  return (
-    <Modal title={`Delete this ${noun}?`} dismiss={dismiss}>
-      <p class="muted">{children}</p>
-      <Failure message={removal.message} />
-      <div class="row end">
-        <button onClick={dismiss}>Cancel</button>
-        <button class="primary danger" aria-busy={removal.busy} onClick={remove}>
-          Delete {noun}
-        </button>
-      </div>
-    </Modal>
   );
 }
 

@@ -92,7 +92,13 @@ function Row({ profile }: { profile: Profile }): VNode {
         <button aria-label={`Export ${profile.name}`} aria-busy={exporting.busy} onClick={() => exporting.run(download)}>
           Export
         </button>{" "}
-        <Asking label="Delete" title="Delete this profile?" confirm="Delete profile" submit={() => request("DELETE", path)}>
+        <Asking
+          danger
+          label="Delete"
+          title="Delete this profile?"
+          confirm="Delete profile"
+          submit={() => request("DELETE", path)}
+        >
           <p class="muted">No rig can be opened with {profile.name} again. Those that have it stay signed in.</p>
         </Asking>
       </td>

@@ -4,9 +4,10 @@ import { useContext, useMemo, useState } from "preact/hooks";
 import { Icon } from "../common/icon";
 import { hasEnded } from "../common/rig";
 import { Pane } from "../view/terminal";
-import { call, messageOf, type Rig } from "./api";
+import { call, messageOf, request, type Rig } from "./api";
 import { useLoaded } from "./load";
-import { Deletion, Empty, Pending } from "./parts";
+import { Asking } from "./asking";
+import { Empty, Pending } from "./parts";
 import { useClock, useProjection, type Clock, type Reel } from "./playback";
 import { Projector } from "./projector";
 import { extendSpans, lastBy, spanAt, type Gap, type Span } from "./recording";
@@ -84,24 +85,12 @@ function whyEmpty(rig: Rig): string {
 
 function DeleteRecording({ id }: { id: string }): VNode | null {
   const me = useContext(Me);
-  const [asking, setAsking] = useState(false);
   if (me?.role !== "admin" || me.space || me.conversation_id) return null;
+  const remove = (): Promise<void> => request("DELETE", `/v1/rigs/${id}/recording`).then(() => go(`/rigs/${id}`));
   return (
-    <>
-      <button class="quiet" onClick={() => setAsking(true)}>
-        Delete
-      </button>
-      {asking && (
-        <Deletion
-          noun="recording"
-          path={`/v1/rigs/${id}/recording`}
-          dismiss={() => setAsking(false)}
-          deleted={() => go(`/rigs/${id}`)}
-        >
-          It cannot be played again. The rig’s log stays.
-        </Deletion>
-      )}
-    </>
+    <Asking danger quiet label="Delete" title="Delete this recording?" confirm="Delete recording" submit={remove}>
+      <p class="muted">It cannot be played again. The rig’s log stays.</p>
+    </Asking>
   );
 }
 

@@ -1,11 +1,10 @@
 // How a rig is named, and the buttons that end or repeat one.
 import { createContext, type VNode } from "preact";
-import { useContext, useState } from "preact/hooks";
+import { useContext } from "preact/hooks";
 import { Icon } from "../common/icon";
 import { hasEnded, isPerson, nameOf, sentence, type Phase } from "../common/rig";
 import { call, request, type Egress, type Rig, type Token } from "./api";
-import { useTask } from "./load";
-import { Failure, Modal } from "./parts";
+import { Asking } from "./asking";
 import { go } from "./router";
 
 /** The signed-in person. */
@@ -59,9 +58,10 @@ async function reopen(ended: Rig): Promise<void> {
   const { surface, exec, engine, conversation_id, backend, labels, memory_mb, vcpus, disk_mb } = ended;
   const egress = isPhone(surface) ? undefined : await call<Egress>("GET", `/v1/rigs/${ended.id}/egress`);
   const like = { surface, exec, engine, conversation_id, backend: backend || undefined, labels, memory_mb, vcpus, disk_mb };
-  // A desktop's image is always its workspace's.
+  // A desktop's image is always its workspace's, and a snapshot has its own disk.
   const image = surface === "computer" && !exec ? undefined : ended.image;
-  const response = await request("POST", "/v1/rigs", { ...like, image });
+  const start = ended.snapshot ? { snapshot: ended.snapshot } : { image, profile: ended.profile };
+  const response = await request("POST", "/v1/rigs", { ...like, ...start, record: ended.recorded });
   const { id } = (await response.json()) as Rig;
   if (egress && response.status === 201) await call("PUT", `/v1/rigs/${id}/egress`, { allow: egress.allow, deny: egress.deny });
   go(`/rigs/${id}`);
@@ -70,44 +70,29 @@ async function reopen(ended: Rig): Promise<void> {
 /** Close for an open rig, and Retry for a failed one. */
 export function RigButton({ rig, quiet }: { rig: Rig; quiet?: boolean }): VNode | null {
   const me = useContext(Me);
-  const [asking, setAsking] = useState(false);
-  const task = useTask();
   const name = `${titleOf(rig)} ${rig.id}`;
   const retry = rig.phase === "failed";
   // A token opens rigs only in its own space.
   if (rig.phase === "closed" || rig.phase === "closing" || (retry && rig.space !== me?.space)) return null;
 
-  const act = (): void =>
-    task.run(async () => {
-      await (retry ? reopen(rig) : call("DELETE", `/v1/rigs/${rig.id}`));
-      setAsking(false);
-    });
-
-  return (
-    <>
-      <button
-        class={quiet && !retry ? "quiet" : ""}
-        aria-label={`${retry ? "Retry" : "Close"} ${name}`}
-        onClick={() => setAsking(true)}
-      >
-        {retry ? "Retry" : "Close"}
-      </button>
-      {asking && (
-        <Modal title={retry ? "Try this rig again?" : "Close this rig?"} dismiss={() => setAsking(false)}>
-          <p class="muted">
-            {retry
-              ? "A new rig opens in the same conversation, with the same size, labels and hosts. Files and environment variables do not carry over."
-              : `${name} and its disk are destroyed. Its timeline is kept.`}
-          </p>
-          <Failure message={task.message} />
-          <div class="row end">
-            <button onClick={() => setAsking(false)}>Cancel</button>
-            <button class={retry ? "primary" : "primary danger"} aria-busy={task.busy} onClick={act}>
-              {retry ? "Open new rig" : "Close rig"}
-            </button>
-          </div>
-        </Modal>
-      )}
-    </>
+  return retry ? (
+    <Asking label="Retry" subject={name} title="Try this rig again?" confirm="Open new rig" submit={() => reopen(rig)}>
+      <p class="muted">
+        A new rig opens in the same conversation, with the same size, labels, hosts and any profile or snapshot. Later files,
+        environment variables, the choice of secrets and the time limit do not carry over.
+      </p>
+    </Asking>
+  ) : (
+    <Asking
+      danger
+      quiet={quiet}
+      label="Close"
+      subject={name}
+      title="Close this rig?"
+      confirm="Close rig"
+      submit={() => call("DELETE", `/v1/rigs/${rig.id}`)}
+    >
+      <p class="muted">{name} and its disk are destroyed. Its timeline is kept.</p>
+    </Asking>
   );
 }

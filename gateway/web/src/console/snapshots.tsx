@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { nameOf } from "../common/rig";
-import { call, type Rig } from "./api";
+import { call, request, type Rig } from "./api";
 import { useLoaded, useTask } from "./load";
-import { Deletion, Empty, Failure, Pending, Table, When } from "./parts";
+import { Asking } from "./asking";
+import { Empty, Failure, Pending, Table, When } from "./parts";
 import { titleOf } from "./rig-parts";
 import { go, Link } from "./router";
 
@@ -61,7 +61,6 @@ export function SnapshotsPage(): VNode {
 }
 
 function Row({ snapshot }: { snapshot: Snapshot }): VNode {
-  const [deleting, setDeleting] = useState(false);
   const opening = useTask();
   const name = snapshot.name || snapshot.id;
   const open = (): void =>
@@ -91,14 +90,17 @@ function Row({ snapshot }: { snapshot: Snapshot }): VNode {
         <button aria-label={`Open ${name}`} aria-busy={opening.busy} onClick={open}>
           Open
         </button>{" "}
-        <button class="quiet" aria-label={`Delete ${name}`} onClick={() => setDeleting(true)}>
-          Delete
-        </button>
-        {deleting && (
-          <Deletion noun="snapshot" path={`/v1/snapshots/${snapshot.id}`} dismiss={() => setDeleting(false)}>
-            {name} cannot be opened again. Rigs that were opened from it carry on.
-          </Deletion>
-        )}
+        <Asking
+          danger
+          quiet
+          label="Delete"
+          subject={name}
+          title="Delete this snapshot?"
+          confirm="Delete snapshot"
+          submit={() => request("DELETE", `/v1/snapshots/${snapshot.id}`)}
+        >
+          <p class="muted">{name} cannot be opened again. Rigs that were opened from it carry on.</p>
+        </Asking>
       </td>
     </tr>
   );

@@ -4,6 +4,8 @@ import { phoneOf } from "./phone";
 import type { Action, Send } from "./protocol";
 import type { Session } from "./session";
 
+const secureAddress = /^(https:|file:|http:\/\/(([^/?#]+\.)?localhost|127(\.\d+){3}|\[::1\])(:\d+)?\/)/;
+
 // The keys that copy go by the socket, so a read can overtake them.
 const readDelaysMS = [150, 600, 1500];
 const imageTypes = ["image/png", "image/jpeg"];
@@ -92,7 +94,7 @@ export class ClipboardBridge {
   /** A browser gives only a secure page a clipboard. */
   get #reachable(): boolean {
     const { state, page } = this.session.snapshot;
-    return state?.kind === "desktop" || /^(https|file):/.test(page?.url ?? "");
+    return state?.kind === "desktop" || secureAddress.test(page?.url ?? "");
   }
 
   #ask(): void {
