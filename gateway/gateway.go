@@ -63,6 +63,8 @@ type Config struct {
 	// ContainersForAll lets every workspace use a host's containers without the
 	// operator's grant, as suits a machine that is one person's.
 	ContainersForAll bool
+	// Serving, if set, is called once the configuration has proved good.
+	Serving func()
 }
 
 // Run serves until ctx ends, then stops gracefully and closes both listeners.
@@ -88,6 +90,9 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	defer server.Fleet.Disconnect()
+	if config.Serving != nil {
+		config.Serving()
+	}
 
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return server.Serve(ctx, listener) })

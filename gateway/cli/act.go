@@ -25,7 +25,7 @@ type actCmd struct {
 	Rig            rigID    `arg:"" help:"The rig's id."`
 	Action         string   `arg:"" help:"A verb, a JSON action or batch, or - to read JSON from standard input."`
 	Arguments      []string `arg:"" optional:"" help:"A verb's arguments: name=text, or name:=JSON for a list or an object."`
-	IdempotencyKey string   `placeholder:"KEY" help:"Run at most once under this key; a repeat gets the first result."`
+	IdempotencyKey string   `env:"-" placeholder:"KEY" help:"Run at most once under this key; a repeat gets the first result."`
 }
 
 func (c *actCmd) Run(ctx context.Context, g *Globals) error {

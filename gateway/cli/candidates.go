@@ -159,7 +159,7 @@ func (l *typedLine) argument(ctx context.Context, g *Globals, value *kong.Value)
 	return verbWords(target.Model().Kind, l.arguments[1:])
 }
 
-// connect finds the gateway that the line would call.
+// Connect finds the gateway that the line would call.
 func (l *typedLine) Connect(g *Globals) (*client.Client, error) {
 	given := func(name string) string {
 		if value, typed := l.values[name]; typed {

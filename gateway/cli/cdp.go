@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"math"
 
 	"github.com/rigs/rigs/gateway/schema"
 )
@@ -18,7 +17,7 @@ func (c *cdpCmd) Run(ctx context.Context, g *Globals) error {
 	if err != nil {
 		return err
 	}
-	link, err := gateway.Link(ctx, string(c.Rig), schema.LinkRequest{Lane: schema.LaneCDP, TTLS: int(math.Ceil(float64(c.TTL)))})
+	link, err := gateway.Link(ctx, string(c.Rig), schema.LinkRequest{Lane: schema.LaneCDP, TTLS: c.TTL.Whole()})
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 type egressCmd struct {
 	Remote
 	Rig    rigID    `arg:"" help:"The rig's id."`
-	Allow  []string `placeholder:"HOST" help:"Add host, *.host or host:port to the allowlist."`
-	Remove []string `placeholder:"HOST" help:"Take an entry off the allowlist."`
+	Allow  []string `env:"-" placeholder:"HOST" help:"Add host, *.host or host:port to the allowlist."`
+	Remove []string `env:"-" placeholder:"HOST" help:"Take an entry off the allowlist."`
 }
 
 func (c *egressCmd) Run(ctx context.Context, g *Globals) error {

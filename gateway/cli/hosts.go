@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -72,7 +71,7 @@ func (c *hostsDrainCmd) Run(ctx context.Context, g *Globals) error {
 	if err != nil {
 		return err
 	}
-	host, err := gateway.DrainHost(ctx, strings.TrimSpace(c.Host), schema.DrainRequest{TimeoutS: int(math.Ceil(float64(c.Timeout)))})
+	host, err := gateway.DrainHost(ctx, strings.TrimSpace(c.Host), schema.DrainRequest{TimeoutS: c.Timeout.Whole()})
 	if err != nil {
 		return err
 	}
@@ -97,7 +96,7 @@ func (c *hostsRmCmd) Run(ctx context.Context, g *Globals) error {
 
 type joinCreateCmd struct {
 	operator
-	Reusable bool    `help:"Let any number of hosts join with it, and not only one."`
+	Reusable bool    `env:"-" help:"Let any number of hosts join with it, and not only one."`
 	TTL      Seconds `default:"1h" env:"RIG_JOIN_TTL" help:"How long it works."`
 }
 
@@ -106,7 +105,7 @@ func (c *joinCreateCmd) Run(ctx context.Context, g *Globals) error {
 	if err != nil {
 		return err
 	}
-	token, err := gateway.CreateJoinToken(ctx, schema.JoinTokenRequest{Reusable: c.Reusable, TTLS: int(math.Ceil(float64(c.TTL)))})
+	token, err := gateway.CreateJoinToken(ctx, schema.JoinTokenRequest{Reusable: c.Reusable, TTLS: c.TTL.Whole()})
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/rigs/rigs/gateway/client"
 	"github.com/rigs/rigs/gateway/schema"
@@ -58,10 +57,10 @@ func optional[T any](format string, value *T) string {
 
 type previewCmd struct {
 	Remote
-	Rig    rigID         `arg:"" help:"The terminal's id."`
-	Port   uint16        `arg:"" optional:"" help:"Make a link to this port. By default, list the links."`
-	TTL    time.Duration `name:"ttl" env:"-" default:"1h" help:"How long the link works, up to 24h."`
-	Revoke string        `env:"-" placeholder:"ID" help:"End a link and its connections."`
+	Rig    rigID   `arg:"" help:"The terminal's id."`
+	Port   uint16  `arg:"" optional:"" help:"Make a link to this port. By default, list the links."`
+	TTL    Seconds `name:"ttl" env:"-" default:"1h" help:"How long the link works, up to 24h."`
+	Revoke string  `env:"-" placeholder:"ID" help:"End a link and its connections."`
 }
 
 func (c *previewCmd) Run(ctx context.Context, g *Globals) error {
@@ -86,10 +85,7 @@ func (c *previewCmd) Run(ctx context.Context, g *Globals) error {
 }
 
 func (c *previewCmd) create(ctx context.Context, g *Globals, gateway *client.Client) error {
-	if c.TTL < time.Second {
-		return errors.New("--ttl must be at least 1s")
-	}
-	link, err := gateway.Link(ctx, string(c.Rig), schema.LinkRequest{Lane: schema.LanePreview, Port: int(c.Port), TTLS: int(c.TTL.Seconds())})
+	link, err := gateway.Link(ctx, string(c.Rig), schema.LinkRequest{Lane: schema.LanePreview, Port: int(c.Port), TTLS: c.TTL.Whole()})
 	if err != nil {
 		return err
 	}

@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -19,17 +17,6 @@ type profileCmd struct {
 	Import profileImportCmd `cmd:"" help:"Make a profile of Playwright's storageState."`
 	Export profileExportCmd `cmd:"" help:"Print a profile as Playwright's storageState."`
 	Rm     profileRmCmd     `cmd:"" help:"Delete profiles."`
-}
-
-// profileRef is a profile's id or name as an argument.
-type profileRef string
-
-// UnmarshalText refuses what an unset shell variable gives.
-func (r *profileRef) UnmarshalText(text []byte) error {
-	if *r = profileRef(strings.TrimSpace(string(text))); *r == "" {
-		return errors.New("the profile's id or name is empty")
-	}
-	return nil
 }
 
 type profileLsCmd struct{ Remote }
@@ -98,7 +85,7 @@ func (c *profileImportCmd) Run(ctx context.Context, g *Globals) error {
 
 type profileExportCmd struct {
 	Remote
-	Profile profileRef `arg:"" help:"Its id or name."`
+	Profile savedRef `arg:"" help:"Its id or name."`
 }
 
 func (c *profileExportCmd) Run(ctx context.Context, g *Globals) error {
@@ -115,7 +102,7 @@ func (c *profileExportCmd) Run(ctx context.Context, g *Globals) error {
 
 type profileRmCmd struct {
 	Remote
-	Profiles []profileRef `arg:"" name:"profile" help:"Their ids or names."`
+	Profiles []savedRef `arg:"" name:"profile" help:"Their ids or names."`
 }
 
 func (c *profileRmCmd) Run(ctx context.Context, g *Globals) error {
@@ -123,18 +110,5 @@ func (c *profileRmCmd) Run(ctx context.Context, g *Globals) error {
 	if err != nil {
 		return err
 	}
-	var failures error
-	for _, reference := range c.Profiles {
-		found, err := gateway.Profile(ctx, string(reference))
-		if err == nil {
-			err = gateway.DeleteProfile(ctx, found.ID)
-		}
-		if err == nil {
-			err = g.Print(found, found.ID)
-		}
-		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("delete %s: %w", reference, err))
-		}
-	}
-	return failures
+	return deleteSaved(ctx, g, c.Profiles, gateway.Profile, gateway.DeleteProfile, func(p schema.Profile) string { return p.ID })
 }

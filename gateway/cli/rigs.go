@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/rigs/rigs/gateway/client"
@@ -28,8 +27,8 @@ type openCmd struct {
 	Image        string            `placeholder:"REFERENCE" help:"Boot this registry image, if the workspace allows it."`
 	Secrets      []string          `name:"secret" env:"-" placeholder:"NAME" help:"Lend the terminal a secret from 'rig secret'."`
 	Record       bool              `env:"-" help:"Record its screen or terminal, for 'rig replay'."`
-	Profile      profileRef        `env:"-" placeholder:"ID|NAME" help:"Open a browser signed in, with this from 'rig profile'."`
-	Snapshot     snapshotRef       `env:"-" placeholder:"ID|NAME" help:"Start as a copy of this, from 'rig snapshot'."`
+	Profile      savedRef          `env:"-" placeholder:"ID|NAME" help:"Open a browser signed in, with this from 'rig profile'."`
+	Snapshot     savedRef          `env:"-" placeholder:"ID|NAME" help:"Start as a copy of this, from 'rig snapshot'."`
 }
 
 func (c *openCmd) Run(ctx context.Context, g *Globals) error {
@@ -46,7 +45,7 @@ func (c *openCmd) Run(ctx context.Context, g *Globals) error {
 		MemoryMB:       int(c.Memory),
 		VCPUs:          c.VCPUs,
 		DiskMB:         int(c.Disk),
-		TTLS:           int(math.Ceil(float64(c.TTL))),
+		TTLS:           c.TTL.Whole(),
 		Env:            c.Env,
 		Secrets:        c.Secrets,
 		Image:          c.Image,

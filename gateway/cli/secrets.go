@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	"unicode/utf8"
 
 	"golang.org/x/term"
@@ -150,6 +151,9 @@ func (c *secretRmCmd) Run(ctx context.Context, g *Globals) error {
 	return g.Print(map[string]string{"name": c.Name}, c.Name)
 }
 
+// maxPromptedValue is where term.Terminal begins to drop keys unseen.
+const maxPromptedValue = 4096
+
 // readValue takes no flag, since other users and the shell's history can read those.
 func readValue(ctx context.Context) (string, error) {
 	if stdin := int(os.Stdin.Fd()); term.IsTerminal(stdin) {
@@ -158,10 +162,16 @@ func readValue(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("hide typing: %w", err)
 		}
 		defer term.Restore(stdin, state) //nolint:errcheck // There is no other way to restore it.
-		return term.NewTerminal(struct {
+		value, err := term.NewTerminal(struct {
 			io.Reader
 			io.Writer
 		}{os.Stdin, os.Stderr}, "").ReadPassword("Value (not shown): ")
+		if errors.Is(err, io.EOF) {
+			return "", exitError{code: 128 + int(syscall.SIGINT)}
+		} else if utf8.RuneCountInString(value) >= maxPromptedValue {
+			return "", fmt.Errorf("the prompt takes fewer than %d characters; pipe a longer value in", maxPromptedValue)
+		}
+		return value, err
 	}
 	value, err := readInput(ctx, os.Stdin, maxValueInput)
 	if err == nil && !utf8.Valid(value) {

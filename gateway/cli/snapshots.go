@@ -1,11 +1,7 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"math"
 
 	"github.com/dustin/go-humanize"
 
@@ -61,17 +57,6 @@ type snapshotCmd struct {
 	Rm   snapshotRmCmd   `cmd:"" help:"Delete snapshots."`
 }
 
-// snapshotRef is a snapshot's id or name as an argument.
-type snapshotRef string
-
-// UnmarshalText refuses what an unset shell variable gives.
-func (r *snapshotRef) UnmarshalText(text []byte) error {
-	if *r = snapshotRef(bytes.TrimSpace(text)); *r == "" {
-		return errors.New("the snapshot's id or name is empty")
-	}
-	return nil
-}
-
 type snapshotLsCmd struct{ Remote }
 
 func (c *snapshotLsCmd) Run(ctx context.Context, g *Globals) error {
@@ -100,7 +85,7 @@ func (c *snapshotSaveCmd) Run(ctx context.Context, g *Globals) error {
 	if err != nil {
 		return err
 	}
-	saved, err := gateway.TakeSnapshot(ctx, string(c.Rig), schema.SnapshotRequest{Name: c.Name, TTLS: int(math.Ceil(float64(c.TTL)))})
+	saved, err := gateway.TakeSnapshot(ctx, string(c.Rig), schema.SnapshotRequest{Name: c.Name, TTLS: c.TTL.Whole()})
 	if err != nil {
 		return err
 	}
@@ -109,7 +94,7 @@ func (c *snapshotSaveCmd) Run(ctx context.Context, g *Globals) error {
 
 type snapshotRmCmd struct {
 	Remote
-	Snapshots []snapshotRef `arg:"" name:"snapshot" help:"Their ids or names."`
+	Snapshots []savedRef `arg:"" name:"snapshot" help:"Their ids or names."`
 }
 
 func (c *snapshotRmCmd) Run(ctx context.Context, g *Globals) error {
@@ -117,18 +102,5 @@ func (c *snapshotRmCmd) Run(ctx context.Context, g *Globals) error {
 	if err != nil {
 		return err
 	}
-	var failures error
-	for _, reference := range c.Snapshots {
-		found, err := gateway.Snapshot(ctx, string(reference))
-		if err == nil {
-			err = gateway.DeleteSnapshot(ctx, found.ID)
-		}
-		if err == nil {
-			err = g.Print(found, found.ID)
-		}
-		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("delete %s: %w", reference, err))
-		}
-	}
-	return failures
+	return deleteSaved(ctx, g, c.Snapshots, gateway.Snapshot, gateway.DeleteSnapshot, func(s schema.Snapshot) string { return s.ID })
 }

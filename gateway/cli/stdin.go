@@ -45,7 +45,7 @@ func readInput(ctx context.Context, stdin *os.File, limit int) ([]byte, error) {
 		return nil, context.Cause(ctx)
 	case err := <-done:
 		if err == nil && len(data) > limit {
-			err = fmt.Errorf("standard input is larger than the limit of %d MiB", limit>>20)
+			err = fmt.Errorf("the input is larger than the limit of %d MiB", limit>>20)
 		}
 		return data, err
 	}

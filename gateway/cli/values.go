@@ -23,18 +23,23 @@ func (f *Folder) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Seconds is a flag that takes 90 or 1m30s.
+// Seconds is a flag that takes 90, 1m30s or 7d.
 type Seconds float64
 
 // UnmarshalText refuses zero and less.
 func (s *Seconds) UnmarshalText(text []byte) error {
 	typed := strings.ToLower(strings.TrimSpace(string(text)))
+	if _, err := strconv.ParseFloat(typed, 64); err == nil {
+		typed += "s"
+	}
 	duration, err := time.ParseDuration(typed)
-	if err != nil {
-		duration, err = time.ParseDuration(typed + "s")
+	if number, ok := strings.CutSuffix(typed, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		duration = time.Duration(days) * 24 * time.Hour
 	}
 	if err != nil || duration <= 0 {
-		return errors.New("must be a time above zero, such as 90, 90s or 2h")
+		return errors.New("must be a time above zero, such as 90, 90s, 1h30m or 7d")
 	}
 	*s = Seconds(duration.Seconds())
 	return nil
@@ -42,6 +47,9 @@ func (s *Seconds) UnmarshalText(text []byte) error {
 
 // Duration converts the flag.
 func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }
+
+// Whole rounds the flag up.
+func (s Seconds) Whole() int { return int(math.Ceil(float64(s))) }
 
 // Megabytes is a flag that takes 512, 512MB or 12GB. As is usual for memory,
 // a GB is 1024 MB.

@@ -15,7 +15,7 @@ func TestMegabytes(t *testing.T) {
 }
 
 func TestSeconds(t *testing.T) {
-	for text, want := range map[string]Seconds{"90": 90, "0.5": 0.5, "1m30s": 90, "2H\n": 7200, "": 0, "0": 0, "-1s": 0, "soon": 0} {
+	for text, want := range map[string]Seconds{"90": 90, "0.5": 0.5, "1m30s": 90, "2H\n": 7200, "": 0, "0": 0, "-1s": 0, "soon": 0, "1h30": 0, "7d": 604800, "1h1d": 0} {
 		var got Seconds
 		if err := got.UnmarshalText([]byte(text)); got != want || (err != nil) != (want == 0) {
 			t.Errorf("%q gave %g, %v; want %g", text, got, err, want)

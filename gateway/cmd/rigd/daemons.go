@@ -104,8 +104,6 @@ func (c *gatewayCmd) Run(ctx context.Context, g *cli.Globals) error {
 	if err != nil {
 		return err
 	}
-	announce(g, map[string]string{"url": front.URL(public), "link": link.Addr().String()},
-		fmt.Sprintf("The gateway is listening at %s, and for shims at %s", front.URL(public), link.Addr()))
 	return gateway.Run(ctx, gateway.Config{
 		RedisURL:      c.Redis,
 		Secret:        []byte(strings.TrimSpace(c.Secret)),
@@ -123,6 +121,10 @@ func (c *gatewayCmd) Run(ctx context.Context, g *cli.Globals) error {
 		RedisAuthorities: authorities,
 		Egress:           egress,
 		ShutdownGrace:    c.ShutdownGrace.Duration(),
+		Serving: func() {
+			announce(g, map[string]string{"url": front.URL(public), "link": link.Addr().String()},
+				fmt.Sprintf("The gateway is listening at %s, and for shims at %s", front.URL(public), link.Addr()))
+		},
 	})
 }
 

@@ -36,7 +36,7 @@ func (c *imageExportCmd) Run(ctx context.Context, g *cli.Globals) error {
 type imageImportCmd struct {
 	cli.Remote
 	Source   string `arg:"" name:"file-or-url" help:"A qcow2 file, or its URL."`
-	Checksum string `name:"sha256" placeholder:"HEX" help:"The file's checksum, which a URL needs."`
+	Checksum string `name:"sha256" env:"-" placeholder:"HEX" help:"The file's checksum, which a URL needs."`
 }
 
 func (c *imageImportCmd) Run(ctx context.Context, g *cli.Globals) error {

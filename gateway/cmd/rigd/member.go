@@ -27,7 +27,7 @@ type memberFlags struct {
 
 // serve runs a host until it is stopped, drained or removed.
 func (f memberFlags) serve(ctx context.Context, host *shim.Shim, l shim.Link, dataDir string) (err error) {
-	// Hypervisors would inherit it.
+	// The tools that build packs would inherit it.
 	if err := os.Unsetenv("RIG_JOIN_TOKEN"); err != nil {
 		return err
 	}
