@@ -41,10 +41,14 @@ var (
 
 // evacuate hands to other hosts every rig that it can, until ctx ends.
 func (s *Shim) evacuate(ctx context.Context) {
+	if s.snapshots.bucket == nil {
+		slog.Warn("no rig can move, since this host has no --archive; those still open at the deadline will close")
+		return
+	}
 	slots := semaphore.NewWeighted(parallelMoves)
 	var rigs sync.WaitGroup
 	for _, ref := range s.rigs.refs() {
-		if in, err := s.rigs.find(ref); err == nil && s.snapshots.bucket != nil {
+		if in, err := s.rigs.find(ref); err == nil {
 			rigs.Go(func() { (&mover{shim: s, in: in}).persist(ctx, slots) })
 		}
 	}
