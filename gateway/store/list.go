@@ -42,8 +42,9 @@ func list[T any](ctx context.Context, s *Store, index string, page Page, load lo
 	parse func(fields map[string]string) (T, bool, error),
 ) (items []T, next int64, err error) {
 	next = page.Cursor
-	for range maxScan / scanChunk {
-		members, err := s.below(ctx, index, next)
+	// The first read fills a page that keeps every item, and shows whether more follow.
+	for count, left := page.Limit+1, maxScan; left > 0; count, left = scanChunk, left-count {
+		members, err := s.below(ctx, index, next, count)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -65,20 +66,20 @@ func list[T any](ctx context.Context, s *Store, index string, page Page, load lo
 			}
 			next = int64(members[i].Score)
 		}
-		if len(members) < scanChunk && len(hashes) == len(members) {
+		if len(members) < count && len(hashes) == len(members) {
 			return items, 0, nil
 		}
 	}
 	return items, next, nil
 }
 
-func (s *Store) below(ctx context.Context, index string, score int64) ([]redis.Z, error) {
+func (s *Store) below(ctx context.Context, index string, score int64, count int) ([]redis.Z, error) {
 	highest := "+inf"
 	if score > 0 {
 		highest = "(" + strconv.FormatInt(score, 10)
 	}
 	members, err := s.redis.ZRangeArgsWithScores(ctx, redis.ZRangeArgs{
-		Key: index, Start: highest, Stop: "-inf", ByScore: true, Rev: true, Count: scanChunk,
+		Key: index, Start: highest, Stop: "-inf", ByScore: true, Rev: true, Count: int64(count),
 	}).Result()
 	return members, failure(err)
 }
