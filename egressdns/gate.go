@@ -93,6 +93,9 @@ func (g *Gate) DialGuest(ctx context.Context, port uint16) (net.Conn, error) {
 	return conn, nil
 }
 
+// Ended reports whether the link is gone.
+func (g *Gate) Ended() bool { return g.ctx.Err() != nil }
+
 // Close closes the link, ends every connection and waits for the gate to stop.
 func (g *Gate) Close() error {
 	err := g.closeLink()

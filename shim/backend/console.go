@@ -17,6 +17,9 @@ const (
 	probePoll    = 5 * time.Millisecond
 )
 
+// LastWords is how long a failing machine gets to exit and say why.
+const LastWords = time.Second
+
 // Console keeps the end of what a machine printed, to explain its death.
 type Console struct {
 	mu   sync.Mutex

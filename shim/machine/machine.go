@@ -79,6 +79,13 @@ func (m *Machine) Stopped() bool { return isClosed(m.Done()) }
 
 // Explain gives the machine's death as the cause of err, if it has died.
 func (m *Machine) Explain(err error) error {
+	// A dying machine's link ends before its exit is seen.
+	if m.Gate != nil && m.Gate.Ended() {
+		select {
+		case <-m.Done():
+		case <-time.After(backend.LastWords):
+		}
+	}
 	if m.Stopped() {
 		return m.Err()
 	}

@@ -18,9 +18,6 @@ import (
 	"github.com/rigs/rigs/shim/backend/patch"
 )
 
-// lastWords is how long a failing QEMU gets to exit and say why.
-const lastWords = time.Second
-
 // machine is one QEMU process.
 type machine struct {
 	process *os.Process
@@ -121,7 +118,7 @@ func (m *machine) abandon(err error) error {
 	select {
 	case <-m.done:
 		return m.err
-	case <-time.After(lastWords):
+	case <-time.After(backend.LastWords):
 		return errors.Join(err, m.Destroy())
 	}
 }
