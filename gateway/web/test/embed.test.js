@@ -60,6 +60,18 @@ test("a link is renewed without a break, or else expires", async (t) => {
   assert.equal(traffic.sockets, 1);
 });
 
+test("a shell outlives the link that opened it", async (t) => {
+  const rig = await openRig(t, { surface: "terminal" });
+  const fresh = () => rig.link("control", { ttl_s: 5, subject: "ada" });
+  const page = await newPage(t);
+  await page.goto((await allowedProduct(t, fresh)).showing(await fresh()));
+  await button(page, "Take control").click();
+  const shell = page.getByRole("group", { name: "Shell" });
+  await see(shell, /[$#]/);
+  await page.keyboard.type("sleep 8; echo outlived-$((3 + 4))\n");
+  await see(shell, "outlived-7");
+});
+
 test("frames resume after the network fails, and stop while the view is off screen", async (t) => {
   const shop = await startShop(t);
   const rig = await openRig(t, { surface: "browser" }, [shop.host]);

@@ -17,11 +17,15 @@ const firstRetryMS = 250;
 const lastRetryMS = 10_000;
 const probeTimeoutMS = 5000;
 const renewalFallbackMS = 30_000;
+/** A socket that fails sooner does not reset the backoff. */
+const steadyMS = 5000;
 const rigEnded = 1000;
 const finalCodes = new Set(["unauthenticated", "forbidden", "not_found", "rig_closed", "unsupported"]);
 
 /** Keeps a stream socket open: it reconnects with backoff and renews its link. */
 export class Connection {
+  /** Hears the query of each fresh link, for other sockets that live by it. */
+  readonly followers = new Set<(query: string) => void>();
   #socket?: WebSocket;
   #failures = 0;
   #expiresAt = "";
@@ -44,7 +48,11 @@ export class Connection {
       return;
     }
     socket.binaryType = "arraybuffer";
-    socket.onopen = () => this.listener.opened();
+    let openedAt = Infinity;
+    socket.onopen = () => {
+      openedAt = performance.now();
+      this.listener.opened();
+    };
     socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
       if (typeof data === "string") this.#receive(JSON.parse(data) as Incoming);
       else this.listener.binary(data);
@@ -52,6 +60,7 @@ export class Connection {
     socket.onclose = ({ code }) => {
       clearTimeout(this.#renewal);
       this.#expiresAt = "";
+      if (performance.now() - openedAt > steadyMS) this.#failures = 0;
       if (code !== rigEnded && !this.#closed) void this.#recover();
     };
   }
@@ -69,7 +78,6 @@ export class Connection {
 
   #receive(message: Incoming): void {
     if (message.type === "state" && message.expires_at !== this.#expiresAt) {
-      this.#failures = 0;
       this.#expiresAt = message.expires_at;
       this.#planRenewal();
     }
@@ -83,9 +91,7 @@ export class Connection {
     this.#renewal = setTimeout(
       () => {
         this.#planRenewal();
-        void this.#renew().then((fresh) => {
-          if (fresh) this.send({ type: "renew", query: socketURL(this.link, "stream").search.slice(1) });
-        });
+        void this.#renew();
       },
       left > 0 ? Math.max(left / 2, firstRetryMS) : renewalFallbackMS,
     );
@@ -94,8 +100,12 @@ export class Connection {
   async #renew(): Promise<boolean> {
     try {
       const link = await this.renewer()?.();
-      this.link = link ?? this.link;
-      return link !== undefined;
+      if (link === undefined) return false;
+      this.link = link;
+      const query = socketURL(link, "stream").search.slice(1);
+      this.send({ type: "renew", query });
+      this.followers.forEach((follow) => follow(query));
+      return true;
     } catch {
       return false;
     }

@@ -2,12 +2,14 @@ import type { Terminal } from "@xterm/xterm";
 import { Backlog } from "./backlog";
 import { leavesView } from "./keyboard";
 import { socketURL } from "./protocol";
+import type { Session } from "./session";
 
 const chunkBytes = 64 << 10;
 
 /** Joins terminal to a new shell in the rig. Unless signal ends it, ended is told why it did. */
-export function runShell(terminal: Terminal, link: string, signal: AbortSignal, ended: (why: string) => void): void {
-  const url = socketURL(link, "terminal");
+export function runShell(terminal: Terminal, session: Session, signal: AbortSignal, ended: (why: string) => void): void {
+  const { connection, transfers } = session;
+  const url = socketURL(connection.link, "terminal");
   url.searchParams.set("cols", String(terminal.cols));
   url.searchParams.set("rows", String(terminal.rows));
   const socket = new WebSocket(url);
@@ -29,11 +31,17 @@ export function runShell(terminal: Terminal, link: string, signal: AbortSignal, 
   socket.onopen = () => early.splice(0).forEach(send);
   socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
     if (typeof data !== "string") return output.add(new Uint8Array(data));
-    const message = JSON.parse(data) as { type: string; code: number };
+    const message = JSON.parse(data) as { type: string; code: number; detail: string };
     if (message.type === "exit") exit = `The shell exited with code ${message.code}.`;
+    if (message.type === "refused") transfers.refuse(message.detail);
   };
   socket.addEventListener("close", ({ reason }) => ended(exit || reason || "The connection was lost."), { signal });
-  signal.addEventListener("abort", () => socket.close());
+  const renew = (query: string): void => send(JSON.stringify({ type: "renew", query }));
+  connection.followers.add(renew);
+  signal.addEventListener("abort", () => {
+    connection.followers.delete(renew);
+    socket.close();
+  });
 
   terminal.onData((text) => type(new TextEncoder().encode(text)));
   terminal.onBinary((text) => type(Uint8Array.from(text, (character) => character.charCodeAt(0))));

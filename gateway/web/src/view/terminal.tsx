@@ -41,7 +41,7 @@ function Shell({ session, spoken, offerFocus }: Omit<Props, "controlling"> & { s
   const [ending, setEnding] = useState("");
 
   function start(terminal: Terminal, signal: AbortSignal): void {
-    runShell(terminal, session.connection.link, signal, setEnding);
+    runShell(terminal, session, signal, setEnding);
     if (run > 0) terminal.focus();
     else if (terminal.textarea) offerFocus(terminal.textarea);
   }
