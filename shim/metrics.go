@@ -46,7 +46,7 @@ func (s *Shim) measure(host link.Host) {
 			phases[in.currentStatus().Phase]++
 		}
 	}
-	for _, phase := range []rig.Phase{rig.Provisioning, rig.Ready, rig.Parked, rig.Closing} {
+	for _, phase := range rig.OpenPhases() {
 		rigsMetric.WithLabelValues(string(phase)).Set(phases[phase])
 	}
 }

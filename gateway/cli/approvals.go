@@ -51,25 +51,10 @@ func describeApproval(a schema.Approval) []string {
 	for _, step := range a.Steps {
 		lines = append(lines, "  "+step.Action)
 		for _, name := range slices.Sorted(maps.Keys(step.Args)) {
-			lines = append(lines, "    "+name+": "+wholeValue(step.Args[name]))
+			lines = append(lines, "    "+name+": "+fieldValue(step.Args[name]))
 		}
 	}
 	return lines
-}
-
-// wholeValue is fieldValue for what the log has not concealed.
-func wholeValue(value any) string {
-	switch value := value.(type) {
-	case map[string]any:
-		return "{" + printable(pairs(value, wholeValue), "") + "}"
-	case []any:
-		items := make([]string, len(value))
-		for i, item := range value {
-			items[i] = wholeValue(item)
-		}
-		return "[" + strings.Join(items, " ") + "]"
-	}
-	return fieldValue(value)
 }
 
 type answering struct {

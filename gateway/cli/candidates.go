@@ -175,14 +175,8 @@ func (l *typedLine) Connect(g *Globals) (*client.Client, error) {
 }
 
 func openRigs(ctx context.Context, gateway *client.Client) map[string]string {
-	var filter client.Filter
-	for _, word := range schema.Words(reflect.TypeFor[rig.Phase]()) {
-		if phase := rig.Phase(word); !phase.Ended() {
-			filter.Phases = append(filter.Phases, phase)
-		}
-	}
 	found := map[string]string{}
-	for open, err := range gateway.Rigs(ctx, filter) {
+	for open, err := range gateway.Rigs(ctx, client.Filter{Phases: rig.OpenPhases()}) {
 		if err == nil {
 			found[open.ID] = fmt.Sprintf("%s, %s", open.Model(), open.Phase)
 		}

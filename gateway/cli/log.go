@@ -25,6 +25,6 @@ func (c *logCmd) Run(ctx context.Context, g *Globals) error {
 		if e.ApprovedBy != "" {
 			e.Principal += " (approved by " + e.ApprovedBy + ")"
 		}
-		return []any{e.Seq, e.At, e.Principal, e.Action, e.Outcome, pairs(e.Args, fieldValue)}
+		return []any{e.Seq, e.At, e.Principal, e.Action, e.Outcome, pairs(e.Args, loggedValue)}
 	}))
 }

@@ -91,24 +91,32 @@ func pairs[Value any](fields map[string]Value, show func(Value) string) string {
 	return strings.Join(words, " ")
 }
 
-// fieldValue shows a value from JSON, and text that the log conceals by its length.
-func fieldValue(value any) string {
+// fieldValue shows a value from JSON.
+func fieldValue(value any) string { return showValue(value, fieldValue) }
+
+// loggedValue also shows text that the log conceals, by its length.
+func loggedValue(value any) string {
+	fields, _ := value.(map[string]any)
+	if length, concealed := fields["length"].(float64); concealed {
+		return fmt.Sprintf("<%.0f bytes>", length)
+	}
+	return showValue(value, loggedValue)
+}
+
+func showValue(value any, showPart func(any) string) string {
 	switch value := value.(type) {
 	case string:
 		return strconv.Quote(value)
 	case float64:
 		return strconv.FormatFloat(value, 'f', -1, 64)
 	case map[string]any:
-		if length, concealed := value["length"].(float64); concealed {
-			return fmt.Sprintf("<%.0f bytes>", length)
-		}
-		return "{" + pairs(value, fieldValue) + "}"
+		return "{" + printable(pairs(value, showPart), "") + "}"
 	case nil:
 		return "null"
 	case []any:
 		items := make([]string, len(value))
 		for i, item := range value {
-			items[i] = fieldValue(item)
+			items[i] = showPart(item)
 		}
 		return "[" + strings.Join(items, " ") + "]"
 	}

@@ -83,7 +83,7 @@ func (c *lsCmd) Run(ctx context.Context, g *Globals) error {
 	}
 	filter := client.Filter{Phases: c.Phase, ConversationID: c.Conversation, Labels: c.Label}
 	if !c.All && len(c.Phase) == 0 {
-		filter.Phases = []rig.Phase{rig.Provisioning, rig.Ready, rig.Parked, rig.Closing}
+		filter.Phases = rig.OpenPhases()
 	}
 	rigs, err := client.Collect(gateway.Rigs(ctx, filter))
 	if err != nil {

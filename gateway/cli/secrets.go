@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"golang.org/x/term"
@@ -167,7 +166,7 @@ func readValue(ctx context.Context) (string, error) {
 			io.Writer
 		}{os.Stdin, os.Stderr}, "").ReadPassword("Value (not shown): ")
 		if errors.Is(err, io.EOF) {
-			return "", exitError{code: 128 + int(syscall.SIGINT)}
+			return "", exitError{code: exitInterrupted}
 		} else if utf8.RuneCountInString(value) >= maxPromptedValue {
 			return "", fmt.Errorf("the prompt takes fewer than %d characters; pipe a longer value in", maxPromptedValue)
 		}

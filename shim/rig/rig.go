@@ -85,6 +85,9 @@ const (
 	Failed       Phase = "failed"
 )
 
+// OpenPhases lists those of a rig that has not ended.
+func OpenPhases() []Phase { return []Phase{Provisioning, Ready, Parked, Closing} }
+
 // Ended reports whether the rig's machine is gone for good.
 func (p Phase) Ended() bool { return p == Closed || p == Failed }
 
