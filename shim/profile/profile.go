@@ -25,7 +25,7 @@ const (
 	MaxBytes   = 8 << 20
 	MaxCookies = 3000
 	MaxOrigins = 1000
-	// MaxDatabaseBytes is the largest IndexedDB database that a save keeps. A sign-in takes far less.
+	// MaxDatabaseBytes is the largest new IndexedDB database that a save keeps. A sign-in takes far less.
 	MaxDatabaseBytes = 256 << 10
 	// MaxFileBytes allows for indentation, UTF-16, and what Parse leaves out.
 	MaxFileBytes = 4 * MaxBytes

@@ -83,7 +83,11 @@ func (f footprint) running() (names []string) {
 
 // remains lists the processes, cgroups, files and loop devices that still exist.
 func (f footprint) remains(runDir string) []string {
-	left := append(f.running(), glob(runDir+"/*")...)
+	left := f.running()
+	files, _ := os.ReadDir(runDir) // a folder that is gone holds nothing
+	for _, file := range files {
+		left = append(left, filepath.Join(runDir, file.Name()))
+	}
 	for _, path := range f.cgroups {
 		left = slices.Concat(left, glob("/sys/fs/cgroup"+path), glob("/sys/fs/cgroup/*"+path))
 	}

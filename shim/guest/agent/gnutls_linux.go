@@ -48,7 +48,7 @@ func rekeyWithin(memory *os.File, start, size int64) error {
 		}
 		if at += next; bytes.HasPrefix(heap[min(at+generatorBytes, len(heap)):], constant) {
 			for generator := 0; generator < 2 && err == nil; generator++ {
-				rand.Read(key)
+				_, _ = rand.Read(key)
 				_, err = memory.WriteAt(key, start+int64(at+generator*generatorBytes+len(constant)))
 			}
 		}

@@ -92,7 +92,7 @@ func addBrought(ctx context.Context, keeper engine.Keeper, state *profile.State,
 		missing := slices.DeleteFunc(slices.Clone(brought[origin]), func(name string) bool {
 			return at >= 0 && slices.ContainsFunc(state.Origins[at].IndexedDB, func(kept profile.Database) bool { return kept.Name == name })
 		})
-		if len(missing) == 0 {
+		if len(missing) == 0 || at < 0 && len(state.Origins) >= profile.MaxOrigins {
 			continue
 		}
 		room -= len(`{"origin":"","localStorage":[],"indexedDB":[]},`) + len(origin) + len(missing)
