@@ -180,7 +180,7 @@ func (r *room) updateLocked(data []byte) (err error) {
 		r.mark, err = encode(schema.StreamActed{Type: schema.StreamTypeActed, Mark: *update.Mark})
 	}
 	for s := range r.seats {
-		s.outdated = true
+		s.outdated, s.copied = true, s.copied || update.Copied && s.controlsLocked()
 	}
 	return err
 }

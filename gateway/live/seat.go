@@ -37,6 +37,8 @@ type seat struct {
 	starved bool
 	// outdated says that the state or the page may have changed.
 	outdated bool
+	// copied is set until the viewer in control has heard of a copy in the rig.
+	copied bool
 	// confirm asks for the state even if it has not changed.
 	confirm            bool
 	state              schema.StreamState
@@ -63,6 +65,7 @@ type delivery struct {
 	state                           *schema.StreamState
 	page, cursor, mark, frame, feed []byte
 	sound                           [][]byte
+	copied                          bool
 	failure                         error
 }
 
@@ -114,6 +117,7 @@ func (s *seat) collectNewsLocked(d *delivery, visible bool) {
 	if !bytes.Equal(s.cursor, r.cursor) {
 		s.cursor, d.cursor = r.cursor, r.cursor
 	}
+	d.copied, s.copied = s.copied, false
 	if r.mark != nil && (s.mark == nil || &s.mark[0] != &r.mark[0]) {
 		s.mark, d.mark = r.mark, r.mark
 	}

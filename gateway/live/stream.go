@@ -56,6 +56,11 @@ func (st *stream) deliver(d *delivery) error {
 			return err
 		}
 	}
+	if d.copied {
+		if err := st.sendJSON(schema.StreamCopied{Type: schema.StreamTypeCopied}); err != nil {
+			return err
+		}
+	}
 	if len(d.feed) > 0 {
 		d.feed = append([]byte{view.KindFeed}, d.feed...)
 	}

@@ -13,6 +13,7 @@ const (
 	StreamTypePage   = "page"
 	StreamTypeActed  = "acted"
 	StreamTypeCursor = "cursor"
+	StreamTypeCopied = "copied"
 	StreamTypeError  = "error"
 	StreamTypeNote   = "note"
 )
@@ -72,6 +73,11 @@ type StreamActed struct {
 type StreamCursor struct {
 	Type string `json:"type"`
 	view.Cursor
+}
+
+// StreamCopied tells the viewer in control that a program took a desktop's clipboard.
+type StreamCopied struct {
+	Type string `json:"type"`
 }
 
 // StreamNote gives the PrivateNote of a take, for the viewer to show.

@@ -122,6 +122,13 @@ func (p *capture) Cursor(cursor view.Cursor) {
 	})
 }
 
+func (p *capture) Copied() {
+	p.apply(func(c *Cast) {
+		c.copies++
+		c.announceLocked()
+	})
+}
+
 func (p *capture) Mark(mark view.Mark) {
 	p.apply(func(c *Cast) {
 		c.update.Mark = &mark

@@ -23,6 +23,8 @@ type Cast struct {
 	canvas   view.Canvas
 	feed     view.Scrollback
 	screen   surface.Screen
+	// copies counts the times that a program took the clipboard.
+	copies int64
 	// openTakeovers counts those that were not private, and privateTakeovers the others.
 	openTakeovers, privateTakeovers int64
 	// capture is the newest, which may have been stopped.

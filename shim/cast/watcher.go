@@ -18,6 +18,7 @@ type watcher struct {
 	version  int64
 	place    view.Place
 	mark     *view.Mark
+	copies   int64
 	// pauses counts the times that it wanted no frames, each a scene of its own.
 	pauses    int64
 	listening bool
@@ -37,7 +38,7 @@ type news struct {
 // it sends the terminal feed.
 func (c *Cast) Serve(ctx context.Context, quality view.Quality, feed bool, stream *wire.Stream) error {
 	w := &watcher{wake: make(chan struct{}, 1), quality: quality}
-	c.change(func() { c.watchers[w], w.mark = struct{}{}, c.update.Mark })
+	c.change(func() { c.watchers[w], w.mark, w.copies = struct{}{}, c.update.Mark, c.copies })
 	defer c.change(func() { delete(c.watchers, w) })
 	go c.listen(w, stream)
 	for {
@@ -92,6 +93,7 @@ func (c *Cast) collect(w *watcher, feed bool) (next news) {
 			next.update.Mark = nil
 		}
 		w.mark = c.update.Mark
+		next.update.Copied, w.copies = w.copies != c.copies, c.copies
 	}
 	if w.quality != (view.Quality{}) {
 		next.frame, w.version = c.canvas.Relay(w.version)

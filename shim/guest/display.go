@@ -22,7 +22,7 @@ const (
 	// an S2 block. Screens are mostly flat, so that costs less than sending them whole.
 	CaptureMethod     wire.Method[uint64, Shot]            = "capture"
 	SettleMethod      wire.Method[wire.None, wire.None]    = "settle"
-	AwaitChangeMethod wire.Method[Seen, *Cursor]           = "await_change"
+	AwaitChangeMethod wire.Method[Seen, *Change]           = "await_change"
 	ResizeMethod      wire.Method[image.Point, wire.None]  = "resize"
 	PointerMethod     wire.Method[wire.None, PointerState] = "pointer"
 )
@@ -126,8 +126,15 @@ func checkDisplay(size image.Point) error {
 	return nil
 }
 
-// Seen is what a watcher knows: a shot's Serial and a cursor's, or 0.
-type Seen struct{ Shot, Cursor uint64 }
+// Seen is what a watcher knows: a shot's Serial, a cursor's and a Change's Copies, or 0.
+type Seen struct{ Shot, Cursor, Copies uint64 }
+
+// Change is what a watcher needs beside shots.
+type Change struct {
+	Cursor
+	// Copies counts the times that a program has taken the clipboard.
+	Copies uint64
+}
 
 // Cursor is the pointer's shape, which shots leave out.
 type Cursor struct {
@@ -137,18 +144,19 @@ type Cursor struct {
 	Pixels []byte
 }
 
-// AwaitChange returns once the screen or the cursor may differ from what was
-// seen. It gives the cursor if that has changed.
-func (c *Client) AwaitChange(ctx context.Context, seen Seen) (*Cursor, error) {
-	cursor, err := call(ctx, c, AwaitChangeMethod, seen, flow{wait: forever})
-	if cursor == nil {
+// AwaitChange returns once the desktop may differ from what was seen. It gives
+// nil if only the screen does.
+func (c *Client) AwaitChange(ctx context.Context, seen Seen) (*Change, error) {
+	change, err := call(ctx, c, AwaitChangeMethod, seen, flow{wait: forever})
+	if change == nil {
 		return nil, err
 	}
+	cursor := change.Cursor
 	bounds := image.Rectangle{Max: cursor.Size}
 	if !cursor.Hot.In(bounds) || max(cursor.Size.X, cursor.Size.Y) > MaxCursorSide || len(cursor.Pixels) != raster.Pixels(bounds)*raster.PixelBytes {
 		return nil, errMisbehaved("an impossible cursor")
 	}
-	return cursor, nil
+	return change, nil
 }
 
 // Resize changes the display's mode.

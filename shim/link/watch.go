@@ -42,4 +42,6 @@ type Update struct {
 	Cursor    *view.Cursor
 	// Mark is set once for each place that an agent acts at.
 	Mark *view.Mark
+	// Copied is set once after a program in a desktop takes the clipboard.
+	Copied bool
 }

@@ -23,4 +23,6 @@ type Audience interface {
 	Page(page view.Page)
 	Mark(mark view.Mark)
 	Cursor(cursor view.Cursor)
+	// Copied says that a program has put something on the clipboard.
+	Copied()
 }

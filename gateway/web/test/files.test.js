@@ -81,7 +81,8 @@ test("a person pastes into a desktop, is asked before copying out, and revokes i
   await take(page);
 
   await page.evaluate(() => navigator.clipboard.writeText("日本"));
-  await page.keyboard.press("Control+v");
+  // With nothing selected this copies nothing, as when it interrupts a program.
+  for (const key of ["Backspace", "Control+c", "Control+v"]) await page.keyboard.press(key);
   await page.keyboard.type("!");
   await page.keyboard.press("Control+a");
   await eventually(selected, "日本!");

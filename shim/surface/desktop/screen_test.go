@@ -104,6 +104,8 @@ func (v *viewer) Frame(frame view.Frame) error {
 
 func (v *viewer) Page(view.Page) {}
 
+func (v *viewer) Copied() {}
+
 func (v *viewer) Mark(mark view.Mark) { v.locked(func() { v.marks = append(v.marks, mark) }) }
 
 func (v *viewer) Cursor(cursor view.Cursor) {

@@ -72,11 +72,16 @@ func (w *watch) showChanges(ctx context.Context) error {
 }
 
 func (w *watch) awaitChange(ctx context.Context) error {
-	cursor, err := w.mirror.guest.AwaitChange(ctx, w.seen)
-	if cursor == nil {
+	change, err := w.mirror.guest.AwaitChange(ctx, w.seen)
+	if change == nil {
 		return err
 	}
-	w.seen.Cursor = cursor.Serial
+	// The first answer counts what was copied before this watch.
+	if w.seen.Cursor != 0 && change.Copies > w.seen.Copies {
+		w.audience.Copied()
+	}
+	cursor := change.Cursor
+	w.seen.Cursor, w.seen.Copies = cursor.Serial, change.Copies
 	file, err := encodePNG(&image.RGBA{Pix: cursor.Pixels, Stride: cursor.Size.X * raster.PixelBytes, Rect: image.Rectangle{Max: cursor.Size}})
 	if err == nil {
 		w.audience.Cursor(view.Cursor{PNG: file, HotX: cursor.Hot.X, HotY: cursor.Hot.Y})

@@ -1,6 +1,5 @@
 import { typeText } from "./keyboard";
 import { base64Of, type Content, type Lanes, type Permission } from "./lanes";
-import { phoneOf } from "./phone";
 import type { Action, Send } from "./protocol";
 import type { Session } from "./session";
 
@@ -8,6 +7,8 @@ const secureAddress = /^(https:|file:|http:\/\/(([^/?#]+\.)?localhost|127(\.\d+)
 
 // The keys that copy go by the socket, so a read can overtake them.
 const readDelaysMS = [150, 600, 1500];
+/** How long after its keys a copy in a desktop still counts as the person's. */
+const copyPatienceMS = 5000;
 const imageTypes = ["image/png", "image/jpeg"];
 
 /** Browsers put no other type of image on a clipboard. */
@@ -33,9 +34,12 @@ async function writeOwn({ text, image }: Content): Promise<void> {
 export class ClipboardBridge {
   /** After a copy in the rig, paste means the rig's clipboard until the person goes elsewhere. */
   newerInRig = false;
+  /** Whether the person's keys go to the rig now. */
+  attended = (): boolean => false;
   #queue = Promise.resolve();
   #queued = 0;
   #copies = 0;
+  #pressedAt = -Infinity;
 
   constructor(private readonly session: Session) {}
 
@@ -65,11 +69,19 @@ export class ClipboardBridge {
   }
 
   /** Follows the keys that copy or cut. */
-  copied(): void {
-    // A phone is sent no shortcuts, so nothing was copied.
-    if (phoneOf(this.session.snapshot.state?.kind)) return;
+  copyPressed(): void {
+    this.#pressedAt = performance.now();
+    // A phone is sent no shortcuts. In a desktop they may only interrupt a program, so it says when they copied.
+    if (this.session.snapshot.state?.kind !== "browser") return;
     this.newerInRig = true;
     if (this.#reachable) void this.copyOut(readDelaysMS);
+  }
+
+  /** Follows a program's taking of a desktop's clipboard. Only the person's own keys bring it out. */
+  taken(): void {
+    this.newerInRig ||= this.attended();
+    if (performance.now() - this.#pressedAt < copyPatienceMS) void this.copyOut();
+    this.#pressedAt = -Infinity;
   }
 
   /** Brings the rig's clipboard to the person's, if they allow it. It looks again after each delay. */

@@ -67,7 +67,7 @@ export function forwardKeyboard(
     }
     event.preventDefault();
     send(chord);
-    if (shortcut === "c" || shortcut === "x") clipboard.copied();
+    if (shortcut === "c" || shortcut === "x") clipboard.copyPressed();
   }
 
   // On-screen keyboards report deleting as an edit, with no key.
@@ -87,4 +87,5 @@ export function forwardKeyboard(
   field.addEventListener("compositionend", flush, { signal });
   field.addEventListener("paste", paste, { signal });
   field.addEventListener("blur", () => (clipboard.newerInRig = false), { signal });
+  clipboard.attended = () => document.hasFocus() && field.matches(":focus");
 }

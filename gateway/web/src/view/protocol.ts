@@ -42,7 +42,8 @@ export interface Cursor {
   hot_y: number;
 }
 
-export type Incoming = State | Page | Acted | Cursor | { type: "note"; text: string } | ({ type: "error" } & Problem);
+export type Incoming =
+  State | Page | Acted | Cursor | { type: "copied" } | { type: "note"; text: string } | ({ type: "error" } & Problem);
 
 export interface Action {
   action: string;

@@ -110,6 +110,8 @@ export class Session implements Listener {
         return this.update({ acted: message });
       case "cursor":
         return this.update({ cursor: message });
+      case "copied":
+        return this.clipboard.taken();
       case "note":
         return this.update({ notice: { text: message.text } });
       case "error":

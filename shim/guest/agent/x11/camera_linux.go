@@ -200,13 +200,13 @@ func (s *session) read(areas []image.Rectangle) ([]*image.RGBA, error) {
 	return parts, nil
 }
 
-func (s *session) awaitChange(ctx context.Context, seen guest.Seen, _ *wire.Stream) (*guest.Cursor, error) {
-	var serial uint64
+func (s *session) awaitChange(ctx context.Context, seen guest.Seen, _ *wire.Stream) (*guest.Change, error) {
+	var serial, copies uint64
 	err := s.await(ctx, func() bool {
-		serial = s.camera.cursor
-		return s.camera.damaged || s.camera.serial != seen.Shot || serial != seen.Cursor
+		serial, copies = s.camera.cursor, s.owner.copies
+		return s.camera.damaged || s.camera.serial != seen.Shot || serial != seen.Cursor || copies != seen.Copies
 	})
-	if err != nil || serial == seen.Cursor {
+	if err != nil || serial == seen.Cursor && copies == seen.Copies {
 		return nil, err
 	}
 	shape, err := xfixes.GetCursorImage(s.x).Reply()
@@ -214,11 +214,11 @@ func (s *session) awaitChange(ctx context.Context, seen guest.Seen, _ *wire.Stre
 		return nil, fmt.Errorf("read the cursor: %w", err)
 	}
 	size := image.Pt(min(int(shape.Width), guest.MaxCursorSide), min(int(shape.Height), guest.MaxCursorSide))
-	cursor := &guest.Cursor{Serial: serial, Size: size, Hot: image.Pt(min(int(shape.Xhot), size.X-1), min(int(shape.Yhot), size.Y-1))}
+	cursor := guest.Cursor{Serial: serial, Size: size, Hot: image.Pt(min(int(shape.Xhot), size.X-1), min(int(shape.Yhot), size.Y-1))}
 	for y := range size.Y {
 		for _, argb := range shape.CursorImage[y*int(shape.Width):][:size.X] {
 			cursor.Pixels = append(cursor.Pixels, byte(argb>>16), byte(argb>>8), byte(argb), byte(argb>>24))
 		}
 	}
-	return cursor, nil
+	return &guest.Change{Cursor: cursor, Copies: copies}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/jezek/xgb/xfixes"
 	"github.com/jezek/xgb/xproto"
 
 	"github.com/rigs/rigs/shim/guest"
@@ -20,6 +21,8 @@ type owner struct {
 	window xproto.Window
 	// offers holds each selection's content by target, under the session's lock.
 	offers map[xproto.Atom]map[xproto.Atom][]byte
+	// copies counts the times that another program took the clipboard, under the same lock.
+	copies uint64
 	// transfers belong to the goroutine that handles events.
 	transfers map[destination]*transfer
 }
@@ -40,6 +43,7 @@ type transfer struct {
 func (s *session) openOwner() (err error) {
 	s.owner = owner{offers: map[xproto.Atom]map[xproto.Atom][]byte{}, transfers: map[destination]*transfer{}}
 	s.owner.window, err = s.newWindow()
+	xfixes.SelectSelectionInput(s.x, s.root, s.atom(string(guest.Clipboard)), xfixes.SelectionEventMaskSetSelectionOwner)
 	return err
 }
 

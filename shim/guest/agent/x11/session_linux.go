@@ -110,6 +110,10 @@ func (s *session) dispatch() {
 			})
 		case xfixes.CursorNotifyEvent:
 			s.mu.Change(func() { s.camera.cursor = s.serials.Add(1) })
+		case xfixes.SelectionNotifyEvent:
+			if event.Owner != s.owner.window && event.Owner != xproto.WindowNone {
+				s.mu.Change(func() { s.owner.copies++ })
+			}
 		case xproto.ClientMessageEvent:
 			s.sawPong(event)
 		case xproto.SelectionRequestEvent:

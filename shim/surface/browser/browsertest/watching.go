@@ -35,6 +35,8 @@ func (*tally) Page(view.Page)     {}
 func (*tally) Mark(view.Mark)     {}
 func (*tally) Cursor(view.Cursor) {}
 
+func (*tally) Copied() {}
+
 func (t *tally) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
