@@ -60,8 +60,7 @@ func NewTemplate(ctx context.Context, spec Spec, progress pack.Progress) (*Templ
 		return nil, err
 	}
 	if snapshotter, ok := t.image.(backend.Snapshotter); ok {
-		prepare := func(bare backend.Machine) error { return t.prepareSnapshot(ctx, bare) }
-		if t.snapshot, err = snapshotter.Snapshot(ctx, prepare, progress); err != nil {
+		if t.snapshot, err = t.loadSnapshot(ctx, snapshotter, progress); err != nil {
 			return nil, err
 		}
 	}
@@ -70,23 +69,41 @@ func NewTemplate(ctx context.Context, spec Spec, progress pack.Progress) (*Templ
 
 // prepareSnapshot leaves a machine paused, with its workload running and its
 // agent waiting for the next claim.
-func (t *Template) prepareSnapshot(ctx context.Context, bare backend.Machine) error {
-	_, err := connect(ctx, bare, t.spec.Guard, func(ctx context.Context, m *Machine) error {
-		if err := t.spec.Surface.Prepare(ctx, m.Guest); err != nil {
+// loadSnapshot boots a second machine if the first stops before its agent answers,
+// as an emulated one does on rare occasions. Nothing has run in it by then.
+func (t *Template) loadSnapshot(ctx context.Context, from backend.Snapshotter, progress pack.Progress) (backend.Snapshot, error) {
+	stoppedInBoot := false
+	prepare := func(bare backend.Machine) error {
+		answered := false
+		_, err := connect(ctx, bare, t.spec.Guard, func(ctx context.Context, m *Machine) error {
+			answered = true
+			return t.prepareSnapshot(ctx, m)
+		})
+		stoppedInBoot = err != nil && !answered && errors.Is(err, bare.Err())
+		return err
+	}
+	snapshot, err := from.Snapshot(ctx, prepare, progress)
+	if stoppedInBoot {
+		progress("booting again, since " + err.Error())
+		return from.Snapshot(ctx, prepare, progress)
+	}
+	return snapshot, err
+}
+
+func (t *Template) prepareSnapshot(ctx context.Context, m *Machine) error {
+	if err := t.spec.Surface.Prepare(ctx, m.Guest); err != nil {
+		return err
+	}
+	if preloader, ok := t.spec.Surface.(surface.Preloader); ok {
+		// A workspace's own image need not hold all that is usually read ahead.
+		if err := preloader.Preload(ctx, m.Guest); err != nil && (t.spec.Base == nil || t.spec.Base.Workspace == "") {
 			return err
 		}
-		if preloader, ok := t.spec.Surface.(surface.Preloader); ok {
-			// A workspace's own image need not hold all that is usually read ahead.
-			if err := preloader.Preload(ctx, m.Guest); err != nil && (t.spec.Base == nil || t.spec.Base.Workspace == "") {
-				return err
-			}
-		}
-		if err := m.Guest.Release(ctx); err != nil {
-			return err
-		}
-		return errors.Join(pace.Sleep(ctx, settling), m.Pause(ctx), m.Gate.Close())
-	})
-	return err
+	}
+	if err := m.Guest.Release(ctx); err != nil {
+		return err
+	}
+	return errors.Join(pace.Sleep(ctx, settling), m.Pause(ctx), m.Gate.Close())
 }
 
 // Start gives a machine by the quickest way that the backend has.
