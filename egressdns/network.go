@@ -2,6 +2,7 @@ package egressdns
 
 import (
 	"fmt"
+	"math"
 	"net"
 	"net/netip"
 
@@ -49,6 +50,8 @@ func newNetwork(link Link, ip netip.Addr, mac net.HardwareAddr, peerIP netip.Add
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPTimeWaitTimeoutOption(0))),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: dialBufferSize, Max: dialBufferSize}),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: dialBufferSize, Max: dialBufferSize}),
+		// A paused guest acknowledges nothing, for however long.
+		s.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPMaxRetriesOption(math.MaxUint32))),
 		s.CreateNIC(nicID, ethernet.New(n.nic)),
 		s.AddProtocolAddress(nicID, address, stack.AddressProperties{}),
 		s.AddStaticNeighbor(nicID, ipv4.ProtocolNumber, stackAddress(peerIP), tcpip.LinkAddress(peerMAC)),

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -48,6 +49,8 @@ type testRig struct {
 	dns   *dnstest.Server
 	link  Link         // the guest's end
 	guest *stack.Stack // nil if the test speaks in frames
+	// paused makes the guest hear nothing.
+	paused atomic.Bool
 
 	mu       sync.Mutex
 	dials    []string
@@ -123,7 +126,9 @@ func newRig(t testing.TB, allow ...string) *testRig {
 	pumps.Go(func() {
 		buf := make([]byte, maxFrameSize)
 		for n, err := r.link.ReadFrame(buf); err == nil; n, err = r.link.ReadFrame(buf) {
-			guest.inject(buf[:n])
+			if !r.paused.Load() {
+				guest.inject(buf[:n])
+			}
 		}
 	})
 	t.Cleanup(func() {

@@ -17,6 +17,9 @@ const (
 	// opened runs its first command.
 	refillDelay = 250 * time.Millisecond
 	refillRetry = 10 * time.Second
+	// maxPooled is well short of the 24 days after which a paused guest would take
+	// the gate's TCP timestamps for stale ones.
+	maxPooled = 24 * time.Hour
 )
 
 // Pool hands out machines of one Spec, and keeps some paused and ready.
@@ -141,7 +144,13 @@ func (p *Pool) Ready() []*Machine {
 }
 
 func (p *Pool) refill(ctx context.Context, size int, hasRoom func() bool) {
-	for ctx.Err() == nil {
+	for emptied := time.Now(); ctx.Err() == nil; {
+		if time.Since(emptied) > maxPooled {
+			if err := p.empty(); err != nil {
+				slog.Warn("renew the pool", "error", err)
+			}
+			emptied = time.Now()
+		}
 		if len(p.Ready()) < size && hasRoom() {
 			err := p.add(ctx)
 			if err == nil || ctx.Err() != nil {
@@ -183,7 +192,10 @@ func (p *Pool) add(ctx context.Context) error {
 func (p *Pool) Close() error {
 	p.stop()
 	<-p.stopped
-	var err error
+	return p.empty()
+}
+
+func (p *Pool) empty() (err error) {
 	for m := p.pop(); m != nil; m = p.pop() {
 		err = errors.Join(err, m.Destroy())
 	}

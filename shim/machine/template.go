@@ -67,8 +67,6 @@ func NewTemplate(ctx context.Context, spec Spec, progress pack.Progress) (*Templ
 	return t, nil
 }
 
-// prepareSnapshot leaves a machine paused, with its workload running and its
-// agent waiting for the next claim.
 // loadSnapshot boots a second machine if the first stops before its agent answers,
 // as an emulated one does on rare occasions. Nothing has run in it by then.
 func (t *Template) loadSnapshot(ctx context.Context, from backend.Snapshotter, progress pack.Progress) (backend.Snapshot, error) {
@@ -90,6 +88,8 @@ func (t *Template) loadSnapshot(ctx context.Context, from backend.Snapshotter, p
 	return snapshot, err
 }
 
+// prepareSnapshot leaves a machine paused, with its workload running and its
+// agent waiting for the next claim.
 func (t *Template) prepareSnapshot(ctx context.Context, m *Machine) error {
 	if err := t.spec.Surface.Prepare(ctx, m.Guest); err != nil {
 		return err
