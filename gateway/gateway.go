@@ -167,11 +167,11 @@ func (c Config) publicListener() (net.Listener, error) {
 	if c.TLSCert == "" || c.TLSKey == "" {
 		return nil, errors.New("HTTPS needs both a certificate and its key")
 	}
-	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+	present, err := certs.FromFiles(c.TLSCert, c.TLSKey)
 	if err != nil {
 		return nil, fmt.Errorf("load TLS certificate: %w", err)
 	}
-	return tls.NewListener(c.Listener, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}), nil
+	return tls.NewListener(c.Listener, &tls.Config{GetCertificate: present, NextProtos: []string{"http/1.1"}}), nil
 }
 
 // publicURL has no Host for a listener on every address, which has no one name.

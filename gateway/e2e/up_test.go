@@ -167,6 +167,18 @@ func TestUpWithTLSAndAnotherRedis(t *testing.T) {
 	s.enter(t, "exit 4")
 	s.wantExit(t, 4)
 	trusting.CloseIdleConnections()
+
+	renewed := newCertificate(t, "localhost")
+	assert.NilError(t, os.Rename(renewed.certFile, certificate.certFile))
+	assert.NilError(t, os.Rename(renewed.keyFile, certificate.keyFile))
+	expect.Success(t, "a handshake with the renewed certificate", func() error {
+		dialer := tls.Dialer{Config: &tls.Config{RootCAs: renewed.pool, ServerName: "localhost"}}
+		conn, err := dialer.DialContext(t.Context(), "tcp", strings.TrimPrefix(up.Credentials.URL, "https://"))
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
 	assert.NilError(t, up.Stop())
 
 	if back := startUp(t, dir); back.Credentials.AdminToken != private.Credentials.AdminToken {
