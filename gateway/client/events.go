@@ -20,14 +20,16 @@ import (
 const AllEvents = "0-0"
 
 // Events follows the events that come after the one with that ID, or with ""
-// after the loop begins. It resumes a broken stream where it left off, and ends
-// only with an error, such as that of ctx.
+// after the loop begins. It resumes a broken stream where it left off, however
+// long the gateway is away, and ends only with an error, such as that of ctx.
 func (c *Client) Events(ctx context.Context, after string) iter.Seq2[schema.Event, error] {
 	return func(yield func(schema.Event, error) bool) {
 		place := after
-		for {
+		for begun := false; ; begun = true {
 			stream, err := retry(ctx, func() (io.ReadCloser, error) { return c.openEvents(ctx, place) })
-			if err != nil {
+			if err != nil && begun && ctx.Err() == nil && transient(err) {
+				continue
+			} else if err != nil {
 				yield(schema.Event{}, err)
 				return
 			}

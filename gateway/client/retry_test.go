@@ -47,10 +47,11 @@ func TestEventsResumeAfterTheLastWholeOne(t *testing.T) {
 			fmt.Fprint(w, body)
 		}
 	}
+	down := reply(503, `{"code":"unavailable"}`)
 	c, _ := script(t,
 		stream("", ": listening\nid: 1-0\n\n"),
 		stream("1-0", "id: 2-0\ndata: {\"id\":\"2-0\"}\n\n:\n\nid: 3-0\ndata: {\"id"),
-		reply(503, `{"code":"unavailable"}`),
+		down, down, down, down, down, down, down, // More than any other call tries.
 		stream("2-0", "id: 3-0\r\ndata: {\"id\":\"3-0\"}\r\n\r\n"),
 		reply(401, `{"code":"unauthenticated","detail":"revoked"}`))
 	var got []string
