@@ -19,7 +19,8 @@ const (
 	silentAfterS = 10
 	hungAfterS   = 30
 	// maxPollGap is the longest that an unused guest is left unasked.
-	maxPollGap = time.Minute
+	maxPollGap  = time.Minute
+	maxClockLag = 2 * time.Second
 )
 
 var (
@@ -30,13 +31,29 @@ var (
 // tend parks the rig while it is unused, and ends it once it is idle or hung.
 func (in *instance) tend() {
 	var probed time.Time
-	for next := in.request.Idle; pace.Sleep(in.life, min(next, probeInterval)) == nil; {
+	for next, began := in.request.Idle, time.Now(); pace.Sleep(in.life, min(next, probeInterval)) == nil; {
+		in.heedCalendar(&began)
 		if m := in.awakeMachine(); m != nil && in.pollDue(&probed) {
 			if err := in.probe(m); err != nil {
 				in.fail(err)
 			}
 		}
 		next = in.checkIdle()
+	}
+}
+
+// heedCalendar makes up for a host that was suspended, as its timers and its
+// guests' clocks then stand still. set is when the guest's was last right.
+func (in *instance) heedCalendar(set *time.Time) {
+	now := time.Now()
+	if now.Round(0).After(in.request.ExpiresAt) {
+		in.close(rig.TTLExpired)
+	}
+	if lost := now.Round(0).Sub(*set) - now.Sub(*set); lost > maxClockLag {
+		*set = now
+		if m := in.awakeMachine(); m != nil && m.Guest != nil {
+			go func() { _ = m.Guest.SetClock(in.life) }() // A guest that fails here fails its probe too.
+		}
 	}
 }
 

@@ -2,8 +2,11 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+
+	"github.com/libp2p/go-yamux/v5"
 
 	"github.com/rigs/rigs/shim/rig"
 )
@@ -53,6 +56,9 @@ func (m Method[Req, Res]) Open(ctx context.Context, session *Session, request Re
 		return nil, fmt.Errorf("encode %s: %w", m, err)
 	}
 	stream, err := session.mux.OpenStream(ctx)
+	if errors.Is(err, yamux.ErrStreamsExhausted) {
+		_ = session.Close() // It would stay open and useless, and nobody would dial another.
+	}
 	if err != nil {
 		return nil, broken(ctx, err)
 	}

@@ -24,6 +24,11 @@ func TestTheFilterDeniesEveryWayToSignalAnotherProcess(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer unix.Close(socket)
+	handle, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unix.Close(handle)
 	queued := &unix.Siginfo{Code: -1}
 	failure := func(_, _ uintptr, errno unix.Errno) error {
 		if errno != 0 {
@@ -38,7 +43,15 @@ func TestTheFilterDeniesEveryWayToSignalAnotherProcess(t *testing.T) {
 		"sigqueue": func() error {
 			return failure(unix.Syscall(unix.SYS_RT_SIGQUEUEINFO, uintptr(pid), 0, uintptr(unsafe.Pointer(queued))))
 		},
-		"prlimit": func() error { return unix.Prlimit(pid, unix.RLIMIT_CPU, nil, new(unix.Rlimit)) },
+		"tgsigqueue": func() error {
+			return failure(unix.Syscall6(unix.SYS_RT_TGSIGQUEUEINFO, uintptr(pid), uintptr(pid), 0, uintptr(unsafe.Pointer(queued)), 0, 0))
+		},
+		"pidfd": func() error { return unix.PidfdSendSignal(handle, 0, nil, 0) },
+		"F_SETOWN_EX": func() error {
+			return failure(unix.Syscall(unix.SYS_FCNTL, uintptr(socket), unix.F_SETOWN_EX, uintptr(unsafe.Pointer(&[2]int32{1, int32(pid)}))))
+		},
+		"SIOCSPGRP": func() error { return unix.IoctlSetPointerInt(socket, unix.SIOCSPGRP, pid) },
+		"prlimit":   func() error { return unix.Prlimit(pid, unix.RLIMIT_CPU, nil, new(unix.Rlimit)) },
 		"F_SETOWN": func() error {
 			return failure(unix.Syscall(unix.SYS_FCNTL, uintptr(socket), unix.F_SETOWN, uintptr(pid)))
 		},
