@@ -92,6 +92,10 @@ test("a person pastes into a desktop, is asked before copying out, and revokes i
   await button(page, "Allow for ten minutes").click();
   await eventually(own, "日本!");
 
+  await page.evaluate(() => navigator.clipboard.writeText("stale"));
+  for (const key of ["Control+x", "Control+v", "?", "Control+a"]) await page.keyboard.press(key);
+  await eventually(selected, "日本!?");
+
   await page.goto(`${gateway}/settings/server/rigs`);
   await see(page, "Allowed until");
   await page.getByLabel("Copying out of rigs").selectOption("Ask first");

@@ -28,6 +28,10 @@ export function hasEnded(phase: Phase): boolean {
   return phase === "closed" || phase === "failed";
 }
 
+export function takesActions(phase: Phase): boolean {
+  return phase === "ready" || phase === "parked";
+}
+
 export function whyEnded({ close_reason = "", detail }: { close_reason?: string; detail: string }): string {
   return [closeReasons[close_reason] ?? close_reason, detail].filter(Boolean).join(": ");
 }

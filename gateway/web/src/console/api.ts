@@ -18,7 +18,6 @@ export interface Rig {
   conversation_id: string;
   space?: string;
   labels: Record<string, string> | null;
-  host: string;
   memory_mb: number;
   vcpus: number;
   image?: string;

@@ -1,11 +1,12 @@
 // The calls that agents wait to be allowed.
 import { createContext, type VNode } from "preact";
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useState } from "preact/hooks";
 import { nameOf } from "../common/rig";
 import { call } from "./api";
 import { useLoaded, useTask, type Loaded } from "./load";
 import { Empty, Failure, Pending, When } from "./parts";
 import { Link, settingsPath } from "./router";
+import { useSteady } from "./steady";
 
 interface Approval {
   id: string;
@@ -21,8 +22,6 @@ interface Approval {
 export const approvalsPath = "/approvals";
 // Events bring new ones at once; this drops those that expire.
 const pollMS = 5000;
-// An answer moves the next approval under the pointer, where a second click must not approve it.
-const settleMS = 600;
 
 export const Approvals = createContext<Loaded<Approval[]>>({});
 
@@ -75,23 +74,17 @@ export function RigApprovals({ id }: { id: string }): VNode | null {
 }
 
 function Requests({ approvals, onRig = false }: { approvals: Approval[]; onRig?: boolean }): VNode {
-  const order = approvals.map(({ id }) => id).join();
-  const [settled, setSettled] = useState("");
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(order), settleMS);
-    return () => clearTimeout(timer);
-  }, [order]);
+  const steady = useSteady(approvals.map(({ id }) => id));
   return (
     <>
-      {approvals.map((approval, i) => {
-        const steady = settled.split(",")[i] === approval.id;
-        return <Request key={approval.id} approval={approval} onRig={onRig} steady={steady} />;
-      })}
+      {approvals.map((approval, i) => (
+        <Request key={approval.id} approval={approval} onRig={onRig} steady={steady[i]} />
+      ))}
     </>
   );
 }
 
-function Request({ approval, onRig, steady }: { approval: Approval; onRig: boolean; steady: boolean }): VNode {
+function Request({ approval, onRig, steady }: { approval: Approval; onRig: boolean; steady?: boolean }): VNode {
   const { id, principal, rig_id, conversation_id, space, classes, steps, expires_at } = approval;
   const [reason, setReason] = useState("");
   const task = useTask();
@@ -143,7 +136,9 @@ function Request({ approval, onRig, steady }: { approval: Approval; onRig: boole
           value={reason}
           onInput={(event) => setReason(event.currentTarget.value)}
         />
-        <button onClick={() => answer("deny")}>Deny</button>
+        <button disabled={!steady} onClick={() => answer("deny")}>
+          Deny
+        </button>
         <button class="primary" disabled={!steady} aria-busy={task.busy} onClick={() => answer("approve")}>
           Approve
         </button>

@@ -1,6 +1,7 @@
 // Forking and saving a rig, and the family that forks make.
 import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
+import { takesActions } from "../common/rig";
 import { call, type Rig, type RigList } from "./api";
 import { Asking } from "./asking";
 import { useLoaded } from "./load";
@@ -14,7 +15,7 @@ const secondsInDay = 86_400;
 
 export function CopyButtons({ rig }: { rig: Rig }): VNode | null {
   const me = useContext(Me);
-  if (!rig.backend.startsWith("qemu") || (rig.phase !== "ready" && rig.phase !== "parked")) return null;
+  if (!rig.backend.startsWith("qemu") || !takesActions(rig.phase)) return null;
   const path = `/v1/rigs/${rig.id}`;
 
   async function fork(form: FormData): Promise<void> {

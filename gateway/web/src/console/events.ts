@@ -2,6 +2,9 @@ import { request, type Token } from "./api";
 import { refresh } from "./load";
 
 const retryMS = 3000;
+const heartbeats = /^[:\n]*$/;
+/** No event marks a call that expires, so a quiet stream still refreshes this often. */
+const quietMS = 30_000;
 
 /**
  * Refreshes the page on each of the workspace's events, so that a hidden tab
@@ -16,11 +19,14 @@ export function followEvents(me: Token, signal: AbortSignal): void {
 
   async function read(): Promise<void> {
     const { body } = await request("GET", "/v1/events", undefined, signal);
-    const write = (): void => {
+    let refreshedAt = performance.now();
+    const write = (text: string): void => {
+      if (heartbeats.test(text) && performance.now() - refreshedAt < quietMS) return;
+      refreshedAt = performance.now();
       refresh();
       tabs.postMessage(null);
     };
-    await body?.pipeTo(new WritableStream({ write }));
+    await body?.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write }));
   }
 
   async function lead(): Promise<void> {

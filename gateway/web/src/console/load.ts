@@ -66,7 +66,7 @@ export function useLoaded<T>(load: (last?: T) => Promise<T>, everyMS = 0): Loade
 // A burst of events costs a few loads a second, not one each.
 const staleDelayMS = 200;
 
-export interface Task {
+interface Task {
   run: (work: () => Promise<unknown>) => void;
   busy: boolean;
   error?: unknown;

@@ -4,6 +4,7 @@ import { call, type Egress, type Rig } from "./api";
 import { standingDenials } from "./denials";
 import { useLoaded, useTask } from "./load";
 import { entriesOf, Failure, Pending, textOf } from "./parts";
+import { useSteady } from "./steady";
 
 const pollMS = 2000;
 
@@ -12,6 +13,7 @@ export function Network({ rig }: { rig: Rig }): VNode {
   const { value: egress, error } = useLoaded(() => call<Egress>("GET", path), pollMS);
   const task = useTask();
   const denials = egress ? standingDenials(egress) : [];
+  const [steadyDenials, steadyAllowed] = [useSteady(denials.map(({ entry }) => entry)), useSteady(egress?.allow ?? [])];
   const editable = !hasEnded(rig.phase);
 
   // The lists are read again first, since an agent may have just narrowed them.
@@ -40,14 +42,18 @@ export function Network({ rig }: { rig: Rig }): VNode {
         {!egress && <Pending error={error} />}
         {egress && denials.length === 0 && <p class="blank">Nothing is being denied.</p>}
         <ul>
-          {denials.map(({ entry, reason, grantable }) => (
+          {denials.map(({ entry, reason, grantable }, i) => (
             <li key={entry} class="row">
               <div class="grow">
                 <code>{entry}</code>
                 <p class="note">{sentence(reason)}</p>
               </div>
               {editable && grantable && (
-                <button aria-label={`Allow ${entry}`} onClick={() => edit((allow) => [...allow, entry])}>
+                <button
+                  disabled={!steadyDenials[i]}
+                  aria-label={`Allow ${entry}`}
+                  onClick={() => edit((allow) => [...allow, entry])}
+                >
                   Allow
                 </button>
               )}
@@ -72,12 +78,13 @@ export function Network({ rig }: { rig: Rig }): VNode {
               </form>
             )}
             <ul>
-              {egress.allow.map((entry) => (
+              {egress.allow.map((entry, i) => (
                 <li key={entry} class="row">
                   <code class="grow">{entry}</code>
                   {editable && (
                     <button
                       class="quiet"
+                      disabled={!steadyAllowed[i]}
                       aria-label={`Remove ${entry}`}
                       onClick={() => edit((allow) => allow.filter((kept) => kept !== entry))}
                     >

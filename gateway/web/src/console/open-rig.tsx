@@ -2,8 +2,8 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Icon } from "../common/icon";
 import { call, type Rig } from "./api";
-import { useTask } from "./load";
-import { entriesOf, Failure, Modal, textOf } from "./parts";
+import { ModalForm } from "./asking";
+import { entriesOf, textOf } from "./parts";
 import { ProfileField } from "./profiles";
 import { engineNames, isPhone } from "./rig-parts";
 import { go } from "./router";
@@ -33,67 +33,50 @@ export function OpenRig({ conversation }: { conversation?: string }): VNode {
 function OpenForm({ conversation, dismiss }: { conversation?: string; dismiss: () => void }): VNode {
   const [surface, setSurface] = useState(conversation ? "browser" : "terminal");
   const [engine, setEngine] = useState("chromium");
-  const task = useTask();
   const gated = !isPhone(surface);
 
-  function submit(event: Event): void {
-    event.preventDefault();
-    const form = new FormData(event.currentTarget as HTMLFormElement);
-    task.run(async () => {
-      const { id } = await call<Rig>("POST", "/v1/rigs", {
-        surface,
-        engine: surface === "browser" ? engine : undefined,
-        profile: surface === "browser" ? textOf(form, "profile") || undefined : undefined,
-        record: form.has("record"),
-        conversation_id: conversation ?? (textOf(form, "conversation") || undefined),
-        egress: gated ? entriesOf(textOf(form, "hosts")) : undefined,
-      });
-      dismiss();
-      if (!conversation) go(`/rigs/${id}`);
+  async function submit(form: FormData): Promise<void> {
+    const { id } = await call<Rig>("POST", "/v1/rigs", {
+      surface,
+      engine: surface === "browser" ? engine : undefined,
+      profile: surface === "browser" ? textOf(form, "profile") || undefined : undefined,
+      record: form.has("record"),
+      conversation_id: conversation ?? (textOf(form, "conversation") || undefined),
+      egress: gated ? entriesOf(textOf(form, "hosts")) : undefined,
     });
+    if (!conversation) go(`/rigs/${id}`);
   }
 
   return (
-    <Modal title="Open a rig" dismiss={dismiss}>
-      <form onSubmit={submit}>
-        <Choice legend="Surface" names={surfaces} value={surface} choose={setSurface} />
-        {surface === "browser" && <Choice legend="Engine" names={engineNames} value={engine} choose={setEngine} />}
-        {surface === "browser" && <ProfileField />}
+    <ModalForm title="Open a rig" confirm="Open" submit={submit} dismiss={dismiss}>
+      <Choice legend="Surface" names={surfaces} value={surface} choose={setSurface} />
+      {surface === "browser" && <Choice legend="Engine" names={engineNames} value={engine} choose={setEngine} />}
+      {surface === "browser" && <ProfileField />}
+      <label class="field">
+        Conversation
+        <input
+          name="conversation"
+          placeholder="A new one"
+          autocomplete="off"
+          defaultValue={conversation}
+          readOnly={Boolean(conversation)}
+        />
+        <small>A conversation holds one terminal and one browser of each engine.</small>
+      </label>
+      {gated ? (
         <label class="field">
-          Conversation
-          <input
-            name="conversation"
-            placeholder="A new one"
-            autocomplete="off"
-            defaultValue={conversation}
-            readOnly={Boolean(conversation)}
-          />
-          <small>A conversation holds one terminal and one browser of each engine.</small>
+          Allowed hosts
+          <textarea name="hosts" rows={3} placeholder={"example.com\n*.example.com"} spellcheck={false} />
+          <small>Added to the defaults. Every other host is denied.</small>
         </label>
-        {gated ? (
-          <label class="field">
-            Allowed hosts
-            <textarea name="hosts" rows={3} placeholder={"example.com\n*.example.com"} spellcheck={false} />
-            <small>Added to the defaults. Every other host is denied.</small>
-          </label>
-        ) : (
-          <p class="muted">A phone keeps to no allowlist, so it can reach any site.</p>
-        )}
-        <label class="row">
-          <input type="checkbox" name="record" />
-          Record for replay
-        </label>
-        <Failure message={task.message} />
-        <div class="row end">
-          <button type="button" onClick={dismiss}>
-            Cancel
-          </button>
-          <button class="primary" aria-busy={task.busy}>
-            Open
-          </button>
-        </div>
-      </form>
-    </Modal>
+      ) : (
+        <p class="muted">A phone keeps to no allowlist, so it can reach any site.</p>
+      )}
+      <label class="row">
+        <input type="checkbox" name="record" />
+        Record for replay
+      </label>
+    </ModalForm>
   );
 }
 

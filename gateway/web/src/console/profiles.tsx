@@ -1,7 +1,7 @@
 // Saved sign-ins: their page, saving one from a browser, and choosing one to open with.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { nameOf } from "../common/rig";
+import { nameOf, takesActions } from "../common/rig";
 import { call, request, type Rig } from "./api";
 import { Asking } from "./asking";
 import { useLoaded, useTask } from "./load";
@@ -123,7 +123,7 @@ function Naming(): VNode {
 }
 
 export function SaveProfile({ rig }: { rig: Rig }): VNode | null {
-  if (rig.surface !== "browser" || (rig.phase !== "ready" && rig.phase !== "parked")) return null;
+  if (rig.surface !== "browser" || !takesActions(rig.phase)) return null;
 
   async function save(form: FormData): Promise<void> {
     await call("POST", `/v1/rigs/${rig.id}/profiles`, { name: textOf(form, "name"), replace: form.has("replace") });

@@ -23,7 +23,7 @@ export function labelsOf(rig: Rig): string[] {
 export function RigListPage({ open }: { open: Loaded<RigList> }): VNode {
   const [filter, setFilter] = useState("");
   const [endedCount, setEndedCount] = useState(endedPage);
-  const ended = useLoaded(() => listRigs("phase=closed&phase=failed", endedCount), endedPollMS).value;
+  const { value: ended, error } = useLoaded(() => listRigs("phase=closed&phase=failed", endedCount), endedPollMS);
   const [openRigs, endedRigs] = [open.value, ended].map((list) => list?.rigs.filter((rig) => matches(rig, filter)));
 
   function showMore(): void {
@@ -58,11 +58,17 @@ export function RigListPage({ open }: { open: Loaded<RigList> }): VNode {
           </Empty>
         )}
       </div>
-      {endedRigs && endedRigs.length > 0 && (
+      {open.value && (error !== undefined || Boolean(ended?.rigs.length)) && (
         <>
           <h2 class="subheading">Ended</h2>
           <div class="card">
-            <Rigs label="Ended rigs" rigs={endedRigs} />
+            {!endedRigs || error !== undefined ? (
+              <Pending error={error} />
+            ) : endedRigs.length > 0 ? (
+              <Rigs label="Ended rigs" rigs={endedRigs} />
+            ) : (
+              <Empty icon="screen" title={`None of the newest ${ended?.rigs.length} matches`} />
+            )}
           </div>
         </>
       )}

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useContext } from "preact/hooks";
 import { Icon } from "../common/icon";
-import { hasEnded, isPerson, nameOf, sentence } from "../common/rig";
+import { hasEnded, isPerson, nameOf, sentence, takesActions } from "../common/rig";
 import { call, type Rig } from "./api";
 import { RigApprovals } from "./approvals";
 import { CopyButtons, Family } from "./copies";
@@ -90,7 +90,7 @@ function Single({ rig, group }: { rig: Rig; group: Rig[] }): VNode {
         <div class="side">
           <Timeline id={rig.id} />
           <Family rig={rig} />
-          {rig.exec && (rig.phase === "ready" || rig.phase === "parked") && <Ports rig={rig} />}
+          {rig.exec && takesActions(rig.phase) && <Ports rig={rig} />}
           {rig.egress_enforced && <Network rig={rig} />}
         </div>
       </div>

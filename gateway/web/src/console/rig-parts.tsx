@@ -76,7 +76,14 @@ export function RigButton({ rig, quiet }: { rig: Rig; quiet?: boolean }): VNode 
   if (rig.phase === "closed" || rig.phase === "closing" || (retry && rig.space !== me?.space)) return null;
 
   return retry ? (
-    <Asking label="Retry" subject={name} title="Try this rig again?" confirm="Open new rig" submit={() => reopen(rig)}>
+    <Asking
+      key="retry"
+      label="Retry"
+      subject={name}
+      title="Try this rig again?"
+      confirm="Open new rig"
+      submit={() => reopen(rig)}
+    >
       <p class="muted">
         A new rig opens in the same conversation, with the same size, labels, hosts and any profile or snapshot. Later files,
         environment variables, the choice of secrets and the time limit do not carry over.

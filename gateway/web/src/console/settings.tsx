@@ -127,9 +127,9 @@ function entered(form: FormData, { name, type }: Field): Value | undefined {
 }
 
 /** Gives only what the person changed, so that another admin's changes survive. */
-function changesOf(form: FormData, settings: Settings): Record<string, unknown> {
+function changesOf(form: FormData, settings: Settings, now: Settings): Record<string, unknown> {
   const changes: Record<string, unknown> = {};
-  const idle: Record<string, unknown> = { ...settings.idle_s };
+  const idle: Record<string, unknown> = { ...now.idle_s };
   for (const field of Object.values(sections).flat()) {
     const value = entered(form, field);
     if (String(value) === String(stored(settings, field.name))) continue;
@@ -175,7 +175,8 @@ function SettingsForm({ initial }: { initial: Settings }): VNode {
     event.preventDefault();
     const form = event.currentTarget as HTMLFormElement;
     task.run(async () => {
-      setSettings(await call<Settings>("PATCH", "/v1/settings", changesOf(new FormData(form), settings)));
+      const changes = changesOf(new FormData(form), settings, await call<Settings>("GET", "/v1/settings"));
+      setSettings(await call<Settings>("PATCH", "/v1/settings", changes));
       setSaved(true);
       // Once the new defaults are rendered, show the values as the gateway spells them.
       setTimeout(() => form.reset());

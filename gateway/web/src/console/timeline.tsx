@@ -29,10 +29,10 @@ const unremarkable = new Set([
   "private: false",
 ]);
 
-/** Adds the rows after the last, and reads again those whose outcome may have changed. */
+/** Adds the rows after the last, and reads again those that may have changed: pending ones, and the last, which can grow. */
 export async function extendLog(id: string, known: Entry[]): Promise<Entry[]> {
   const unsettled = known.slice(-pageSize).find(({ outcome }) => outcome === "pending");
-  let cursor = unsettled ? unsettled.seq - 1 : (known.at(-1)?.seq ?? 0);
+  let cursor = ((unsettled ?? known.at(-1))?.seq ?? 1) - 1;
   const entries = known.filter(({ seq }) => seq <= cursor);
   for (;;) {
     const page = await call<{ entries: Entry[]; next: string }>(

@@ -9,6 +9,8 @@ const secureAddress = /^(https:|file:|http:\/\/(([^/?#]+\.)?localhost|127(\.\d+)
 const readDelaysMS = [150, 600, 1500];
 /** How long after its keys a copy in a desktop still counts as the person's. */
 const copyPatienceMS = 5000;
+/** How long after those keys a paste waits to learn whether they copied. */
+const copyAnswerMS = 1000;
 const imageTypes = ["image/png", "image/jpeg"];
 
 /** Browsers put no other type of image on a clipboard. */
@@ -40,6 +42,8 @@ export class ClipboardBridge {
   #queued = 0;
   #copies = 0;
   #pressedAt = -Infinity;
+  #copyAnswered = Promise.resolve();
+  #answerCopy?: () => void;
 
   constructor(private readonly session: Session) {}
 
@@ -54,8 +58,6 @@ export class ClipboardBridge {
     const [text, files] = [data.getData("text/plain"), [...data.files]];
     const image = files.length === 1 ? files.find(({ type }) => imageTypes.includes(type)) : undefined;
     if (!transfers.available) return typeText(text, send);
-    if (files.length && !image) return void transfers.drop(files);
-    if (!text && !image) return;
     const carry = async (lanes: Lanes): Promise<void> => {
       if ((await lanes.permission()).to_rig === "deny") throw new Error("you have turned off pasting into rigs");
       if (text && !this.#reachable) return typeText(text, send);
@@ -65,21 +67,31 @@ export class ClipboardBridge {
       });
       send(chord);
     };
-    this.#enqueue(() => transfers.attempt(carry));
+    this.#enqueue(async () => {
+      await this.#copyAnswered;
+      if (this.newerInRig) send(chord);
+      else if (files.length && !image) void transfers.drop(files);
+      else if (text || image) await transfers.attempt(carry);
+    });
   }
 
   /** Follows the keys that copy or cut. */
   copyPressed(): void {
-    this.#pressedAt = performance.now();
-    // A phone is sent no shortcuts. In a desktop they may only interrupt a program, so it says when they copied.
-    if (this.session.snapshot.state?.kind !== "browser") return;
-    this.newerInRig = true;
-    if (this.#reachable) void this.copyOut(readDelaysMS);
+    const kind = this.session.snapshot.state?.kind;
+    if (kind === "browser") {
+      this.newerInRig = true;
+      if (this.#reachable) void this.copyOut(readDelaysMS);
+    } else if (kind === "desktop") {
+      // There they may only interrupt a program, so a desktop says when they copied.
+      this.#pressedAt = performance.now();
+      this.#copyAnswered = new Promise((answer) => setTimeout((this.#answerCopy = answer), copyAnswerMS));
+    }
   }
 
   /** Follows a program's taking of a desktop's clipboard. Only the person's own keys bring it out. */
   taken(): void {
     this.newerInRig ||= this.attended();
+    this.#answerCopy?.();
     if (performance.now() - this.#pressedAt < copyPatienceMS) void this.copyOut();
     this.#pressedAt = -Infinity;
   }
