@@ -63,6 +63,8 @@ type instance struct {
 
 	// power is held, before mu, while the machine is parked, saved or woken.
 	power sync.Mutex
+	// hibernated is when the rig last tried to hibernate for being idle. It needs power.
+	hibernated time.Time
 	// letGo destroys the newest machine. It needs power.
 	letGo func()
 

@@ -157,7 +157,10 @@ func (in *instance) checkIdle() time.Duration {
 		return window - unused
 	}
 	if in.park(m) == nil && unused >= 2*window {
-		in.hibernate(ending{reason: rig.IdleTimeout})
+		if time.Since(in.hibernated) >= window {
+			in.hibernate(ending{reason: rig.IdleTimeout})
+			in.hibernated = time.Now()
+		}
 		return window
 	}
 	return 2*window - unused
