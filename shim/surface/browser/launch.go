@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rigs/rigs/shim/guest"
+	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
@@ -145,7 +146,8 @@ func (d *driver) restart(ctx context.Context) error {
 	if err == nil {
 		err = d.guest.Kill(ctx, process)
 	}
-	if err != nil {
+	// The agent forgets a process that ended long ago.
+	if err != nil && rig.AsError(err, "").Field != "process_id" {
 		return fmt.Errorf("stop the browser: %w", err)
 	}
 	d.journal.forgetTabs()

@@ -117,6 +117,22 @@ func testLogs(c *client) {
 	c.eventually("GET "+c.site.url(siteHost, "/absent?key=… 404"), func() string { return c.extract("network") })
 }
 
+func testLoggedObjectsAreFreed(c *client) {
+	c.show(`<script>
+		let freed = 0;
+		const registry = new FinalizationRegistry(() => freed++);
+		function churn() {
+			for (let i = 0; i < 400; i++) {
+				const state = {i};
+				registry.register(state, i);
+				console.log(state);
+			}
+			window.ballast = Array.from({length: 16}, () => new Uint8Array(4 << 20));
+			return freed > 1000 ? "freed" : "kept";
+		}</script>`)
+	c.eventually("freed", func() string { return c.eval("churn()") })
+}
+
 func testPasswords(c *client) {
 	c.show(`<form><input id=preset type=password value=pr3set-secret>
 		<input id=filled name=a type=password oninput="setAttribute('data-copy', value); console.log(value)">

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/rigs/rigs/shim/machine/machinetest"
+	"github.com/rigs/rigs/shim/rig"
 	"github.com/rigs/rigs/shim/surface/browser/engine"
 )
 
@@ -24,6 +25,10 @@ func Run(t *testing.T, e engine.Engine, renderer string) {
 			shared := fleet.open(t)
 			for _, c := range cases(renderer) {
 				t.Run(c.name, func(t *testing.T) { c.run(shared.lend(t)) })
+			}
+			// Firefox's automation holds what a document has logged until it goes.
+			if e.Setup().Name != rig.Firefox {
+				t.Run("logged-objects", func(t *testing.T) { testLoggedObjectsAreFreed(shared.lend(t)) })
 			}
 		})
 	})

@@ -48,6 +48,9 @@ type session struct {
 	tab        *tab
 	// contexts are the frames' JavaScript worlds.
 	contexts map[contextKey]*world
+	// logged counts console messages since release, which freed their objects.
+	logged  int
+	release *engine.Reply
 }
 
 // Connect implements engine.Engine.

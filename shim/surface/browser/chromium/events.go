@@ -12,9 +12,10 @@ import (
 
 const (
 	// maxRequests bounds a tab's unanswered requests that are followed.
-	maxRequests = 2048
-	maxContexts = 4096
-	maxURLBytes = 4096
+	maxRequests  = 2048
+	maxContexts  = 4096
+	maxURLBytes  = 4096
+	releaseEvery = 200
 )
 
 type targetInfo struct {
@@ -153,6 +154,10 @@ func (s *session) onRuntime(event engine.Event) {
 				words[i] = arg.String()
 			}
 			log(p.Type, strings.Join(words, " "))
+			// Each logged object comes with a handle, which keeps it in the page's memory.
+			if s.logged++; s.logged >= releaseEvery && (s.release == nil || s.release.Answered()) {
+				s.logged, s.release = 0, t.send(s.id, "Runtime.releaseObjectGroup", object{"objectGroup": "console"})
+			}
 		})
 	case "Runtime.exceptionThrown":
 		handle(event.Params, func(p evaluation) { log("error", p.Thrown.String()) })

@@ -174,6 +174,16 @@ func (s *Socket) Send(command Command) *Reply {
 	return reply
 }
 
+// Answered reports whether Wait would return at once with the answer.
+func (r *Reply) Answered() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // Wait decodes the answer's result into result, unless that is nil. Its error
 // is a *ProtocolError, ErrDisconnected, ErrGone after Abandon, or ctx's cause.
 func (r *Reply) Wait(ctx context.Context, result any) error {
