@@ -3,7 +3,8 @@
 # standard output once the desktop shows.
 set -eu
 exec 3>&1 1>&2
-trap 'kill 0' EXIT
+# A panel that loses X can hang, and then ignores a gentler signal.
+trap 'kill -KILL 0' EXIT
 
 # device NAME ALIAS describes the hypervisor's input device of that name to X.
 device() {
