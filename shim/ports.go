@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -112,8 +113,9 @@ func (p *ports) scan(ctx context.Context) error {
 		return nil
 	} else if err == nil {
 		p.table.Update(listeners)
+		return nil
 	}
-	return err
+	return cmp.Or(context.Cause(p.in.life), err)
 }
 
 func (in *instance) awakeMachine() *machine.Machine {
