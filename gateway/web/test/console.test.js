@@ -134,7 +134,7 @@ test("settings are saved, and a bad value is named and kept in its field", async
   await admin("PATCH", "/v1/settings", { max_vcpus: 3 });
   await origins.fill("HTTPS://App.example/ \n\n");
   await button(page, "Save changes").click();
-  await see(page, "Saved");
+  await see(page, /^Saved$/);
   const { embed_origins, idle_s, log_commands, max_vcpus } = await admin("GET", "/v1/settings");
   assert.deepEqual([embed_origins, idle_s, log_commands, max_vcpus], [["https://app.example"], { browser: 120 }, true, 3]);
   await eventually(() => origins.inputValue(), "https://app.example");

@@ -12,7 +12,7 @@ test("image settings are saved, and bad ones are named", async (t) => {
   await page.getByLabel("Terminal image").fill("r.test/tools:1");
   await page.getByLabel("Other images").fill("r.test/team/*\n");
   await button(page, "Save changes").click();
-  await see(page, "Saved");
+  await see(page, /^Saved$/);
   const { exec_image, allowed_images } = await admin("GET", "/v1/settings");
   assert.deepEqual([exec_image, allowed_images], ["r.test/tools:1", ["r.test/team/*"]]);
 

@@ -2,6 +2,9 @@ import type { VNode } from "preact";
 import { Icon } from "../common/icon";
 import type { Notice } from "./transfers";
 
+// These buttons go once clicked, and the person's next keys are still for the rig.
+const keepFocus = (event: MouseEvent): void => event.preventDefault();
+
 /** A transfer's progress, question or files. */
 export function NoticeCard({ notice, dismiss }: { notice: Notice; dismiss: () => void }): VNode {
   const { text, progress, files, choices = {} } = notice;
@@ -27,12 +30,12 @@ export function NoticeCard({ notice, dismiss }: { notice: Notice; dismiss: () =>
         </a>
       ))}
       {Object.entries(choices).map(([label, choose]) => (
-        <button key={label} onClick={choose}>
+        <button key={label} onMouseDown={keepFocus} onClick={choose}>
           {label}
         </button>
       ))}
       {progress === undefined && (
-        <button aria-label="Dismiss" onClick={dismiss}>
+        <button aria-label="Dismiss" onMouseDown={keepFocus} onClick={dismiss}>
           <Icon name="close" size={14} />
         </button>
       )}
