@@ -10,7 +10,6 @@ package tunnel
 import (
 	"context"
 	"io"
-	"net"
 	"sync/atomic"
 	"time"
 
@@ -108,7 +107,7 @@ func pour(to, from Duplex, moved *atomic.Bool) error {
 
 func abort(conn Duplex) {
 	switch conn := conn.(type) {
-	case *net.TCPConn:
+	case interface{ SetLinger(seconds int) error }:
 		_ = conn.SetLinger(0)
 	case interface{ Abort() }:
 		conn.Abort()

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/rigs/rigs/shim/tunnel"
 	"github.com/rigs/rigs/shim/wire"
 )
@@ -16,7 +18,19 @@ func relay(ctx context.Context, port uint16, stream *wire.Stream) (wire.None, er
 	if err != nil {
 		return wire.None{}, err
 	}
-	return wire.None{}, tunnel.Serve(ctx, stream, conn)
+	return wire.None{}, tunnel.Serve(ctx, stream, promptReader{conn})
+}
+
+// promptReader acknowledges what it reads at once. A server that keeps Nagle's
+// algorithm, as Firefox does, would hold a second small answer back for 40 ms.
+type promptReader struct{ *net.TCPConn }
+
+func (c promptReader) Read(p []byte) (int, error) {
+	n, err := c.TCPConn.Read(p)
+	if raw, rawErr := c.SyscallConn(); rawErr == nil && n > 0 && n < len(p) {
+		_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
+	}
+	return n, err
 }
 
 func dialLoopback(ctx context.Context, port uint16) (conn *net.TCPConn, err error) {
