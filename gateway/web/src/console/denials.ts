@@ -39,5 +39,6 @@ export function standingDenials({ denied, allow, deny }: Egress): Denied[] {
       grantable: unlisted && plainHost.test(name),
     });
   }
-  return [...standing.values()];
+  // In the gateway's order, hosts that are tried again and again would keep swapping places.
+  return [...standing.values()].sort((a, b) => a.entry.localeCompare(b.entry));
 }
