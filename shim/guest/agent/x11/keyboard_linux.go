@@ -109,7 +109,12 @@ func (h *hand) provide(ctx context.Context, syms []rig.Keysym) (count int, err e
 		both := levels[2*int(code-firstSpare):]
 		both[0], both[1] = xproto.Keysym(h.keys.spare[i]), xproto.Keysym(h.keys.spare[i])
 	}
-	return count, xproto.ChangeKeyboardMappingChecked(h.x, 256-firstSpare, firstSpare, 2, levels).Check()
+	if err := xproto.ChangeKeyboardMappingChecked(h.x, 256-firstSpare, firstSpare, 2, levels).Check(); err != nil {
+		return 0, err
+	}
+	// Chromium's input method hears of the change on another connection, which a key could overtake.
+	_, err = h.catchUp(ctx)
+	return count, err
 }
 
 var errNotReading = fmt.Errorf("the focused program has read no input for %v", readLimit)
