@@ -67,7 +67,7 @@ export function RigListPage({ open }: { open: Loaded<RigList> }): VNode {
             ) : endedRigs.length > 0 ? (
               <Rigs label="Ended rigs" rigs={endedRigs} />
             ) : (
-              <Empty icon="screen" title={`None of the newest ${ended?.rigs.length} matches`} />
+              <Empty icon="screen" title={ended?.next ? "No recent rig matches" : "No ended rig matches"} />
             )}
           </div>
         </>
