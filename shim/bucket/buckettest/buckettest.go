@@ -32,8 +32,8 @@ const (
 	region, keyID, secret = "us-east-1", "fixture", "fixture-secret"
 	startTimeout          = 2 * time.Minute
 	startPoll             = 100 * time.Millisecond
-	// firstPort is below those that the kernel hands out, so none is taken while the server starts.
-	firstPort = 17800
+	// ip is loopback, but not the address on which the server's ports are held.
+	ip = "127.78.0.1"
 )
 
 // Server listens on loopback only, and reports to nobody.
@@ -57,17 +57,22 @@ func Serve(ctx context.Context, dir string) (s *Server, stop func(), err error) 
 	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600); err != nil {
 		return nil, nil, err
 	}
-	// Every address in 127/8 is loopback, so each server has its own.
-	var own [2]byte
-	_, _ = rand.Read(own[:])
-	ip := net.IPv4(127, 78, own[0], own[1]).String()
+	ports, release, err := reservePorts(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() {
+		if err != nil {
+			release()
+		}
+	}()
 	args := []string{
 		"-logtostderr", "server", "-dir=.", "-ip=" + ip, "-ip.bind=" + ip, "-master.telemetry=false", "-master.peers=none",
 		"-master.volumeSizeLimitMB=256", "-volume.max=64", "-volume.minFreeSpace=0",
 		"-s3", "-s3.ip.bind=" + ip, "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock",
 	}
-	for i, part := range []string{"s3", "master", "volume", "filer"} {
-		args = append(args, fmt.Sprintf("-%s.port=%d", part, firstPort+2*i), fmt.Sprintf("-%s.port.grpc=%d", part, firstPort+2*i+1))
+	for flag, port := range ports {
+		args = append(args, fmt.Sprintf("-%s=%d", flag, port))
 	}
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
@@ -79,13 +84,41 @@ func Serve(ctx context.Context, dir string) (s *Server, stop func(), err error) 
 	if err := process.Start(); err != nil {
 		return nil, nil, fmt.Errorf("start SeaweedFS (`make seaweedfs` installs it): %w", err)
 	}
-	stop = func() { _, _ = process.Process.Kill(), process.Wait() }
-	s = &Server{&url.URL{Scheme: "http", Host: fmt.Sprint(ip, ":", firstPort)}}
+	kill := func() { _, _ = process.Process.Kill(), process.Wait() }
+	s = &Server{&url.URL{Scheme: "http", Host: fmt.Sprint(ip, ":", ports["s3.port"])}}
 	if err := s.await(ctx); err != nil {
-		stop()
+		kill()
 		return nil, nil, fmt.Errorf("wait for SeaweedFS: %w\n%s", err, &output)
 	}
-	return s, stop, nil
+	return s, func() { kill(); release() }, nil
+}
+
+// reservePorts holds a port for each of the server's flags until release. The
+// server names sockets in /tmp by port alone, and takes them from any other
+// server, so an address of its own would not keep two apart.
+func reservePorts(ctx context.Context) (ports map[string]int, release func(), err error) {
+	ports = map[string]int{}
+	var held []net.Listener
+	parts := []string{"s3", "master", "volume", "filer"}
+	release = func() {
+		for _, part := range parts {
+			_ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, ports[part+".port.grpc"]))
+		}
+		for _, listener := range held {
+			_ = listener.Close()
+		}
+	}
+	for _, part := range parts {
+		for _, flag := range []string{part + ".port", part + ".port.grpc"} {
+			listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+			if err != nil {
+				release()
+				return nil, nil, fmt.Errorf("reserve a port for SeaweedFS: %w", err)
+			}
+			held, ports[flag] = append(held, listener), listener.Addr().(*net.TCPAddr).Port
+		}
+	}
+	return ports, release, nil
 }
 
 // await returns once the server stores an object, which is later than it answers.
