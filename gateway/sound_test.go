@@ -80,22 +80,21 @@ func TestListenersShareOneRecordingAndTheSlowMissSome(t *testing.T) {
 		name := "piece " + strconv.Itoa(i)
 		play(name)
 		same(t, quick.hearUntil(name), []string{name})
-		quick.say(schema.StreamHeard)
+		quick.tell("heard")
 		if i < 25 {
 			same(t, slow.hearUntil(name), []string{name})
 		}
 	}
 	same(t, muted.tell("mute"), nil)
-	same(t, slow.tell("view"), nil)
+	// The state that confirms a renewal comes by the same turn as any sound that is due.
+	slow.say(`{"type":"renew","query":"` + w.agent.link(r, watchLane).Query + `"}`)
+	same(t, slow.hearUntil(`"type":"state"`), nil)
 	for range 25 {
 		slow.say(schema.StreamHeard)
 	}
-	caughtUp := slow.tell("heard")
+	same(t, slow.tell("heard"), nil)
 	play("newest")
-	// The last piece may have been on its way.
-	if caughtUp = append(caughtUp, slow.hearUntil("newest")...); len(caughtUp) > 2 {
-		t.Errorf("a viewer that fell behind got the backlog %q", caughtUp)
-	}
+	same(t, slow.hearUntil("newest"), []string{"newest"})
 
 	far := w.agent.via(w.addGateway(w.config())).seat(r, watchLane)
 	far.tell("unmute")
