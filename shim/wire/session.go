@@ -48,6 +48,12 @@ func (o Options) yamux(incoming uint32) *yamux.Config {
 	return config
 }
 
+// patient ignores yamux's deadline of never. A gate's connection would keep a
+// timer for it, even once closed.
+type patient struct{ net.Conn }
+
+func (patient) SetWriteDeadline(time.Time) error { return nil }
+
 // Session is the calling end of a connection. Its peer cannot make calls.
 type Session struct {
 	mux        *yamux.Session
@@ -60,6 +66,9 @@ type Session struct {
 func NewSession(conn net.Conn, options Options) (*Session, error) {
 	s := &Session{maxMessage: options.MaxMessage}
 	config := options.yamux(0)
+	if !config.EnableKeepAlive {
+		conn = patient{conn}
+	}
 	var memory func() (yamux.MemoryManager, error)
 	if options.Backlog != nil {
 		s.meter = newMeter(conn, options.Backlog)

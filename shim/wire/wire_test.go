@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -104,6 +106,37 @@ func TestBadCallsFailAlone(t *testing.T) {
 	}
 	if got, err := probe.Call(t.Context(), session, "a"); got != "aa" {
 		t.Errorf("afterwards: got %q, %v", got, err)
+	}
+}
+
+// timed notes a write deadline that is set on it.
+type timed struct {
+	net.Conn
+	set atomic.Bool
+}
+
+func (c *timed) SetWriteDeadline(at time.Time) error {
+	c.set.Store(!at.IsZero())
+	return c.Conn.SetWriteDeadline(at)
+}
+
+func TestASessionThatWaitsForeverLeavesNoTimer(t *testing.T) {
+	near, far := net.Pipe()
+	defer far.Close()
+	conn := &timed{Conn: near}
+	session, err := NewSession(conn, Options{MaxMessage: 1024})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := probe.Open(t.Context(), session, "anyone there?"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := far.Read(make([]byte, 1)); err != nil {
+		t.Fatal(err)
+	}
+	session.Close()
+	if conn.set.Load() {
+		t.Error("a deadline outlived the session")
 	}
 }
 
