@@ -2,6 +2,7 @@ package browsertest
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -59,11 +60,15 @@ func testForks(c *client) {
 	const random = "crypto.getRandomValues(new Uint32Array(4)).join()"
 	// The odd sizes leave a generator that works in blocks with most of one unused.
 	c.eval("[31, 31, 2].map((size) => crypto.getRandomValues(new Uint8Array(size))) + Math.random()")
-	ref, tabs, capture := c.ref(c.extract("a11y"), `button "Order"`), c.do("tabs").Text, c.capture()
+	ref, tabs, capture := c.ref(c.extract("a11y"), `button "Order"`), c.tabs(), c.capture()
 
 	seen := map[string]bool{}
 	draw := func(c *client) {
-		c.holds(c.do("tabs").Text, tabs)
+		// The first tab shows an error page, whose title comes late.
+		if now := c.tabs(); !slices.Equal(now, tabs) {
+			c.Errorf("tabs = %+v, want %+v", now, tabs)
+		}
+		c.holds(c.do("tabs").Text, `"Order"`)
 		drawn, plain := c.eval(random), c.eval("Math.random()")
 		values := c.handshakeAside()
 		values["crypto.getRandomValues"], values["Math.random"] = drawn, plain
